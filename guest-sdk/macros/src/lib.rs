@@ -1,0 +1,1 @@
+//! Internal to toolcell-sdk: its macros.

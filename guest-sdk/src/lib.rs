@@ -1,0 +1,1 @@
+//! Write toolcell tools in Rust.

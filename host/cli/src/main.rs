@@ -1,0 +1,5 @@
+//! The `toolcell` command.
+
+fn main() -> std::process::ExitCode {
+    toolcell_cli::main()
+}

@@ -1,0 +1,1 @@
+//! Internal to toolcell: provider formats, model clients and the tool loop.

@@ -1,0 +1,1 @@
+//! The toolcell Python package.

@@ -1,0 +1,1 @@
+//! A sandboxed WebAssembly tool host for language models.

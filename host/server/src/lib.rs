@@ -1,0 +1,1 @@
+//! Serves toolcell's tools over MCP and HTTP.

@@ -1,0 +1,1 @@
+//! Every end-to-end test, in one binary so that wasmtime is linked once.

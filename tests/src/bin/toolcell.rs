@@ -1,0 +1,5 @@
+//! The `toolcell` command, for the tests to run.
+
+fn main() -> std::process::ExitCode {
+    toolcell_cli::main()
+}
