@@ -1,0 +1,86 @@
+//! A request to run a tool.
+
+use serde_json::Value;
+
+use crate::{Approver, EventSender, Limits};
+
+/// A call's arguments, as they arrived.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Arguments {
+    /// Already parsed.
+    Json(Value),
+    /// Text that should be JSON. The host parses it, so bad text becomes a result like any other bad argument.
+    Text(String),
+    /// From a model turn that was cut off. Such a call is answered with an error and never run, even if it parses.
+    CutOff(String),
+}
+
+impl From<Value> for Arguments {
+    fn from(value: Value) -> Self {
+        Self::Json(value)
+    }
+}
+
+/// One call of a tool, with whatever sets it apart from others.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ToolCall {
+    /// The tool's name.
+    pub name: String,
+    /// The arguments.
+    pub arguments: Arguments,
+    /// The id that the model or client gave the call. It goes to the approver and the audit log.
+    pub id: Option<String>,
+    /// Whose permissions, rates and state apply. With none, the call is the operator's own.
+    pub caller: Option<String>,
+    /// Limits that replace the tool's usual ones.
+    pub limits: Limits,
+    /// Who approves this call, in place of the host's approver.
+    pub approver: Option<Approver>,
+    /// Where the tool's events go. [`ToolStream`](crate::ToolStream) sets this.
+    pub events: Option<EventSender>,
+}
+
+impl ToolCall {
+    /// A call with no caller, under the tool's usual limits.
+    pub fn new(name: impl Into<String>, arguments: impl Into<Arguments>) -> Self {
+        Self {
+            name: name.into(),
+            arguments: arguments.into(),
+            id: None,
+            caller: None,
+            limits: Limits::default(),
+            approver: None,
+            events: None,
+        }
+    }
+
+    /// Sets the id.
+    #[must_use]
+    pub fn id(mut self, id: impl Into<String>) -> Self {
+        self.id = Some(id.into());
+        self
+    }
+
+    /// Makes the call as `caller`.
+    #[must_use]
+    pub fn caller(mut self, caller: impl Into<String>) -> Self {
+        self.caller = Some(caller.into());
+        self
+    }
+
+    /// Replaces each limit that `limits` sets.
+    #[must_use]
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.limits = limits;
+        self
+    }
+
+    /// Asks `approver` if the tool needs approval.
+    #[must_use]
+    pub fn approver(mut self, approver: Approver) -> Self {
+        self.approver = Some(approver);
+        self
+    }
+}

@@ -1,0 +1,79 @@
+//! `[composite.*]`: tools made of tools.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::Limits;
+
+/// A tool that runs other tools in order. It has either `steps` or `tools`.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct CompositeConfig {
+    /// What it does, for the model.
+    pub description: String,
+    /// A JSON Schema for its arguments, which steps read as `${input.…}`.
+    pub input: Option<Value>,
+    /// The workflow, when the operator fixes it.
+    pub steps: Vec<Step>,
+    /// The tools to choose from, when the model writes the workflow.
+    pub tools: Vec<String>,
+    /// Limits for the whole workflow, in place of the host's.
+    pub limits: Limits,
+}
+
+impl CompositeConfig {
+    /// A fixed workflow whose arguments pass `input`.
+    pub fn fixed(description: impl Into<String>, input: Value, steps: impl IntoIterator<Item = Step>) -> Self {
+        Self {
+            description: description.into(),
+            input: Some(input),
+            steps: steps.into_iter().collect(),
+            ..Self::default()
+        }
+    }
+
+    /// A tool to which the model passes a workflow over `tools`.
+    pub fn over<S: Into<String>>(description: impl Into<String>, tools: impl IntoIterator<Item = S>) -> Self {
+        Self { description: description.into(), tools: tools.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+
+    /// Replaces each limit that `limits` sets.
+    #[must_use]
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+}
+
+/// One call in a workflow.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Step {
+    /// The tool to call.
+    pub tool: String,
+    /// Its arguments. A string may refer to the input or an earlier step as `${name.path}`.
+    #[serde(default = "no_arguments")]
+    pub arguments: Value,
+    /// The name by which later steps refer to its value. Without one it is `step_N`, counted from 1.
+    #[serde(default)]
+    pub output_var: Option<String>,
+}
+
+impl Step {
+    /// A step that calls `tool`.
+    pub fn new(tool: impl Into<String>, arguments: Value) -> Self {
+        Self { tool: tool.into(), arguments, output_var: None }
+    }
+
+    /// Names the step's value.
+    #[must_use]
+    pub fn output_var(mut self, name: impl Into<String>) -> Self {
+        self.output_var = Some(name.into());
+        self
+    }
+}
+
+fn no_arguments() -> Value {
+    Value::Object(serde_json::Map::new())
+}

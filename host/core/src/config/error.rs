@@ -1,0 +1,97 @@
+//! Errors that point at a line of the config file.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use toml::de::{DeTable, DeValue};
+
+use super::Config;
+use crate::text::{nearest, one_line, without_bom};
+
+/// The file that a config was read from.
+pub(super) struct Source {
+    pub(super) path: PathBuf,
+    pub(super) text: String,
+}
+
+impl fmt::Debug for Source {
+    // The text may hold tokens.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.path.fmt(f)
+    }
+}
+
+/// A setting that is unknown, malformed or cannot hold.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ConfigError {
+    /// The file, if the setting came from one.
+    pub file: Option<PathBuf>,
+    /// The line in it, counted from 1.
+    pub line: Option<usize>,
+    /// What is wrong, and how to mend it.
+    pub message: String,
+}
+
+impl fmt::Display for ConfigError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.file, self.line) {
+            (Some(file), Some(line)) => write!(f, "{}:{line}: ", file.display())?,
+            (Some(file), None) => write!(f, "{}: ", file.display())?,
+            (None, _) => {}
+        }
+        f.write_str(&one_line(&self.message))
+    }
+}
+
+impl std::error::Error for ConfigError {}
+
+/// Reads any of toolcell's TOML files, with errors that give the line and the nearest right key.
+pub fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T, ConfigError> {
+    let text = without_bom(text);
+    toml::from_str(text).map_err(|error| ConfigError {
+        file: Some(path.to_owned()),
+        line: error.span().map(|span| line_at(text, span.start)),
+        message: with_nearest(error.message().trim()),
+    })
+}
+
+/// An error about the setting at `keys`, such as `["component", "notes", "mounts", "0"]`.
+pub fn error_at(config: &Config, keys: &[&str], message: impl fmt::Display) -> ConfigError {
+    let place = config.source.as_ref().and_then(|source| Some((source.path.clone(), line_of(&source.text, keys)?)));
+    let (file, line) = place.unzip();
+    let named: Vec<&str> = keys.iter().copied().filter(|key| key.parse::<usize>().is_err()).collect();
+    ConfigError { file, line, message: format!("{}: {message}", named.join(".")) }
+}
+
+/// The line of the setting at `keys`, or else of the closest section around it.
+fn line_of(text: &str, keys: &[&str]) -> Option<usize> {
+    let root = DeValue::Table(DeTable::parse(text).ok()?.into_inner());
+    let (mut value, mut start) = (&root, None);
+    for key in keys {
+        let index = key.parse::<usize>().ok();
+        let Some(inner) = value.get(*key).or_else(|| value.get(index?)) else { break };
+        (value, start) = (inner.get_ref(), Some(inner.span().start));
+    }
+    start.map(|start| line_at(text, start))
+}
+
+fn line_at(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
+}
+
+/// Rewrites serde's "unknown field `a`, expected one of `b`, `c`".
+fn with_nearest(message: &str) -> String {
+    let noun = match message.split_once(" `") {
+        Some(("unknown field", _)) => "key",
+        Some(("unknown variant", _)) => "value",
+        _ => return message.to_owned(),
+    };
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let unknown = quoted.next().unwrap_or_default();
+    match nearest(unknown, quoted) {
+        Some(meant) => format!("unknown {noun} `{unknown}`; did you mean `{meant}`?"),
+        None => message.replacen("field", noun, 1).replacen("variant", noun, 1),
+    }
+}

@@ -1,0 +1,102 @@
+//! The operator's settings. Each type here is a section of `toolcell.toml`, and each field is a key.
+
+mod access;
+mod component;
+mod composite;
+mod database;
+mod error;
+mod files;
+mod host;
+mod http;
+mod rate;
+mod setting;
+mod store;
+pub mod units;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+pub use self::access::{Approval, CallerConfig, ToolConfig};
+pub use self::component::ComponentConfig;
+pub use self::composite::{CompositeConfig, Step};
+pub use self::database::DatabaseConfig;
+use self::error::Source;
+pub use self::error::{ConfigError, error_at, parse_toml};
+pub use self::files::Mount;
+pub use self::host::{AuditConfig, HostConfig};
+pub use self::http::{HttpConfig, HttpRule, Secret};
+pub use self::rate::Rate;
+pub use self::setting::{Setting, resolve};
+pub use self::store::StoreConfig;
+use crate::Limits;
+use crate::text::without_bom;
+
+/// All of the settings. The default runs every tool under the default limits, with no grants.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Config {
+    /// The directory of `.wasm` files.
+    pub tools_dir: Option<PathBuf>,
+    /// Whether to mend arguments that have only one reading. On unless this is `false`.
+    pub repair: Option<bool>,
+    /// Caps for all calls together.
+    pub host: HostConfig,
+    /// Limits for each call.
+    pub limits: Limits,
+    /// Limits and grants, by the component's file name without `.wasm`.
+    pub component: BTreeMap<String, ComponentConfig>,
+    /// Settings by tool name.
+    pub tool: BTreeMap<String, ToolConfig>,
+    /// Permissions by caller. Once there is one, a caller with no entry has no tools, unless `"*"` stands in for it.
+    pub caller: BTreeMap<String, CallerConfig>,
+    /// Tools made of tools, by name.
+    pub composite: BTreeMap<String, CompositeConfig>,
+    /// Databases that components can be granted, by name.
+    pub database: BTreeMap<String, DatabaseConfig>,
+    /// How granted HTTP requests are sent.
+    pub http: HttpConfig,
+    /// Where rates, quotas and tool state are kept.
+    pub store: Option<StoreConfig>,
+    /// Where calls are recorded.
+    pub audit: Option<AuditConfig>,
+    #[serde(skip)]
+    source: Option<Arc<Source>>,
+}
+
+impl Config {
+    /// Reads the text of a `toolcell.toml`. `path` names it in errors, and relative paths start in its directory.
+    ///
+    /// # Errors
+    /// Bad TOML, an unknown key or a bad value, with its line.
+    pub fn from_toml(text: &str, path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        let path = path.as_ref();
+        let mut config: Self = parse_toml(text, path)?;
+        config.source = Some(Arc::new(Source { path: path.to_owned(), text: without_bom(text).to_owned() }));
+
+        let base = base_dir(&config).to_owned();
+        let mounts = config.component.values_mut().flat_map(|component| &mut component.mounts);
+        let paths = (mounts.map(|mount| &mut mount.host))
+            .chain(&mut config.tools_dir)
+            .chain(config.audit.as_mut().map(|audit| &mut audit.path))
+            .chain(&mut config.http.ca_certificates);
+        paths.for_each(|path| *path = base.join(&path));
+        Ok(config)
+    }
+}
+
+/// The file that `config` was read from.
+pub fn file_of(config: &Config) -> Option<&Path> {
+    config.source.as_ref().map(|source| source.path.as_path())
+}
+
+/// Where relative paths inside URLs, such as `sqlite:shop.db`, start.
+pub fn base_dir(config: &Config) -> &Path {
+    file_of(config).and_then(Path::parent).unwrap_or(Path::new(""))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,47 @@
+use std::path::Path;
+use std::time::Duration;
+
+use super::*;
+
+fn fault(text: &str) -> String {
+    Config::from_toml(text, "toolcell.toml").unwrap_err().to_string()
+}
+
+#[test]
+fn a_file_from_windows_reads_like_any_other() {
+    let text =
+        "\u{feff}tools_dir = 'my tools'\r\n[limits]\r\nmemory = '64 MiB'\r\ntimeout = '1.5s'\r\nfuel = 1_000\r\n";
+    let config = Config::from_toml(text, "etc/toolcell.toml").unwrap();
+    assert_eq!(config.tools_dir.as_deref(), Some(Path::new("etc/my tools")));
+    assert_eq!(config.limits, Limits::default().memory(64 << 20).timeout(Duration::from_millis(1_500)).fuel(1_000));
+}
+
+#[test]
+fn bad_settings_give_the_line_and_the_cure() {
+    for (text, expected) in [
+        ("[limits]\ntimout = '1s'", "toolcell.toml:2: unknown key `timout`; did you mean `timeout`?"),
+        ("\n\n[tools.a]", "toolcell.toml:3: unknown key `tools`; did you mean `tool`?"),
+        ("[tool.a]\napproval = 'Ask'", "toolcell.toml:2: unknown value `Ask`; did you mean `ask`?"),
+        ("[store]\nurl = { fromenv = 'A' }", "toolcell.toml:2: unknown key `fromenv`; did you mean `from_env`?"),
+        ("[limits]\nmemory = 'lots'", r#"toolcell.toml:2: expected a size such as "256MiB", not "lots""#),
+        ("[limits]\nfuel = -1", "toolcell.toml:2: expected a whole number, not -1"),
+        ("[limits]\ntimeout = 5", r#"toolcell.toml:2: expected a duration with its unit, such as "30s" or "500ms""#),
+    ] {
+        assert_eq!(fault(text), expected);
+    }
+    assert!(fault("[tool.a]\nrate = '0/min'").starts_with("toolcell.toml:2: expected at least one call"));
+}
+
+#[test]
+fn a_later_error_finds_its_line() {
+    let config = Config::from_toml("[caller.a]\ndeny = [\n  'x',\n  'y',\n]", "toolcell.toml").unwrap();
+    let error = error_at(&config, &["caller", "a", "deny", "1"], "matches no tool");
+    assert_eq!(error.to_string(), "toolcell.toml:4: caller.a.deny: matches no tool");
+    assert_eq!(error_at(&Config::default(), &["tool", "b"], "is wrong").to_string(), "tool.b: is wrong");
+}
+
+#[test]
+fn debug_output_holds_no_token() {
+    let config = Config::from_toml("[caller.a]\ntoken = 'hunter2'", "toolcell.toml").unwrap();
+    assert!(!format!("{config:?}").contains("hunter2"));
+}

@@ -1,0 +1,33 @@
+//! Internal to toolcell: its types and rules, with no WebAssembly and no I/O.
+//!
+//! Depend on `toolcell`, which re-exports the part of this crate that stays stable.
+
+mod approval;
+mod call;
+pub mod config;
+mod content;
+mod error;
+mod event;
+pub mod limits;
+pub mod names;
+pub mod policy;
+pub mod redact;
+pub mod repair;
+mod result;
+pub mod schema;
+mod spec;
+pub mod text;
+mod toolbox;
+mod validate;
+
+pub use approval::{ApprovalRequest, Approver, Decision};
+pub use call::{Arguments, ToolCall};
+pub use content::{Content, Resource};
+pub use error::{ErrorKind, ToolError};
+pub use event::{EventSender, LogLevel, ToolEvent, ToolStream};
+pub use limits::Limits;
+pub use result::{Repair, ToolOutput, ToolResult, Usage};
+pub use schema::Violation;
+pub use spec::{Hints, ToolSpec};
+pub use toolbox::{BoxFuture, Status, Toolbox};
+pub use validate::{ValidationError, validate_tool_arguments, validate_tool_call};

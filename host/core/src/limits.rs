@@ -1,0 +1,82 @@
+//! What one call may use. Every default is in this file.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use crate::config::units;
+
+const MIB: u64 = 1 << 20;
+
+macro_rules! limits {
+    ($($(#[doc = $doc:literal])+ $name:ident: $ty:ty = $default:expr, read by $reader:literal;)+) => {
+        /// Limits for a call. Each one that is not set falls back: from the call to its component, then to the
+        /// host's `[limits]`, then to the default.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        #[non_exhaustive]
+        pub struct Limits {
+            $($(#[doc = $doc])+ #[serde(deserialize_with = $reader)] pub $name: Option<$ty>,)+
+        }
+
+        impl Limits {
+            $($(#[doc = $doc])+ #[must_use] pub fn $name(mut self, $name: $ty) -> Self {
+                self.$name = Some($name);
+                self
+            })+
+        }
+
+        /// [`Limits`] with every one settled.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub struct Budget {
+            $($(#[doc = $doc])+ pub $name: $ty,)+
+        }
+
+        impl Budget {
+            /// The limits that apply when nothing sets them.
+            pub const DEFAULT: Self = Self { $($name: $default,)+ };
+
+            /// This budget with each limit that `limits` sets replaced.
+            #[must_use]
+            pub fn with(&self, limits: &Limits) -> Self {
+                Self { $($name: limits.$name.unwrap_or(self.$name),)+ }
+            }
+        }
+    };
+}
+
+limits! {
+    /// Fuel, at about one unit an instruction. The default of 50 billion is some ten seconds of computing.
+    fuel: u64 = 50_000_000_000, read by "units::count";
+    /// Bytes in all of the guest's memories and tables together. 256 MiB by default.
+    memory: u64 = 256 * MIB, read by "units::size";
+    /// Time from joining the queue to the result. 30 seconds by default.
+    timeout: Duration = Duration::from_secs(30), read by "units::duration";
+    /// Bytes of arguments, as JSON. 4 MiB by default.
+    input: u64 = 4 * MIB, read by "units::size";
+    /// Bytes of result. 1 MiB by default.
+    output: u64 = MIB, read by "units::size";
+    /// Bytes written to mounted files. 64 MiB by default.
+    file_bytes: u64 = 64 * MIB, read by "units::size";
+    /// Files, folders and links made. 1,000 by default.
+    files_created: u64 = 1_000, read by "units::count";
+    /// Files and folders open at once. 64 by default.
+    open_files: u64 = 64, read by "units::count";
+    /// HTTP requests, each redirect included. 100 by default.
+    http_requests: u64 = 100, read by "units::count";
+    /// Bytes sent and received over HTTP. 32 MiB by default.
+    http_bytes: u64 = 32 * MIB, read by "units::size";
+    /// Rows from one SQL query. 1,000 by default.
+    sql_rows: u64 = 1_000, read by "units::count";
+    /// How deep calls made by tools may nest. 8 by default.
+    depth: u64 = 8, read by "units::count";
+    /// How many calls the tools in one tree may make in all. 100 by default.
+    steps: u64 = 100, read by "units::count";
+}
+
+/// Calls that may run at once.
+pub const DEFAULT_CONCURRENCY: usize = 128;
+/// Calls that may wait for their turn.
+pub const DEFAULT_QUEUE: usize = 1024;
+/// Guest memory for all calls together.
+pub const DEFAULT_HOST_MEMORY: u64 = 2048 * MIB;

@@ -1,0 +1,3 @@
+//! The operator's rules, as pure functions.
+
+pub mod permissions;

@@ -1,0 +1,151 @@
+//! JSON Schemas that come from untrusted guests.
+
+mod bounds;
+mod explain;
+
+use std::fmt;
+
+use jsonschema::{PatternOptions, Validator};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::text::shorten;
+
+/// Memory for each compiled pattern.
+const PATTERN_BYTES: usize = 1 << 20;
+
+/// The validator gathers all faults before it gives any, at some hundreds of bytes each.
+const MAX_VALUES_EXPLAINED: usize = 100_000;
+
+/// Why a schema cannot be used. It reads on from "the schema".
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct SchemaError(String);
+
+/// One way in which a value fails a schema.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[non_exhaustive]
+pub struct Violation {
+    /// Where, as a JSON pointer such as `/items/0/name`. Empty for the value as a whole.
+    pub path: String,
+    /// What is wrong there, such as `must be an integer, not "five"`.
+    pub message: String,
+}
+
+impl fmt::Display for Violation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let subject = if self.path.is_empty() { "the value" } else { &self.path };
+        write!(f, "{} {}", shorten(subject, 120), self.message)
+    }
+}
+
+/// A schema that is within bounds, compiled.
+#[derive(Debug)]
+pub struct Schema {
+    source: Value,
+    validator: Validator,
+}
+
+impl Schema {
+    /// Compiles a schema for any value.
+    pub fn new(source: &Value) -> Result<Self, SchemaError> {
+        bounds::check(source)?;
+        let patterns = PatternOptions::regex().size_limit(PATTERN_BYTES).dfa_size_limit(PATTERN_BYTES);
+        let options = jsonschema::options().offline().should_validate_formats(false).with_pattern_options(patterns);
+        let validator = options.build(source).map_err(|error| {
+            let hint = match error.kind().keyword() {
+                "format" | "pattern" => " (patterns cannot look around or refer back)",
+                _ => "",
+            };
+            SchemaError(format!(
+                "is not valid at {:?}: {}{hint}",
+                error.instance_path().as_str(),
+                shorten(&error.to_string(), 200)
+            ))
+        })?;
+        Ok(Self { source: source.clone(), validator })
+    }
+
+    /// Compiles a schema for a tool's arguments, which are an object.
+    pub fn for_input(source: &Value) -> Result<Self, SchemaError> {
+        if source.get("type").and_then(Value::as_str) != Some("object") {
+            return Err(SchemaError(r#"must have "type": "object" at its root"#.to_owned()));
+        }
+        Self::new(source)
+    }
+
+    /// The schema as it was written.
+    pub fn source(&self) -> &Value {
+        &self.source
+    }
+
+    /// Whether `value` passes.
+    pub fn accepts(&self, value: &Value) -> bool {
+        self.validator.is_valid(value)
+    }
+
+    /// The ways in which `value` fails, sorted by path.
+    pub fn violations(&self, value: &Value) -> Vec<Violation> {
+        if self.accepts(value) {
+            return Vec::new();
+        }
+        let errors: Vec<_> = if count_values(value) > MAX_VALUES_EXPLAINED {
+            self.validator.validate(value).err().into_iter().collect()
+        } else {
+            self.validator.iter_errors(value).collect()
+        };
+        let mut violations: Vec<_> = errors.iter().flat_map(|error| explain::explain(error, &self.source)).collect();
+        violations.sort();
+        violations.dedup();
+        violations
+    }
+}
+
+/// `violations` as part of a sentence. Every argument's first fault comes before any argument's second, so that one
+/// long array cannot crowd the others out of a message.
+pub fn summarize(violations: &[Violation]) -> String {
+    const MAX_CHARS: usize = 1_300;
+    fn argument(violation: &Violation) -> Option<&str> {
+        violation.path.split('/').nth(1)
+    }
+    let by_argument = violations.chunk_by(|a, b| argument(a) == argument(b));
+    let mut ranked: Vec<(usize, &Violation)> = by_argument.flat_map(|faults| faults.iter().enumerate()).collect();
+    ranked.sort_by_key(|(rank, _)| *rank);
+
+    let mut summary = String::new();
+    for (shown, (_, violation)) in ranked.iter().enumerate() {
+        let sentence = violation.to_string();
+        if shown > 0 && summary.len() + sentence.len() > MAX_CHARS {
+            return format!("{summary}; and {} more", ranked.len() - shown);
+        }
+        summary += if shown > 0 { "; " } else { "" };
+        summary += &sentence;
+    }
+    summary
+}
+
+/// `parent` with one more step, as a JSON pointer.
+pub fn child_path(parent: &str, key: &str) -> String {
+    format!("{parent}/{}", key.replace('~', "~0").replace('/', "~1"))
+}
+
+fn count_values(value: &Value) -> usize {
+    1 + match value {
+        Value::Array(items) => items.iter().map(count_values).sum(),
+        Value::Object(members) => members.values().map(count_values).sum(),
+        _ => 0,
+    }
+}
+
+/// Whether arrays and objects nest more than `levels` deep in `value`.
+pub fn nests_deeper_than(value: &Value, levels: usize) -> bool {
+    let too_deep = |child| nests_deeper_than(child, levels - 1);
+    match value {
+        Value::Array(items) => levels == 0 || items.iter().any(too_deep),
+        Value::Object(members) => levels == 0 || members.values().any(too_deep),
+        _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,71 @@
+//! What the model loop and the server need from a host.
+
+use std::pin::Pin;
+use std::sync::Arc;
+
+use crate::{ToolCall, ToolResult, ToolSpec};
+
+/// A boxed future that can move between threads.
+pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+
+/// A set of tools that can be listed and called. `Host` is one; implement it to wrap a host or to stand in for one.
+pub trait Toolbox: Send + Sync + 'static {
+    /// The tools that `caller` may use, sorted by name.
+    fn tools_for(&self, caller: Option<&str>) -> Vec<ToolSpec>;
+
+    /// Runs a call. It always ends in a result, and dropping the future cancels it.
+    fn execute(&self, call: ToolCall) -> BoxFuture<'_, ToolResult>;
+
+    /// The caller whose bearer token this is. Implementations compare in constant time.
+    fn authenticate(&self, _token: &str) -> Option<String> {
+        None
+    }
+
+    /// How things stand now.
+    fn status(&self) -> Status {
+        Status::default()
+    }
+
+    /// Ends once [`Status::revision`] is no longer `seen`.
+    fn changed(&self, _seen: u64) -> BoxFuture<'_, ()> {
+        Box::pin(std::future::pending())
+    }
+}
+
+/// A snapshot of a [`Toolbox`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Status {
+    /// Rises whenever the tools, the policy or `loading` may have changed.
+    pub revision: u64,
+    /// Files that are still being loaded.
+    pub loading: usize,
+    /// Calls that are running.
+    pub running: usize,
+    /// Calls that wait for their turn.
+    pub queued: usize,
+    /// Some caller has a bearer token.
+    pub has_tokens: bool,
+}
+
+impl<T: Toolbox + ?Sized> Toolbox for Arc<T> {
+    fn tools_for(&self, caller: Option<&str>) -> Vec<ToolSpec> {
+        (**self).tools_for(caller)
+    }
+
+    fn execute(&self, call: ToolCall) -> BoxFuture<'_, ToolResult> {
+        (**self).execute(call)
+    }
+
+    fn authenticate(&self, token: &str) -> Option<String> {
+        (**self).authenticate(token)
+    }
+
+    fn status(&self) -> Status {
+        (**self).status()
+    }
+
+    fn changed(&self, seen: u64) -> BoxFuture<'_, ()> {
+        (**self).changed(seen)
+    }
+}
