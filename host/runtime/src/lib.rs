@@ -1,1 +1,3 @@
 //! A sandboxed WebAssembly tool host for language models.
+
+mod store;

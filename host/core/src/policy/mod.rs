@@ -1,3 +1,5 @@
 //! The operator's rules, as pure functions.
 
+pub mod meter;
 pub mod permissions;
+pub mod state;

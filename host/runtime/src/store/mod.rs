@@ -1,0 +1,144 @@
+//! Where rates, quotas and tool state are kept.
+
+mod location;
+mod memory;
+#[cfg(feature = "redis")]
+mod redis;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, SystemTime};
+
+use async_trait::async_trait;
+use toolcell_core::config::{Config, ConfigError, error_at};
+pub(crate) use toolcell_core::policy::meter::{Meter, Subject};
+use toolcell_core::policy::state::{Write, Written};
+use toolcell_core::{ErrorKind, ToolError};
+
+use self::location::Location;
+use self::memory::Memory;
+
+/// Why a store gave no answer. It is for the operator's log, and never holds a password.
+type Fault = Box<dyn std::error::Error + Send + Sync>;
+
+/// Each method is one atomic step, by the store's own clock.
+#[async_trait]
+trait Store: Send + Sync {
+    /// Refuses a call that any of `meters` has no room for. Otherwise, with `spend`, counts it on them all.
+    async fn admit(&self, meters: &[Meter], spend: bool) -> Result<Result<(), ToolError>, Fault>;
+
+    async fn get(&self, space: &str, key: &str) -> Result<Option<Vec<u8>>, Fault>;
+
+    /// The keys that start with `prefix`, sorted.
+    async fn keys(&self, space: &str, prefix: &str) -> Result<Vec<String>, Fault>;
+
+    async fn write(&self, space: &str, write: Write) -> Result<Written, Fault>;
+}
+
+/// The stores of one host.
+#[derive(Clone)]
+pub(crate) struct Stores {
+    memory: Arc<Memory>,
+    /// Holds quotas and state. It is `memory` unless something outlasts the process.
+    main: Arc<dyn Store>,
+    location: Location,
+    /// Without `[store]`, a rate is not worth a write to disk.
+    rates_in_memory: bool,
+    file: Option<PathBuf>,
+    is_down: Arc<AtomicBool>,
+}
+
+impl Stores {
+    /// Opens what `config` asks for, without waiting on the network. `default_file` stands in for `[store]` once a
+    /// quota or state is set. Counts and connections carry over from `previous`.
+    pub(crate) fn open(
+        config: &Config,
+        default_file: Option<&Path>,
+        previous: Option<&Self>,
+    ) -> Result<Self, ConfigError> {
+        let location = Location::of(config, default_file)?;
+        let memory = previous.map(|previous| previous.memory.clone()).unwrap_or_default();
+        let main = match previous {
+            Some(previous) if previous.location == location => previous.main.clone(),
+            _ => location.open(&memory).map_err(|fault| error_at(config, &["store", "url"], fault))?,
+        };
+        Ok(Self {
+            rates_in_memory: config.store.is_none() && location != Location::Memory,
+            file: location.file().or(default_file).map(Path::to_owned),
+            is_down: Arc::default(),
+            memory,
+            main,
+            location,
+        })
+    }
+
+    /// The SQLite file that no mount may cover, whether or not it exists yet.
+    pub(crate) fn file(&self) -> Option<&Path> {
+        self.file.as_deref()
+    }
+
+    /// Whether every meter has room for a call. It spends nothing.
+    pub(crate) async fn check(&self, meters: &[Meter]) -> Result<(), ToolError> {
+        self.admit(meters, false).await
+    }
+
+    /// Counts a call on every meter, or on none.
+    pub(crate) async fn charge(&self, meters: &[Meter]) -> Result<(), ToolError> {
+        self.admit(meters, true).await
+    }
+
+    async fn admit(&self, meters: &[Meter], spend: bool) -> Result<(), ToolError> {
+        if meters.is_empty() || !self.rates_in_memory {
+            return self.admit_in_main(meters, spend).await;
+        }
+        let (quotas, rates): (Vec<_>, Vec<_>) = meters.iter().cloned().partition(Meter::is_quota);
+        self.memory.count(&rates, spend)?;
+        let verdict = self.admit_in_main(&quotas, spend).await;
+        if spend && verdict.is_err() {
+            self.memory.refund(&rates);
+        }
+        verdict
+    }
+
+    async fn admit_in_main(&self, meters: &[Meter], spend: bool) -> Result<(), ToolError> {
+        if meters.is_empty() { Ok(()) } else { self.report(self.main.admit(meters, spend).await)? }
+    }
+
+    /// The value under a key of tool state.
+    pub(crate) async fn get(&self, space: &str, key: &str) -> Result<Option<Vec<u8>>, ToolError> {
+        self.report(self.main.get(space, key).await)
+    }
+
+    /// The keys of tool state that start with `prefix`, sorted.
+    pub(crate) async fn keys(&self, space: &str, prefix: &str) -> Result<Vec<String>, ToolError> {
+        self.report(self.main.keys(space, prefix).await)
+    }
+
+    /// Changes one key of tool state.
+    pub(crate) async fn write(&self, space: &str, write: Write) -> Result<Written, ToolError> {
+        self.report(self.main.write(space, write).await)
+    }
+
+    /// Gives the model a refusal, and the operator one line as an outage starts and one as it ends.
+    fn report<T>(&self, answer: Result<T, Fault>) -> Result<T, ToolError> {
+        match (self.is_down.swap(answer.is_err(), Ordering::Relaxed), &answer) {
+            (false, Err(fault)) => tracing::error!("the store is down, so calls that need it are refused: {fault}"),
+            (true, Ok(_)) => tracing::warn!("the store is back"),
+            _ => {}
+        }
+        answer.map_err(|_| {
+            ToolError::of_kind(ErrorKind::Unavailable, "The store of rates, quotas and tool state is unavailable.")
+                .suggestion("Try again shortly.")
+                .retry_after(Duration::from_secs(1))
+        })
+    }
+}
+
+/// Milliseconds since 1970, by this machine's clock.
+fn now() -> i64 {
+    let elapsed = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    i64::try_from(elapsed.as_millis()).unwrap_or(i64::MAX)
+}

@@ -1,0 +1,60 @@
+//! Making and recognising the store's file.
+
+use std::fs::DirBuilder;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+
+use super::{Fault, PATIENCE};
+
+const APPLICATION_ID: i32 = i32::from_be_bytes(*b"tcel");
+const VERSION: i32 = 1;
+
+pub(super) fn open(path: &Path) -> Result<Connection, Fault> {
+    // SQLite reads a relative path that starts with `file:` as a URI.
+    let path = std::path::absolute(path)?;
+    let mut folders = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
+    folders.recursive(true).create(path.parent().unwrap_or(&path))?;
+
+    let mut db = Connection::open(path)?;
+    db.busy_timeout(PATIENCE)?;
+    settle_schema(&mut db)?;
+    use_write_ahead_log(&db)?;
+    // A commit is in the kernel's hands before it is acknowledged, so it outlives the process without an fsync.
+    db.pragma_update(None, "synchronous", "NORMAL")?;
+    Ok(db)
+}
+
+fn settle_schema(db: &mut Connection) -> Result<(), Fault> {
+    let db = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let number = |sql| db.query_row(sql, [], |row| row.get::<_, i32>(0));
+    match (number("PRAGMA application_id")?, number("PRAGMA user_version")?) {
+        (APPLICATION_ID, VERSION) => {}
+        (APPLICATION_ID, other) => Err(format!("its format is version {other}, and this toolcell reads {VERSION}"))?,
+        (0, 0) if number("SELECT count(*) FROM sqlite_schema")? == 0 => {
+            db.execute_batch(include_str!("schema.sql"))?;
+            db.pragma_update(None, "application_id", APPLICATION_ID)?;
+            db.pragma_update(None, "user_version", VERSION)?;
+        }
+        _ => Err("it is another program's database")?,
+    }
+    Ok(db.commit()?)
+}
+
+/// SQLite does not wait for the lock that this switch needs, and processes that start together compete for it.
+fn use_write_ahead_log(db: &Connection) -> rusqlite::Result<()> {
+    let started = Instant::now();
+    loop {
+        match db.pragma_update(None, "journal_mode", "WAL") {
+            Err(error)
+                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && started.elapsed() < PATIENCE =>
+            {
+                std::thread::sleep(Duration::from_millis(5));
+            }
+            outcome => return outcome,
+        }
+    }
+}
