@@ -1,8 +1,12 @@
 //! `[http]`, and a component's `http` and `secrets`.
 
+use std::fmt;
 use std::path::PathBuf;
 
-use serde::Deserialize;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{Error, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::json;
 
 use super::Setting;
 
@@ -11,26 +15,183 @@ use super::Setting;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct HttpConfig {
-    /// A proxy for all of them.
+    /// A proxy for all of them. Variables such as `HTTPS_PROXY` count only when this names them.
     pub proxy: Option<Setting>,
     /// PEM files of certificate authorities to trust beside the system's.
     pub ca_certificates: Vec<PathBuf>,
 }
 
-/// Requests that a component may make.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct HttpRule {
-    /// The scheme, host, port and path prefix.
-    pub url: Setting,
+impl HttpConfig {
+    /// Sends every request through the proxy at `url`.
+    #[must_use]
+    pub fn proxy(mut self, url: impl Into<Setting>) -> Self {
+        self.proxy = Some(url.into());
+        self
+    }
+
+    /// Also trusts the certificate authorities in a PEM file.
+    #[must_use]
+    pub fn ca_certificate(mut self, path: impl Into<PathBuf>) -> Self {
+        self.ca_certificates.push(path.into());
+        self
+    }
 }
 
-/// A credential that the host adds to requests.
+/// Requests that a component may make. A URL converts into one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct HttpRule {
+    /// The scheme, host, port and path prefix, such as `https://*.example.com/v1/`.
+    pub url: Setting,
+    /// The only methods allowed. Without it, all are but `CONNECT`, `TRACE` and custom ones.
+    pub methods: Option<Vec<String>>,
+    /// Whether the host may turn out to have a private, loopback or link-local address.
+    pub private: bool,
+}
+
+impl HttpRule {
+    /// Allows the requests under `url`.
+    pub fn new(url: impl Into<Setting>) -> Self {
+        Self { url: url.into(), methods: None, private: false }
+    }
+
+    /// Allows only these methods.
+    #[must_use]
+    pub fn methods(mut self, methods: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.methods = Some(methods.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Lets the host have a private, loopback or link-local address.
+    #[must_use]
+    pub fn private(self) -> Self {
+        Self { private: true, ..self }
+    }
+}
+
+impl<S: Into<String>> From<S> for HttpRule {
+    fn from(url: S) -> Self {
+        Self::new(url)
+    }
+}
+
+/// The rule as `toolcell.toml` writes it.
+impl fmt::Display for HttpRule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let url = match &self.url {
+            Setting::Literal(url) => json!(url).to_string(),
+            Setting::FromEnv(name) => format!("{{ from_env = {} }}", json!(name)),
+        };
+        let methods = self.methods.as_ref().map(|methods| format!(", methods = {}", json!(methods)));
+        match (methods.unwrap_or_default().as_str(), if self.private { ", private = true" } else { "" }) {
+            ("", "") => f.write_str(&url),
+            (methods, private) => write!(f, "{{ url = {url}{methods}{private} }}"),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for HttpRule {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(RuleVisitor)
+    }
+}
+
+struct RuleVisitor;
+
+impl<'de> Visitor<'de> for RuleVisitor {
+    type Value = HttpRule;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(r#"a URL, or a table such as { url = "https://example.com", methods = ["GET"] }"#)
+    }
+
+    fn visit_str<E>(self, url: &str) -> Result<HttpRule, E> {
+        Ok(url.into())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<HttpRule, A::Error> {
+        #[derive(Default, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        struct Table {
+            url: Option<Setting>,
+            from_env: Option<String>,
+            methods: Option<Vec<String>>,
+            private: bool,
+        }
+        let Table { url, from_env, methods, private } = Table::deserialize(MapAccessDeserializer::new(map))?;
+        let url = url.xor(from_env.map(Setting::FromEnv));
+        let url = url.ok_or_else(|| A::Error::custom("a rule needs either `url` or `from_env`"))?;
+        Ok(HttpRule { url, methods, private })
+    }
+}
+
+/// A credential that the host adds to requests, so that the guest never holds it. It needs either a header or a query
+/// parameter to go in.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(from = "SecretTable")]
 #[non_exhaustive]
 pub struct Secret {
-    /// The environment variable that holds it.
-    pub from_env: String,
+    /// What the audit log calls it.
+    pub name: String,
+    /// The credential.
+    pub value: Setting,
+    /// The requests that get it, written like the URL of an [`HttpRule`].
+    pub url: Setting,
+    /// The header that it goes in.
+    pub header: Option<String>,
+    /// The query parameter that it goes in.
+    pub query: Option<String>,
+    /// Text around it, such as `Bearer {}`.
+    pub format: Option<String>,
+}
+
+impl Secret {
+    /// A secret for the requests under `url`, read from an environment variable at load.
+    pub fn from_env(variable: impl Into<String>, url: impl Into<Setting>) -> Self {
+        let name = variable.into();
+        Self::new(name.clone(), Setting::FromEnv(name), url)
+    }
+
+    /// A secret for the requests under `url`, with a `value` that is already at hand.
+    pub fn new(name: impl Into<String>, value: impl Into<Setting>, url: impl Into<Setting>) -> Self {
+        Self { name: name.into(), value: value.into(), url: url.into(), header: None, query: None, format: None }
+    }
+
+    /// Sends it in this header.
+    #[must_use]
+    pub fn header(mut self, name: impl Into<String>) -> Self {
+        self.header = Some(name.into());
+        self
+    }
+
+    /// Sends it in this query parameter.
+    #[must_use]
+    pub fn query(mut self, name: impl Into<String>) -> Self {
+        self.query = Some(name.into());
+        self
+    }
+
+    /// Sends it in the place of `{}` in `format`.
+    #[must_use]
+    pub fn format(mut self, format: impl Into<String>) -> Self {
+        self.format = Some(format.into());
+        self
+    }
+}
+
+/// A file can only name a variable, which keeps credentials out of version control.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with `from_env`, `url`, and `header` or `query`")]
+struct SecretTable {
+    from_env: String,
+    url: Setting,
+    header: Option<String>,
+    query: Option<String>,
+    format: Option<String>,
+}
+
+impl From<SecretTable> for Secret {
+    fn from(SecretTable { from_env, url, header, query, format }: SecretTable) -> Self {
+        Self { header, query, format, ..Self::from_env(from_env, url) }
+    }
 }

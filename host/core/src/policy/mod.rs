@@ -1,5 +1,6 @@
 //! The operator's rules, as pure functions.
 
+pub mod http;
 pub mod meter;
 pub mod permissions;
 pub mod state;

@@ -1,0 +1,144 @@
+//! Which requests a component may make, and which secrets go with them.
+
+mod address;
+mod pattern;
+mod rule;
+mod secret;
+
+use http::{HeaderMap, Method};
+use url::Url;
+
+pub use self::address::is_public;
+use self::pattern::{UrlPattern, has_credentials, is_name};
+use self::rule::{METHODS, Rule};
+use self::secret::Credential;
+use crate::config::{Config, ConfigError, HttpRule, error_at};
+use crate::text::shorten;
+
+/// Many servers act on these in place of the real method.
+const METHOD_OVERRIDES: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
+
+/// The addresses that an allowed request may be sent to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    /// Only those for which [`is_public`] holds.
+    Public,
+    /// Private ones too.
+    Anywhere,
+}
+
+/// Why a request is not sent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    /// What was refused, for the model.
+    pub what: String,
+    /// The component's `http` line with a rule added that allows it, if any rule could.
+    pub line: Option<String>,
+}
+
+/// One component's `http` and `secrets`. The default allows nothing.
+#[derive(Default)]
+pub struct HttpPolicy {
+    rules: Vec<Rule>,
+    secrets: Vec<Credential>,
+}
+
+impl HttpPolicy {
+    /// Reads the grants of `component`, and the environment variables that they name.
+    pub fn load(config: &Config, component: &str) -> Result<Self, ConfigError> {
+        let mut policy = Self::default();
+        let Some(grants) = config.component.get(component) else { return Ok(policy) };
+        for (index, rule) in grants.http.iter().enumerate() {
+            policy.rules.push(Rule::load(config, &["component", component, "http", &index.to_string()], rule)?);
+        }
+        for (index, secret) in grants.secrets.iter().enumerate() {
+            let keys = ["component", component, "secrets", &index.to_string()];
+            let secret = Credential::load(config, &keys, secret)?;
+            let fault = |message: &str| error_at(config, &keys, format_args!("{}: {message}", secret.name));
+            if !policy.rules.iter().any(|rule| rule.pattern.overlaps(&secret.pattern)) {
+                return Err(fault("no `http` rule allows its URL, so it would never be sent"));
+            }
+            if let Some(other) = policy.secrets.iter().find(|other| other.clashes_with(&secret)) {
+                return Err(fault(&format!("{} goes in the same place in the same requests", other.name)));
+            }
+            policy.secrets.push(secret);
+        }
+        Ok(policy)
+    }
+
+    /// Judges a request by its text alone. What its host resolves to is for the sender to check against the [`Reach`].
+    pub fn admit(&self, method: &Method, url: &Url, headers: &HeaderMap) -> Result<Reach, Refusal> {
+        let hopeless = |why| Refusal { what: format!("{} ({why})", describe(method, url)), line: None };
+        if has_credentials(url) {
+            return Err(hopeless("a URL may not hold a user or a password"));
+        }
+        if !url.domain().is_none_or(is_name) {
+            return Err(hopeless("that is not a host name"));
+        }
+        let methods = methods_of(method, headers).ok_or_else(|| hopeless("that method is never allowed"))?;
+        self.rules.iter().filter_map(|rule| rule.reach(&methods, url)).max().ok_or_else(|| {
+            // Looking the name up would carry a message out, so only this one is known to be private.
+            let private =
+                url.domain().and_then(|name| name.trim_end_matches('.').rsplit('.').next()) == Some("localhost");
+            Refusal { what: describe(method, url), line: Some(self.line_allowing(&methods, url, private)) }
+        })
+    }
+
+    /// The refusal for an admitted request whose host turned out to have a private address.
+    pub fn refuse_private(&self, method: &Method, url: &Url, headers: &HeaderMap) -> Refusal {
+        let line = methods_of(method, headers).map(|methods| self.line_allowing(&methods, url, true));
+        Refusal { what: format!("{} (its address is private)", describe(method, url)), line }
+    }
+
+    /// Adds the secrets that are meant for `url`, and gives their names.
+    pub fn add_secrets(&self, url: &mut Url, headers: &mut HeaderMap) -> Vec<&str> {
+        let meant: Vec<_> = self.secrets.iter().filter(|secret| secret.pattern.matches(url)).collect();
+        meant.iter().for_each(|secret| secret.add_to(url, headers));
+        meant.iter().map(|secret| secret.name.as_str()).collect()
+    }
+
+    /// Whether the host of `url` gets a secret with any request, and so could give it back in any reply.
+    pub fn confides_in(&self, url: &Url) -> bool {
+        self.secrets.iter().any(|secret| secret.pattern.matches_host(url))
+    }
+
+    /// The values to scrub.
+    pub fn secret_values(&self) -> impl Iterator<Item = &str> {
+        self.secrets.iter().map(|secret| secret.value.as_str())
+    }
+
+    fn line_allowing(&self, methods: &[Method], url: &Url, private: bool) -> String {
+        let origin = url.origin().ascii_serialization();
+        let mut added = HttpRule::new(&origin);
+        // Where the operator has narrowed this origin, the suggestion does not undo that.
+        if self.rules.iter().any(|rule| rule.pattern.matches_origin(url) && rule.is_narrowed()) {
+            let page = format!("{origin}{}", url.path());
+            let usable = page.len() <= 200 && UrlPattern::parse(&page).is_ok_and(|pattern| pattern.matches(url));
+            added = HttpRule::new(if usable { page } else { origin }).methods(methods.iter().map(Method::as_str));
+        }
+        added.private = private;
+        let rules = self.rules.iter().map(|rule| &rule.written).chain([&added]);
+        format!("http = [{}]", rules.map(HttpRule::to_string).collect::<Vec<_>>().join(", "))
+    }
+}
+
+/// Every method that a server may take the request for, unless one of them cannot be granted.
+fn methods_of(method: &Method, headers: &HeaderMap) -> Option<Vec<Method>> {
+    let mut methods = vec![METHODS.into_iter().find(|known| known == method)?];
+    for value in METHOD_OVERRIDES.into_iter().flat_map(|name| headers.get_all(name)) {
+        let claimed = rule::method(value.to_str().ok()?).ok()?;
+        if !methods.contains(&claimed) {
+            methods.push(claimed);
+        }
+    }
+    Some(methods)
+}
+
+/// A request in a few words. The query is left out, since it may hold a secret.
+pub fn describe(method: &Method, url: &Url) -> String {
+    let place = format!("{}{}", url.origin().ascii_serialization(), url.path());
+    format!("the request {} {}", shorten(method.as_str(), 20), shorten(&place, 200))
+}
+
+#[cfg(test)]
+mod tests;
