@@ -1,11 +1,13 @@
 //! A request to run a tool.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{Approver, EventSender, Limits};
 
 /// A call's arguments, as they arrived.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Arguments {
     /// Already parsed.

@@ -2,6 +2,7 @@
 
 mod bounds;
 mod explain;
+mod refs;
 
 use std::fmt;
 
@@ -9,6 +10,7 @@ use jsonschema::{PatternOptions, Validator};
 use serde::Serialize;
 use serde_json::Value;
 
+pub use self::refs::resolve;
 use crate::text::shorten;
 
 /// Memory for each compiled pattern.

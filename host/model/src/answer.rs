@@ -1,0 +1,61 @@
+//! From a model's reply to the messages that answer it.
+
+use futures::future::join_all;
+use serde_json::Value;
+use toolcell_core::{Approver, ToolCall, Toolbox};
+
+use crate::{Format, FormatError};
+
+/// Runs the calls in a model's reply and writes their results in the provider's format.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Answer {
+    format: Format,
+    with_turn: bool,
+    caller: Option<String>,
+    approver: Option<Approver>,
+}
+
+impl Answer {
+    /// Answers replies in `format`.
+    pub fn new(format: Format) -> Self {
+        Self { format, with_turn: false, caller: None, approver: None }
+    }
+
+    /// Puts the model's own message first, as [`Format::replay`] gives it.
+    pub fn with_turn(mut self, with_turn: bool) -> Self {
+        self.with_turn = with_turn;
+        self
+    }
+
+    /// Makes the calls as `caller`.
+    pub fn caller(mut self, caller: impl Into<String>) -> Self {
+        self.caller = Some(caller.into());
+        self
+    }
+
+    /// Asks `approver`, in place of the host's, about calls that need approval.
+    pub fn approver(mut self, approver: Approver) -> Self {
+        self.approver = Some(approver);
+        self
+    }
+
+    /// Runs the calls of `reply` side by side, and gives the array of messages to add to the conversation. For
+    /// [`Format::Prompt`], both are strings. A call that fails is answered like any other.
+    ///
+    /// # Errors
+    /// As [`Format::read`]. Nothing has run then.
+    pub async fn run(&self, toolbox: &(impl Toolbox + ?Sized), reply: &Value) -> Result<Value, FormatError> {
+        let turn = self.format.read(reply)?;
+        let running = turn.calls.iter().map(|call| {
+            let mut call = ToolCall::from(call);
+            call.caller.clone_from(&self.caller);
+            call.approver.clone_from(&self.approver);
+            toolbox.execute(call)
+        });
+        let results = join_all(running).await;
+        let mut messages = if self.with_turn { self.format.wire().replay(&turn) } else { Vec::new() };
+        messages.extend(self.format.result_messages(turn.calls.iter().zip(&results)));
+        Ok(self.format.wire().join(messages))
+    }
+}

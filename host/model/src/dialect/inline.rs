@@ -1,0 +1,186 @@
+//! Gives a schema the plain shape that all providers want: no references, and one object at the root.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde_json::{Value, json};
+use toolcell_core::schema::resolve;
+use toolcell_core::text::json_len;
+
+use super::{Object, describe};
+use crate::json::{items, take_items, text};
+
+/// References can double a schema at every step, so past these bounds they stay references.
+const MAX_INLINED_BYTES: u64 = 64 << 10;
+const MAX_INLINED_DEPTH: usize = 8;
+
+const BY_NAME: &[&str] = &["$defs", "dependentSchemas", "patternProperties", "properties"];
+const DIRECT: &[&str] = &[
+    "additionalItems",
+    "additionalProperties",
+    "allOf",
+    "anyOf",
+    "contains",
+    "else",
+    "if",
+    "items",
+    "not",
+    "oneOf",
+    "prefixItems",
+    "propertyNames",
+    "then",
+    "unevaluatedItems",
+    "unevaluatedProperties",
+];
+
+/// Each schema directly inside `schema`, with its keyword and its name or index there.
+pub(super) fn subschemas(schema: &mut Object) -> Vec<(&str, Option<String>, &mut Value)> {
+    let mut found = Vec::new();
+    for (keyword, value) in schema {
+        let keyword = keyword.as_str();
+        if BY_NAME.contains(&keyword) {
+            let named = value.as_object_mut().into_iter().flatten();
+            found.extend(named.map(|(name, child)| (keyword, Some(name.clone()), child)));
+        } else if DIRECT.contains(&keyword) {
+            match value {
+                Value::Array(each) => {
+                    found.extend(each.iter_mut().enumerate().map(|(at, child)| (keyword, Some(at.to_string()), child)));
+                }
+                one => found.push((keyword, None, one)),
+            }
+        }
+    }
+    found
+}
+
+/// `root` with its references replaced by their targets. Those that recur or are too large point into a new `$defs`.
+pub(super) fn inline(root: &Value) -> Object {
+    let mut inliner =
+        Inliner { root, open: Vec::new(), room: MAX_INLINED_BYTES, names: BTreeMap::new(), pending: Vec::new() };
+    let mut schema = root.as_object().cloned().unwrap_or_default();
+    inliner.expand(&mut schema);
+    let mut kept = Object::new();
+    while let Some((name, reference)) = inliner.pending.pop() {
+        kept.insert(name, inliner.target(reference).into());
+    }
+    if !kept.is_empty() {
+        schema.insert("$defs".to_owned(), kept.into());
+    }
+    schema
+}
+
+struct Inliner<'a> {
+    root: &'a Value,
+    /// The references that are being expanded.
+    open: Vec<String>,
+    room: u64,
+    /// The name in `$defs` of each reference that stays.
+    names: BTreeMap<String, String>,
+    /// Names and references that `$defs` still lacks.
+    pending: Vec<(String, String)>,
+}
+
+impl Inliner<'_> {
+    fn expand(&mut self, schema: &mut Object) {
+        schema.retain(|keyword, _| keyword == "$ref" || !(keyword.starts_with('$') || keyword == "definitions"));
+        for (.., child) in subschemas(schema) {
+            child.as_object_mut().into_iter().for_each(|child| self.expand(child));
+        }
+        let Some(Value::String(reference)) = schema.remove("$ref") else { return };
+        if self.room > 0 && self.open.len() < MAX_INLINED_DEPTH && !self.open.contains(&reference) {
+            return merge(schema, self.target(reference));
+        }
+        let next = format!("def{}", self.names.len() + 1);
+        let name = self.names.entry(reference).or_insert_with_key(|reference| {
+            self.pending.push((next.clone(), reference.clone()));
+            next
+        });
+        // Several providers refuse any keyword beside a `$ref`.
+        *schema = Object::from_iter([("$ref".to_owned(), format!("#/$defs/{name}").into())]);
+    }
+
+    fn target(&mut self, reference: String) -> Object {
+        let mut target = resolve(self.root, &reference).and_then(Value::as_object).cloned().unwrap_or_default();
+        self.room = self.room.saturating_sub(json_len(&target));
+        self.open.push(reference);
+        self.expand(&mut target);
+        self.open.pop();
+        target
+    }
+}
+
+/// Adds what `other` says to `schema`, whose own keywords win.
+fn merge(schema: &mut Object, other: Object) {
+    for (keyword, value) in other {
+        match (keyword.as_str(), schema.get_mut(&keyword), value) {
+            ("properties", Some(Value::Object(own)), Value::Object(more)) => {
+                for (name, property) in more {
+                    own.entry(name).or_insert(property);
+                }
+            }
+            ("required", Some(Value::Array(own)), Value::Array(more)) => {
+                let listed: HashSet<Value> = own.iter().cloned().collect();
+                own.extend(more.into_iter().filter(|name| !listed.contains(name)));
+            }
+            (_, None, value) => drop(schema.insert(keyword, value)),
+            _ => {}
+        }
+    }
+}
+
+pub(super) fn merge_all_of(schema: &mut Object) {
+    while let Some(mut parts) = schema.remove("allOf") {
+        for part in take_items(&mut parts) {
+            if let Value::Object(mut part) = part {
+                merge_all_of(&mut part);
+                merge(schema, part);
+            }
+        }
+    }
+}
+
+/// Leaves a plain object at the root, and says what stood in the way.
+pub(super) fn flatten_root(root: &mut Object) -> Vec<String> {
+    let refused = ["allOf", "anyOf", "oneOf", "enum", "const", "not"].into_iter();
+    let faults = refused.filter(|keyword| root.contains_key(*keyword));
+    let faults = faults.map(|keyword| format!("the root has {keyword}, but must be a plain object")).collect();
+    flatten(root);
+    root.insert("type".to_owned(), "object".into());
+    root.entry("properties").or_insert_with(|| json!({}));
+    faults
+}
+
+fn flatten(schema: &mut Object) {
+    merge_all_of(schema);
+    for keyword in ["anyOf", "oneOf"] {
+        if let Some(mut branches) = schema.remove(keyword) {
+            merge_union(schema, take_items(&mut branches));
+        }
+    }
+    for keyword in ["enum", "const", "not"] {
+        if let Some(rule) = schema.remove(keyword) {
+            describe(schema, &format!("{keyword}: {rule}"));
+        }
+    }
+}
+
+/// Offers the properties of every branch, and requires those that all branches require.
+fn merge_union(schema: &mut Object, mut branches: Vec<Value>) {
+    branches.iter_mut().filter_map(Value::as_object_mut).for_each(flatten);
+    let mut forms: BTreeMap<&str, Vec<&Value>> = BTreeMap::new();
+    let mut needed_by: BTreeMap<&str, usize> = BTreeMap::new();
+    for branch in &branches {
+        for (name, property) in branch["properties"].as_object().into_iter().flatten() {
+            forms.entry(name).or_default().push(property);
+        }
+        items(&branch["required"]).iter().for_each(|name| *needed_by.entry(text(name)).or_default() += 1);
+    }
+    let properties = forms.into_iter().map(|(name, mut forms)| {
+        forms.dedup();
+        (name.to_owned(), if let [only] = forms[..] { only.clone() } else { json!({"anyOf": forms}) })
+    });
+    let required = needed_by.into_iter().filter(|(_, count)| *count == branches.len()).map(|(name, _)| name);
+    let union = [("properties", Value::Object(properties.collect())), ("required", required.collect())];
+    merge(schema, union.into_iter().map(|(keyword, value)| (keyword.to_owned(), value)).collect());
+    let sets = branches.iter().map(|branch| Value::from(items(&branch["required"])).to_string());
+    describe(schema, &format!("give one of these sets of keys: {}", Vec::from_iter(sets).join(", ")));
+}

@@ -1,0 +1,78 @@
+//! A tool's result, cut down to what every provider can carry.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+use toolcell_core::{Content, ToolResult};
+
+use crate::Call;
+
+const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+
+/// A call's result as text and images.
+pub(crate) struct Output<'a> {
+    pub(super) call: &'a Call,
+    pub(super) is_error: bool,
+    /// Never blank, which providers refuse. Structured values travel here too: Gemini reads a `$ref` key as a pointer,
+    /// and Bedrock takes only objects.
+    pub(super) text: String,
+    pub(super) images: Vec<Image<'a>>,
+}
+
+pub(super) struct Image<'a> {
+    pub(super) mime_type: &'a str,
+    pub(super) base64: &'a str,
+}
+
+impl Image<'_> {
+    pub(super) fn url(&self) -> String {
+        format!("data:{};base64,{}", self.mime_type, self.base64)
+    }
+}
+
+impl<'a> Output<'a> {
+    pub(super) fn new(call: &'a Call, result: &'a ToolResult) -> Self {
+        let (mut lines, mut images) = (Vec::new(), Vec::new());
+        for block in &result.content {
+            match block {
+                Content::Image { data, mime_type } if IMAGE_TYPES.contains(&mime_type.as_str()) => {
+                    images.push(Image { mime_type, base64: data });
+                }
+                other => lines.push(describe(other)),
+            }
+        }
+        let mut text = lines.join("\n");
+        if text.trim().is_empty() {
+            let note = if images.is_empty() { "[no output]" } else { "[image]" };
+            text = result.structured.as_ref().map_or_else(|| note.to_owned(), Value::to_string);
+        }
+        Self { call, is_error: result.is_error(), text, images }
+    }
+
+    /// The text for a provider that has no error flag.
+    pub(super) fn labelled_text(&self) -> String {
+        format!("{}{}", if self.is_error { "Error: " } else { "" }, self.text)
+    }
+
+    /// A list of blocks: `text`, then each image.
+    pub(super) fn blocks(&self, text: Value, image: impl Fn(&Image<'_>) -> Value) -> Value {
+        [text].into_iter().chain(self.images.iter().map(image)).collect()
+    }
+}
+
+fn describe(block: &Content) -> Cow<'_, str> {
+    match block {
+        Content::Text { text } => text.into(),
+        Content::Image { mime_type, .. } | Content::Audio { mime_type, .. } => {
+            format!("[{mime_type} content, which cannot be shown]").into()
+        }
+        Content::Resource { resource } => match &resource.text {
+            Some(text) => format!("[{}]\n{text}", resource.uri).into(),
+            None => format!("[{}: binary content, which cannot be shown]", resource.uri).into(),
+        },
+        Content::ResourceLink { uri, name, description, .. } => {
+            format!("[{name}]({uri}) {}", description.as_deref().unwrap_or_default()).trim_end().to_owned().into()
+        }
+        _ => "[content that cannot be shown]".into(),
+    }
+}

@@ -1,0 +1,43 @@
+//! Reading and patching JSON that may have any shape.
+
+use serde_json::{Value, json};
+
+/// The items of an array, and none of anything else.
+pub(crate) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The text of a string, and none of anything else.
+pub(crate) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// The blocks whose `type` is `kind`.
+pub(crate) fn of_type<'a>(blocks: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Value> + Clone {
+    items(blocks).iter().filter(move |block| block["type"] == kind)
+}
+
+/// The text of content that is either a string or a list of blocks.
+pub(crate) fn content_text(content: &Value) -> String {
+    content.as_str().map_or_else(|| of_type(content, "text").map(|block| text(&block["text"])).collect(), str::to_owned)
+}
+
+/// The member `key`, to be written to. Unlike indexing, this cannot panic: anything but an object is replaced by one.
+pub(crate) fn member<'a>(value: &'a mut Value, key: &str) -> &'a mut Value {
+    if !value.is_object() {
+        *value = json!({});
+    }
+    &mut value[key]
+}
+
+/// Sets each member of `target` that `members` has.
+pub(crate) fn assign(target: &mut Value, members: Value) {
+    if let Value::Object(members) = members {
+        members.into_iter().for_each(|(key, value)| *member(target, &key) = value);
+    }
+}
+
+/// Takes the items out of an array, and none out of anything else.
+pub(crate) fn take_items(value: &mut Value) -> Vec<Value> {
+    value.as_array_mut().map(std::mem::take).unwrap_or_default()
+}

@@ -1,0 +1,224 @@
+//! What a model said in one turn, in no provider's shape.
+
+use std::collections::HashSet;
+use std::ops::AddAssign;
+
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use toolcell_core::{Arguments, ToolCall, names};
+
+use crate::Format;
+
+/// One turn of a model.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Turn {
+    /// What the model wrote, without its thinking.
+    pub text: String,
+    /// The tools that it called, in order.
+    pub calls: Vec<Call>,
+    /// Why it stopped.
+    pub finish: Finish,
+    /// What the turn cost.
+    pub usage: Tokens,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) original: Option<Original>,
+}
+
+/// A turn as its provider sent it, with the thinking, signatures and unknown fields that must go back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Original {
+    pub(crate) format: Format,
+    pub(crate) message: Value,
+}
+
+impl Turn {
+    /// A complete turn.
+    pub fn new(text: impl Into<String>, calls: Vec<Call>) -> Self {
+        Self { text: text.into(), calls, ..Self::default() }
+    }
+
+    /// The provider's own message, if it was in `format`.
+    pub(crate) fn original(&self, format: Format) -> Option<Value> {
+        self.original.as_ref().filter(|original| original.format == format).map(|original| original.message.clone())
+    }
+
+    /// The frame of a message for a turn that came in another format: `text` if there is any, and a `call` to fill in
+    /// for each call.
+    pub(crate) fn blocks(&self, text: Value, call: &Value) -> Vec<Value> {
+        let text = (!self.text.trim().is_empty()).then_some(text);
+        text.into_iter().chain(self.calls.iter().map(|_| call.clone())).collect()
+    }
+
+    /// Makes the calls safe to answer. Each gets an id that is not yet `taken`, and none can run unless the whole
+    /// turn arrived.
+    pub(crate) fn settle(&mut self, taken: &mut HashSet<String>) {
+        // Some servers report a turn that hit the token cap as complete.
+        if self.finish == Finish::Complete && self.calls.iter().any(Call::is_unfinished) {
+            self.finish = Finish::Length;
+        }
+        for call in &mut self.calls {
+            while call.id.is_empty() || !taken.insert(call.id.clone()) {
+                call.id = portable_id(fastrand::u64(..));
+            }
+            // A chat template's own tokens can trail the name.
+            call.name.truncate(call.name.find("<|").unwrap_or(call.name.len()));
+            if !matches!(self.finish, Finish::Complete | Finish::Paused) {
+                call.cut_off();
+            }
+        }
+    }
+}
+
+/// Nine letters and digits, the one form of id that every provider takes.
+pub(crate) fn portable_id(mut bits: u64) -> String {
+    let mut digit = || {
+        let digit = char::from_digit((bits % 36) as u32, 36);
+        bits /= 36;
+        digit
+    };
+    (0..9).filter_map(|_| digit()).collect()
+}
+
+/// Whether `text` is the start of a JSON value and no more.
+pub(crate) fn is_unfinished(text: &str) -> bool {
+    !text.trim().is_empty() && serde_json::from_str::<IgnoredAny>(text).is_err_and(|error| error.is_eof())
+}
+
+/// A model's request for a tool. It converts into a [`ToolCall`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Call {
+    /// Pairs the call with its result. A missing or repeated id is replaced.
+    pub id: String,
+    /// The tool's name.
+    pub name: String,
+    /// The arguments, as the model sent them.
+    pub arguments: Arguments,
+    /// The provider pairs this call with its result by order, and is never told the id.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) paired_by_order: bool,
+}
+
+impl Call {
+    /// A call. Leave `id` empty if the model gave none.
+    pub fn new(id: impl Into<String>, name: impl Into<String>, arguments: impl Into<Arguments>) -> Self {
+        Self { id: id.into(), name: name.into(), arguments: arguments.into(), paired_by_order: false }
+    }
+
+    /// A call from its three fields in a provider's JSON, whatever their types.
+    pub(crate) fn read(id: &Value, name: &Value, arguments: Option<&Value>) -> Self {
+        let arguments = match arguments {
+            None => Arguments::Json(json!({})),
+            Some(Value::String(text)) => Arguments::Text(text.clone()),
+            Some(value) => Arguments::Json(value.clone()),
+        };
+        Self::new(id.as_str().unwrap_or_default(), name.as_str().unwrap_or_default(), arguments)
+    }
+
+    fn is_unfinished(&self) -> bool {
+        match &self.arguments {
+            Arguments::Text(text) => is_unfinished(text),
+            other => matches!(other, Arguments::CutOff(_)),
+        }
+    }
+
+    fn cut_off(&mut self) {
+        match &mut self.arguments {
+            Arguments::Json(value) => self.arguments = Arguments::CutOff(value.to_string()),
+            Arguments::Text(text) => self.arguments = Arguments::CutOff(std::mem::take(text)),
+            _ => {}
+        }
+    }
+
+    /// The arguments, if they can be read as an object.
+    pub(crate) fn parsed(&self) -> Option<Value> {
+        let value = match &self.arguments {
+            Arguments::Json(value) => Some(value.clone()),
+            Arguments::Text(text) | Arguments::CutOff(text) => serde_json::from_str(text).ok(),
+            _ => None,
+        };
+        value.filter(Value::is_object)
+    }
+
+    /// The name for the history, where providers refuse one that no tool could have.
+    pub(crate) fn replayed_name(&self) -> String {
+        names::make_valid(&self.name)
+    }
+
+    /// The arguments for the history, where providers refuse anything but an object. These are never run.
+    pub(crate) fn replayed_object(&self) -> Value {
+        self.parsed().unwrap_or_else(|| json!({}))
+    }
+
+    /// The same as text, in the model's own spelling if that was valid.
+    pub(crate) fn replayed_text(&self) -> String {
+        match &self.arguments {
+            Arguments::Text(text) if serde_json::from_str::<Value>(text).is_ok_and(|value| value.is_object()) => {
+                text.clone()
+            }
+            _ => self.replayed_object().to_string(),
+        }
+    }
+}
+
+impl From<&Call> for ToolCall {
+    fn from(call: &Call) -> Self {
+        Self::new(&call.name, call.arguments.clone()).id(&call.id)
+    }
+}
+
+/// Why a model stopped writing. Calls run only after `Complete` or `Paused`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Finish {
+    /// It gave its answer, or made its calls.
+    #[default]
+    Complete,
+    /// The provider paused a long turn, and goes on when asked again.
+    Paused,
+    /// It reached its output limit or the end of its context.
+    Length,
+    /// It refused, or a filter stopped it.
+    Refused,
+    /// The provider could not read the call that the model wrote.
+    Malformed,
+    /// Any other reason.
+    Other,
+}
+
+/// Token counts, as the provider reports them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Tokens {
+    /// Tokens read, cached ones included.
+    pub input: u64,
+    /// Tokens written, thinking included.
+    pub output: u64,
+}
+
+impl Tokens {
+    /// Counts of tokens read and written.
+    pub fn new(input: u64, output: u64) -> Self {
+        Self { input, output }
+    }
+
+    /// Both counts together.
+    pub fn total(self) -> u64 {
+        self.input.saturating_add(self.output)
+    }
+
+    /// Sums the named counts of a provider's usage object.
+    pub(crate) fn read(usage: &Value, input: &[&str], output: &[&str]) -> Self {
+        let sum = |keys: &[&str]| keys.iter().filter_map(|key| usage[key].as_u64()).fold(0, u64::saturating_add);
+        Self::new(sum(input), sum(output))
+    }
+}
+
+impl AddAssign for Tokens {
+    fn add_assign(&mut self, more: Self) {
+        *self = Self::new(self.input.saturating_add(more.input), self.output.saturating_add(more.output));
+    }
+}
