@@ -1,0 +1,90 @@
+//! Reads web pages for a model.
+//!
+//! Grant it `http = [{ url = "https://*", methods = ["GET"] }]` for the public web, or name the sites that it may read.
+
+use htmd::HtmlToMarkdown;
+use htmd::options::{BulletListMarker, Options};
+use toolcell_sdk::{Result, ToolError, http, tool};
+
+const DEFAULT_LENGTH: usize = 10_000;
+const USER_AGENT: &str = concat!("toolcell-fetch/", env!("CARGO_PKG_VERSION"));
+
+/// Fetch a web page and return it as Markdown. Other text, such as JSON, comes as it is. A long page comes in parts.
+#[tool(read_only, open_world)]
+fn fetch(
+    /// The page's URL, such as "https://example.com/page".
+    url: String,
+    /// How many characters to skip, to read a later part.
+    start_index: Option<usize>,
+    /// The most characters to return. 10,000 by default.
+    #[schemars(range(min = 1, max = 200_000))]
+    max_length: Option<usize>,
+) -> Result<String> {
+    let request = http::get(&url).header("user-agent", USER_AGENT);
+    let response = request.header("accept", "text/markdown, text/html;q=0.9, */*;q=0.5").send()?.error_for_status()?;
+    let text = readable(response.header("content-type").unwrap_or("text/plain"), &response.text())?;
+    let part = part(&text, start_index.unwrap_or(0), max_length.unwrap_or(DEFAULT_LENGTH))?;
+    // Relative links start from here, which after a redirect is not the URL that was asked for.
+    Ok(format!("Source: {}\n\n{part}", response.url()))
+}
+
+fn readable(content_type: &str, body: &str) -> Result<String> {
+    let media_type = content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
+    let body = body.trim_start_matches('\u{feff}');
+    match media_type.split_once('/') {
+        Some((_, "html" | "xhtml+xml")) => markdown(body),
+        Some(("text", _)) => Ok(body.to_owned()),
+        Some((_, kind)) if ["json", "xml", "yaml", "toml", "javascript"].iter().any(|text| kind.ends_with(text)) => {
+            Ok(body.to_owned())
+        }
+        _ => Err(ToolError::new(format!("That URL holds {media_type}, which is not text."))),
+    }
+}
+
+fn markdown(html: &str) -> Result<String> {
+    let options = Options { bullet_list_marker: BulletListMarker::Dash, ul_bullet_spacing: 1, ..Options::default() };
+    let unread = vec!["script", "style", "noscript", "template", "svg", "iframe", "nav"];
+    Ok(HtmlToMarkdown::builder().options(options).skip_tags(unread).build().convert(html)?)
+}
+
+fn part(text: &str, start: usize, max_length: usize) -> Result<String> {
+    let (total, end) = (text.chars().count(), start.saturating_add(max_length));
+    if start > 0 && start >= total {
+        return Err(
+            ToolError::new(format!("The page has only {total} characters.")).suggest("Use a lower start_index.")
+        );
+    }
+    let mut part: String = text.chars().skip(start).take(max_length).collect();
+    if end < total {
+        part += &format!("\n\n[{} characters remain. Fetch again with start_index = {end}.]", total - end);
+    }
+    Ok(part)
+}
+
+toolcell_sdk::export!(fetch);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn html_becomes_markdown_without_what_nobody_reads() {
+        let html =
+            "\u{feff}<nav>Menu</nav><h1>Café</h1><script>track()</script><ul><li><a href='/a'>A &eacute;</a></ul>";
+        assert_eq!(readable("Text/HTML; charset=utf-8", html).unwrap(), "# Café\n\n- [A é](/a)");
+    }
+
+    #[test]
+    fn other_text_is_kept_and_the_rest_refused() {
+        assert_eq!(readable("application/ld+json", r#"{"a":"<b>"}"#).unwrap(), r#"{"a":"<b>"}"#);
+        assert!(readable("application/pdf", "%PDF").is_err());
+    }
+
+    #[test]
+    fn parts_count_characters_and_say_how_to_go_on() {
+        assert_eq!(part("àéîõü", 0, 2).unwrap(), "àé\n\n[3 characters remain. Fetch again with start_index = 2.]");
+        assert_eq!(part("àéîõü", 2, 3).unwrap(), "îõü");
+        assert_eq!(part("", 0, 3).unwrap(), "");
+        assert!(part("àéîõü", 5, 3).is_err());
+    }
+}
