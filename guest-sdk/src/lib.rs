@@ -33,7 +33,7 @@
 //! stays as it was written, so `cargo test` calls it natively.
 //!
 //! Files, the environment, clocks and randomness come through `std`. For the rest of the host there are [`events`],
-//! [`http`], [`sql`], [`state`] and [`call`]. A component imports only those that it uses. In a native test, events go
+//! [`http`], [`sql`], [`state`] and [`call()`]. A component imports only those that it uses. In a native test, events go
 //! nowhere and the others return an error.
 
 mod bindings;
@@ -74,7 +74,19 @@ pub use {schemars, serde, serde_json};
 pub use toolcell_sdk_macros::data;
 /// Makes the crate a component that offers these [`tool`] functions. Use it once.
 ///
-/// Name a function in another module by its path, as in `export!(files::read, files::write)`.
+/// Name a function in another module by its path, as in `export!(files::read, files::write)`. No two may have the
+/// same name:
+///
+/// ```compile_fail,E0080
+/// # use toolcell_sdk::tool;
+/// #[tool]
+/// fn search() {}
+///
+/// #[tool(name = "search")]
+/// fn find() {}
+///
+/// toolcell_sdk::export!(search, find);
+/// ```
 pub use toolcell_sdk_macros::export;
 /// Makes a function a tool.
 ///
@@ -98,6 +110,10 @@ pub use toolcell_sdk_macros::export;
 ///
 /// A type whose every value is structured gives the tool an output schema.
 pub use toolcell_sdk_macros::tool;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/writing-tools.md")]
+struct Guide;
 
 /// What the macros expand to. Not part of the API.
 #[doc(hidden)]

@@ -98,7 +98,8 @@ fn with_plain_integers(json: &str) -> serde_json::Result<String> {
             Value::Array(items) => items.iter_mut().for_each(mend),
             Value::Object(fields) => fields.values_mut().for_each(mend),
             Value::Number(number) if number.is_f64() => {
-                if let Some(whole) = number.as_f64().and_then(|float| float.to_string().parse().ok()) {
+                // A whole float prints without a point. Adding zero drops the sign of -0.
+                if let Some(whole) = number.as_f64().and_then(|float| (float + 0.0).to_string().parse().ok()) {
                     *number = whole;
                 }
             }

@@ -66,7 +66,7 @@ impl<'a> Parser<'a> {
         if self.rest.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
             return self.number();
         }
-        let name = self.take(|_, c| c.is_alphanumeric()).to_lowercase();
+        let name = self.take(|_, c| c.is_ascii_alphanumeric() || c == 'π').to_ascii_lowercase();
         if name.is_empty() {
             return Err(self.expected("a number"));
         }

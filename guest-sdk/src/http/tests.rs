@@ -1,50 +1,85 @@
 use super::*;
 
-/// The requests that are made when each is answered with the next of `redirects`, and the last with a 200.
-fn hops(request: Request, redirects: &[(u16, &str)]) -> Result<Vec<Parts>> {
-    let mut sent = Vec::new();
+/// Sends `request` to a server that redirects to each of `locations` in turn, and gives the requests that it saw.
+fn redirected(request: Request, status: u16, locations: &[&str]) -> Result<Vec<Parts>> {
+    let mut seen = Vec::new();
     request.0?.follow(|parts| {
-        let (status, location) = redirects.get(sent.len()).copied().unwrap_or((200, ""));
-        sent.push(parts.clone());
-        let headers = vec![("Location".into(), location.into())];
-        Ok(Response { url: parts.url.clone(), status, headers, body: Vec::new() })
+        let location = locations.get(seen.len());
+        seen.push(parts.clone());
+        let headers = location.map(|location| ("Location".into(), (*location).into())).into_iter().collect();
+        Ok(Response { url: parts.url.clone(), status: location.map_or(200, |_| status), headers, body: Vec::new() })
     })?;
-    Ok(sent)
+    Ok(seen)
 }
 
-fn url(parts: &Parts) -> String {
+fn url_of(parts: &Parts) -> String {
     format!("{}{}", parts.url.origin(), parts.url.target)
 }
 
 #[test]
 fn urls_are_taken_as_people_write_them() {
-    for (request, expected) in [
-        (get(" HTTPS://A.test#top"), "https://a.test/"),
-        (get("http://[::1]:8/é [1]?a[]=%20"), "http://[::1]:8/%C3%A9%20%5B1%5D?a%5B%5D=%20"),
-        (get("http://a.test/?a=1").query("q", "x&y z"), "http://a.test/?a=1&q=x%26y%20z"),
+    for (written, sent) in [
+        (" HTTPS://Example.test ", "https://example.test/"),
+        ("http://a.test?x=1#top", "http://a.test/?x=1"),
+        ("http://a.test/São Paulo/[1]?f[a]=%20", "http://a.test/S%C3%A3o%20Paulo/%5B1%5D?f%5Ba%5D=%20"),
+        ("http://a.test/sale?off=50%", "http://a.test/sale?off=50%25"),
+        ("http://[::1]:8080/a", "http://[::1]:8080/a"),
     ] {
-        assert_eq!(url(&request.0.unwrap()), expected);
+        assert_eq!(url_of(&get(written).0.unwrap()), sent);
     }
-    assert!(["a.test", "file:///a", "https://"].into_iter().all(|text| get(text).0.is_err()));
+    for written in ["example.test", "ftp://a.test/", "http:///path", "http://bücher.test/", "http://me:pw@a.test/", ""]
+    {
+        assert!(get(written).0.is_err(), "{written}");
+    }
 }
 
 #[test]
-fn credentials_do_not_follow_a_redirect_to_another_origin() {
-    let request = get("https://a.test/x/y").header("X-Api-Key", "k").header("Accept", "*/*");
-    let sent = hops(request, &[(302, "../z?q"), (302, "//b.test")]).unwrap();
-    let sent: Vec<_> = sent.iter().map(|parts| format!("{} {}", url(parts), parts.headers.len())).collect();
-    assert_eq!(sent, ["https://a.test/x/y 2", "https://a.test/z?q 2", "https://b.test/ 1"]);
+fn a_query_value_cannot_add_parameters() {
+    let request = get("http://a.test/?x=1").query("q", "a&admin=1 #").query("n", 1.5);
+    assert_eq!(request.0.unwrap().url.target, "/?x=1&q=a%26admin%3D1%20%23&n=1.5");
 }
 
 #[test]
-fn a_post_is_repeated_only_when_the_status_asks() {
-    let sent = hops(post("https://a.test").json(&1), &[(307, "/a"), (303, "/b")]).unwrap();
-    let sent: Vec<_> = sent.iter().map(|parts| (parts.method.as_str(), parts.body.len())).collect();
-    assert_eq!(sent, [("POST", 1), ("POST", 1), ("GET", 0)]);
+fn a_location_may_be_relative() {
+    let seen = redirected(get("https://a.test/x/y/z?q"), 302, &["../w", "?page=2", "//b.test", "/end#part"]).unwrap();
+    let urls: Vec<_> = seen[1..].iter().map(url_of).collect();
+    assert_eq!(urls, ["https://a.test/x/w", "https://a.test/x/w?page=2", "https://b.test/", "https://b.test/end"]);
+    assert!(redirected(get("https://a.test/"), 302, &["file:///notes"]).is_err());
 }
 
 #[test]
-fn redirects_end() {
-    assert!(hops(get("https://a.test"), &[(302, "/"); MAX_REDIRECTS]).is_ok());
-    assert!(hops(get("https://a.test"), &[(302, "/"); MAX_REDIRECTS + 1]).is_err());
+fn credentials_stay_with_their_origin() {
+    let request = get("https://a.test/").header("Authorization", "k").header("X-Api-Key", "k").header("Accept", "*/*");
+    for elsewhere in ["https://b.test/", "http://a.test/", "https://a.test:8443/"] {
+        let seen = redirected(request.clone(), 307, &["/same", elsewhere, "https://a.test/back"]).unwrap();
+        assert_eq!(seen.iter().map(|parts| parts.headers.len()).collect::<Vec<_>>(), [3, 3, 1, 1]);
+        assert_eq!(seen[2].headers[0].0, "accept");
+    }
+}
+
+#[test]
+fn only_307_and_308_repeat_a_post() {
+    for (status, method, body) in
+        [(301, "GET", ""), (302, "GET", ""), (303, "GET", ""), (307, "POST", "1"), (308, "POST", "1")]
+    {
+        let seen = redirected(post("https://a.test/").json(&1), status, &["/next"]).unwrap();
+        assert_eq!((seen[1].method.as_str(), seen[1].body.as_slice()), (method, body.as_bytes()));
+        assert_eq!(seen[1].headers.is_empty(), body.is_empty());
+    }
+}
+
+#[test]
+fn redirects_end_after_ten() {
+    assert!(redirected(get("https://a.test/"), 302, &["/again"; 10]).is_ok());
+    assert!(redirected(get("https://a.test/"), 302, &["/again"; 11]).is_err());
+}
+
+#[test]
+fn a_bad_status_is_an_error_without_the_query() {
+    let url = Url::parse("https://a.test/?key=private").unwrap();
+    let answer =
+        |status| Response { url: url.clone(), status, headers: vec![], body: "busy".into() }.error_for_status();
+    assert_eq!(answer(503).unwrap_err(), ToolError::new("https://a.test answered with status 503. busy").retryable());
+    assert!(!answer(404).unwrap_err().is_retryable());
+    assert!(answer(204).is_ok());
 }

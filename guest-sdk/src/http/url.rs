@@ -9,7 +9,7 @@ use crate::{Result, ToolError};
 const STRAY: &AsciiSet =
     &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'\\').add(b'^').add(b'`').add(b'{').add(b'|').add(b'}');
 /// Brackets are allowed only round an IPv6 address.
-const STRAY_AFTER_HOST: &AsciiSet = &STRAY.add(b'[').add(b']');
+const STRAY_AND_BRACKETS: &AsciiSet = &STRAY.add(b'[').add(b']');
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 #[derive(Clone, Debug)]
@@ -23,8 +23,8 @@ pub(super) struct Url {
 impl Url {
     pub(super) fn parse(text: &str) -> Result<Self> {
         Uri::parse(encode_strays(text).as_str()).ok().and_then(Self::from_uri).ok_or_else(|| {
-            ToolError::new(format!("{text:?} is not an HTTP URL."))
-                .suggest("Give a whole URL, such as https://example.com/page.")
+            ToolError::new(format!("{text:?} is not a usable HTTP URL."))
+                .suggest("Give a whole URL, such as https://example.com/page, with an ASCII host and no user name.")
         })
     }
 
@@ -55,7 +55,11 @@ impl Url {
             "http" => false,
             _ => return None,
         };
-        let authority = uri.authority().filter(|authority| !authority.host().is_empty())?.as_str().to_ascii_lowercase();
+        // A name with anything to encode would need Punycode, and the host refuses credentials in a URL.
+        let authority = uri.authority()?.as_str().to_ascii_lowercase();
+        if authority.is_empty() || authority.contains(['%', '@']) {
+            return None;
+        }
         let path = if uri.path().is_empty() { "/" } else { uri.path().as_str() };
         let target = uri.query().map_or_else(|| path.to_owned(), |query| format!("{path}?{query}"));
         Some(Self { https, authority, target })
@@ -65,9 +69,13 @@ impl Url {
 /// Also drops the fragment, which is never sent.
 fn encode_strays(text: &str) -> String {
     let text = text.split_once('#').map_or(text, |(text, _)| text).trim();
-    let host_end = text
-        .find(']')
-        .filter(|&end| text[..end].rsplit_once("//[").is_some_and(|(scheme, _)| !scheme.contains(['/', '?'])));
-    let (host, rest) = text.split_at(host_end.map_or(0, |end| end + 1));
-    utf8_percent_encode(host, STRAY).chain(utf8_percent_encode(rest, STRAY_AFTER_HOST)).collect()
+    let (address, query) = text.split_at(text.find('?').unwrap_or(text.len()));
+    let is_ipv6 = address.split_once("//").is_some_and(|(_, host)| host.starts_with('['));
+    let address = utf8_percent_encode(address, if is_ipv6 { STRAY } else { STRAY_AND_BRACKETS });
+    let encoded: String = address.chain(utf8_percent_encode(query, STRAY_AND_BRACKETS)).collect();
+    let is_escape =
+        |at: usize| encoded.get(at + 1..at + 3).is_some_and(|hex| hex.bytes().all(|b| b.is_ascii_hexdigit()));
+    (0..encoded.len())
+        .map(|at| if &encoded[at..=at] == "%" && !is_escape(at) { "%25" } else { &encoded[at..=at] })
+        .collect()
 }
