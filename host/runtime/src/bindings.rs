@@ -1,0 +1,16 @@
+//! Rust types and traits for `wit/`.
+
+wasmtime::component::bindgen!({
+    world: "tool",
+    imports: { default: async | trappable },
+    exports: { default: async },
+});
+
+pub(crate) use self::toolcell::tool::{events, sql, state, types};
+
+impl From<toolcell_core::ToolError> for types::Failure {
+    fn from(error: toolcell_core::ToolError) -> Self {
+        let toolcell_core::ToolError { kind, message, suggestion, retryable, .. } = error;
+        Self { kind: kind.to_string(), error: types::Error { message, suggestion, retryable, meta: None } }
+    }
+}

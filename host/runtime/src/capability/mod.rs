@@ -1,0 +1,133 @@
+//! Everything that a guest can ask of the host. Each ability has three stages:
+//!
+//! 1. [`link`], once for an engine, makes it importable.
+//! 2. [`Grants::configure`], once for a component, checks and prepares what the operator granted.
+//! 3. [`Grants::prepare`], for each call, sets up the state of that call. With no grant it must cost nothing.
+
+mod calls;
+mod env;
+mod events;
+mod files;
+mod http;
+mod sql;
+mod state;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use toolcell_core::ToolError;
+use toolcell_core::config::{ComponentConfig, Config, ConfigError};
+use toolcell_core::limits::Budget;
+use wasmtime::component::{HasSelf, Linker};
+use wasmtime_wasi::WasiCtxBuilder;
+
+pub(crate) use self::http::HttpStub;
+use crate::bindings;
+use crate::cell::{Cell, Trail};
+use crate::store::Stores;
+
+pub(crate) fn link(engine: &wasmtime::Engine) -> wasmtime::Result<Linker<Cell>> {
+    let mut linker = Linker::new(engine);
+    wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+
+    calls::link(&mut linker)?;
+    env::link(&mut linker)?;
+    bindings::events::add_to_linker::<_, HasSelf<_>>(&mut linker, |cell| cell)?;
+    files::link(&mut linker)?;
+    http::link(&mut linker)?;
+    bindings::sql::add_to_linker::<_, HasSelf<_>>(&mut linker, |cell| cell)?;
+    bindings::state::add_to_linker::<_, HasSelf<_>>(&mut linker, |cell| cell)?;
+    Ok(linker)
+}
+
+/// What the builder knows that the config does not.
+#[derive(Clone, Default)]
+pub(crate) struct Surroundings {
+    /// The tools directory, and any files loaded one by one.
+    pub(crate) tool_paths: Vec<PathBuf>,
+    pub(crate) cache_dir: Option<PathBuf>,
+    pub(crate) http_stub: Option<HttpStub>,
+}
+
+/// What all components share under one config.
+pub(crate) struct Services {
+    pub(crate) surroundings: Surroundings,
+    pub(crate) stores: Stores,
+    http: http::Service,
+    sql: sql::Service,
+}
+
+impl Services {
+    pub(crate) fn open(config: &Config, surroundings: Surroundings, stores: Stores) -> Result<Self, ConfigError> {
+        let http = http::Service::open(config, surroundings.http_stub.clone())?;
+        Ok(Self { http, sql: sql::Service::open(config)?, surroundings, stores })
+    }
+}
+
+/// What the operator granted one component. The default is nothing.
+#[derive(Default)]
+pub(crate) struct Grants {
+    /// The component's name.
+    pub(crate) component: String,
+    env: Vec<(String, String)>,
+    calls: Vec<String>,
+    files: files::Grant,
+    http: http::Grant,
+    sql: sql::Grant,
+    state: state::Grant,
+}
+
+/// The state of one call's abilities.
+pub(crate) struct Access {
+    files: files::Access,
+    http: http::Access,
+    sql: sql::Access,
+}
+
+impl Grants {
+    pub(crate) fn nothing(component: &str) -> Self {
+        Self { component: component.to_owned(), ..Self::default() }
+    }
+
+    pub(crate) fn configure(
+        config: &Config,
+        name: &str,
+        section: &ComponentConfig,
+        services: &Services,
+    ) -> Result<Self, ConfigError> {
+        Ok(Self {
+            component: name.to_owned(),
+            env: env::configure(config, name, section)?,
+            calls: section.calls.clone(),
+            files: files::Grant::configure(config, name, section, services)?,
+            http: http::Grant::configure(config, name, section, services)?,
+            sql: sql::Grant::configure(config, name, section, services)?,
+            state: state::Grant::configure(config, name, section, services)?,
+        })
+    }
+
+    /// The values that must never leave the host.
+    pub(crate) fn secret_values(&self) -> impl Iterator<Item = &str> {
+        self.http.secret_values()
+    }
+
+    pub(crate) fn prepare(
+        self: &Arc<Self>,
+        wasi: &mut WasiCtxBuilder,
+        budget: &Budget,
+        trail: &Trail,
+    ) -> Result<Access, ToolError> {
+        wasi.envs(&self.env);
+        Ok(Access {
+            files: files::Access::new(self, wasi, budget)?,
+            http: http::Access::new(self, budget, trail),
+            sql: sql::Access::default(),
+        })
+    }
+
+    /// `line` with this component's section before it, as [`Trail::refuse`] takes it.
+    pub(crate) fn setting(&self, line: impl std::fmt::Display) -> String {
+        let name = &self.component;
+        if toolcell_core::names::is_valid(name) { format!("[component.{name}] {line}") } else { format!("[component.{name:?}] {line}") }
+    }
+}

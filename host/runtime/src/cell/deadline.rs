@@ -1,0 +1,87 @@
+//! A deadline that stands still while a person decides.
+
+use std::pin::pin;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use futures::future::{Either, select};
+
+use crate::sync::lock;
+
+/// Far enough to be never, and near enough to be added to any instant.
+const FOREVER: Duration = Duration::from_secs(30 * 365 * 86_400);
+const RECHECK_WHILE_PAUSED: Duration = Duration::from_millis(100);
+
+/// When a call must end. The calls of one tree share a clock, so a pause in one is a pause in all.
+#[derive(Clone)]
+pub(crate) struct Deadline {
+    clock: Arc<Mutex<Clock>>,
+    /// The clock's reading at the deadline.
+    due: Duration,
+    /// The limit that set it, for messages.
+    limit: Duration,
+}
+
+struct Clock {
+    /// Moves later by the length of each pause.
+    zero: Instant,
+    paused_at: Option<Instant>,
+}
+
+impl Clock {
+    fn reading(&self) -> Duration {
+        self.paused_at.unwrap_or_else(Instant::now).saturating_duration_since(self.zero)
+    }
+}
+
+/// Holds the clock still.
+pub(crate) struct Pause<'a>(&'a Mutex<Clock>);
+
+impl Deadline {
+    pub(crate) fn after(limit: Duration) -> Self {
+        Self { clock: Arc::new(Mutex::new(Clock { zero: Instant::now(), paused_at: None })), due: limit.min(FOREVER), limit }
+    }
+
+    /// `limit` from now, unless this deadline comes sooner.
+    pub(crate) fn within(&self, limit: Duration) -> Self {
+        let due = lock(&self.clock).reading().saturating_add(limit);
+        if due < self.due { Self { clock: self.clock.clone(), due, limit } } else { self.clone() }
+    }
+
+    pub(crate) fn limit(&self) -> Duration {
+        self.limit
+    }
+
+    pub(crate) fn remaining(&self) -> Duration {
+        self.due.saturating_sub(lock(&self.clock).reading())
+    }
+
+    pub(crate) fn pause(&self) -> Pause<'_> {
+        lock(&self.clock).paused_at = Some(Instant::now());
+        Pause(&self.clock)
+    }
+
+    /// The output of `work`, or `None` if the deadline comes first. Work that is ready at once sets no timer.
+    pub(crate) async fn bound<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        match select(pin!(work), pin!(self.passed())).await {
+            Either::Left((output, _)) => Some(output),
+            Either::Right(_) => None,
+        }
+    }
+
+    async fn passed(&self) {
+        while !self.remaining().is_zero() {
+            let at_least = if lock(&self.clock).paused_at.is_some() { RECHECK_WHILE_PAUSED } else { Duration::ZERO };
+            tokio::time::sleep(self.remaining().max(at_least)).await;
+        }
+    }
+}
+
+impl Drop for Pause<'_> {
+    fn drop(&mut self) {
+        let mut clock = lock(self.0);
+        if let Some(since) = clock.paused_at.take() {
+            clock.zero += since.elapsed();
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Says why a run failed, in words that a model can act on.
+
+use std::fmt;
+
+use toolcell_core::text::{list, shorten, size};
+use toolcell_core::{ErrorKind, ToolError};
+use wasmtime::{PoolConcurrencyLimitError, Trap, WasmBacktrace};
+use wasmtime_wasi::I32Exit;
+
+use super::memory::Shortage;
+use super::{Cell, Deadline};
+use crate::engine::gate::overloaded;
+
+const ASK_FOR_LESS: &str = "Ask for less in one call, or split the work into several.";
+
+/// The outcome of a run that ended in `ending`, which is `None` if the deadline came first.
+pub(super) fn judge<T>(ending: Option<wasmtime::Result<Result<T, ToolError>>>, cell: &Cell) -> Result<T, ToolError> {
+    let error = match ending {
+        Some(Ok(Ok(output))) => return Ok(output),
+        Some(Ok(Err(error))) => error,
+        Some(Err(trap)) => from_trap(&trap, cell),
+        None => timed_out(&cell.deadline),
+    };
+    if !matches!(error.kind, ErrorKind::ToolError | ErrorKind::Trap) {
+        return Err(error);
+    }
+    // A guest that fails after the host told it no has most likely failed for that reason.
+    Err(match (cell.memory.shortage(), cell.trail.refusals()) {
+        (Some(Shortage::Own(limit)), _) => {
+            let message = format!("The tool ran out of memory: its limit is {}.", size(limit));
+            ToolError::of_kind(ErrorKind::OutOfMemory, message).suggestion(ASK_FOR_LESS)
+        }
+        (Some(Shortage::Shared), _) => overloaded("calls that hold all of its memory"),
+        (None, refusals) if !refusals.is_empty() => {
+            let message = format!("The tool was refused {}. It then failed: {}", list(refusals, "and"), error.message);
+            ToolError::of_kind(ErrorKind::Denied, message)
+                .suggestion("Only the operator can allow this. Do not repeat the call: find another way, or tell the user.")
+        }
+        (None, _) => error,
+    })
+}
+
+fn from_trap(error: &wasmtime::Error, cell: &Cell) -> ToolError {
+    let cause = error.root_cause().to_string();
+    let how = match (error.downcast_ref::<Trap>(), error.downcast_ref::<I32Exit>()) {
+        (Some(Trap::OutOfFuel), _) => return out_of_fuel(cell.budget.fuel),
+        _ if error.is::<PoolConcurrencyLimitError>() => return overloaded("too many instances"),
+        // This error's type is private to wasmtime.
+        _ if cause.contains("fuel allocated for hostcalls") => return too_large(cell.budget.output),
+        (Some(Trap::StackOverflow), _) => "overflowed its stack".to_owned(),
+        (_, Some(I32Exit(status))) => format!("exited with status {status} and gave no result"),
+        _ => match last_words(&cell.trail.stderr()) {
+            Some(words) => format!("crashed: {words}"),
+            None => format!("crashed: {}", shorten(cause.trim_start_matches("wasm trap: "), 300)),
+        },
+    };
+    let frames = error.downcast_ref::<WasmBacktrace>().into_iter().flat_map(WasmBacktrace::frames);
+    let names: Vec<_> = frames.filter_map(|frame| Some(shorten(frame.func_name()?, 80))).collect();
+    let within = if names.is_empty() { String::new() } else { format!(" (in {})", names.join(" < ")) };
+    cell.trail.crashed(format!("{}{within}", shorten(&cause, 300)));
+    ToolError::of_kind(ErrorKind::Trap, format!("The tool {how}"))
+        .suggestion("The same arguments will fail again. Try others, or another tool.")
+}
+
+/// What a crashing guest said on stderr: a Python exception, a Rust panic's message or a JavaScript error.
+fn last_words(stderr: &str) -> Option<String> {
+    let after = |marker| Some(stderr.rsplit_once(marker)?.1.lines().skip(1));
+    if let Some(mut traceback) = after("Traceback (most recent call last)") {
+        return traceback.find(|line| !line.starts_with(' ')).map(str::to_owned);
+    }
+    if let Some(panic) = after(" panicked at ") {
+        let lines = panic.take_while(|line| !line.starts_with("note: run with") && *line != "stack backtrace:");
+        return Some(lines.collect::<Vec<_>>().join("\n"));
+    }
+    stderr.lines().rfind(|line| line.contains("Error: ")).map(|line| line.trim().to_owned())
+}
+
+pub(crate) fn timed_out(deadline: &Deadline) -> ToolError {
+    let message = format!("The call was stopped at its time limit of {}.", humantime::format_duration(deadline.limit()));
+    ToolError::of_kind(ErrorKind::Timeout, message).suggestion(ASK_FOR_LESS).retryable()
+}
+
+pub(crate) fn out_of_fuel(limit: u64) -> ToolError {
+    let message = format!("The tool computed for too long, and was stopped at its limit of {limit} fuel.");
+    ToolError::of_kind(ErrorKind::OutOfFuel, message).suggestion(ASK_FOR_LESS)
+}
+
+pub(crate) fn too_large(limit: u64) -> ToolError {
+    ToolError::of_kind(ErrorKind::OutputTooLarge, format!("The result is over the output limit of {}.", size(limit)))
+        .suggestion(ASK_FOR_LESS)
+}
+
+/// A fault of the host's. The details are for the operator alone.
+pub(crate) fn internal(details: impl fmt::Display) -> ToolError {
+    tracing::error!("a call failed inside the host: {details:#}");
+    ToolError::of_kind(ErrorKind::Internal, "The host failed while it ran this call.")
+        .suggestion("Tell the user. The operator's log has the cause.")
+}

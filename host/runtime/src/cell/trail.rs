@@ -1,0 +1,120 @@
+//! What a call did and was refused, kept outside its instance so that it outlives a trap or a cancellation.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+
+use toolcell_core::redact::Redactor;
+use toolcell_core::text::{one_line, shorten};
+
+use super::stdio::{Printed, Stream};
+use crate::sync::lock;
+
+const MAX_REFUSALS: usize = 8;
+const MAX_REFUSAL_CHARS: usize = 300;
+
+#[derive(Clone, Default)]
+pub(crate) struct Trail(Arc<Mutex<Marks>>);
+
+#[derive(Default)]
+struct Marks {
+    /// What was refused, and the setting that would allow it.
+    refusals: Vec<(String, Option<String>)>,
+    hosts: BTreeSet<String>,
+    secrets: BTreeSet<String>,
+    stdout: Printed,
+    stderr: Printed,
+    notes: Printed,
+    crash: Option<String>,
+    fuel: u64,
+    memory: u64,
+}
+
+impl Trail {
+    /// Notes a refusal. `what` reads on from "the tool was refused", and is for the model, so it holds no host path.
+    /// `setting` is TOML that would allow it, on one line with its section, such as `[component.a] state = "1MiB"`.
+    pub(crate) fn refuse(&self, what: impl AsRef<str>, setting: impl Into<Option<String>>) {
+        let what = shorten(what.as_ref(), MAX_REFUSAL_CHARS);
+        let refusals = &mut lock(&self.0).refusals;
+        if refusals.len() < MAX_REFUSALS && refusals.iter().all(|(seen, _)| *seen != what) {
+            refusals.push((what.into_owned(), setting.into()));
+        }
+    }
+
+    pub(crate) fn reached_host(&self, host: impl Into<String>) {
+        lock(&self.0).hosts.insert(host.into());
+    }
+
+    pub(crate) fn used_secret(&self, name: impl Into<String>) {
+        lock(&self.0).secrets.insert(name.into());
+    }
+
+    pub(crate) fn record_usage(&self, fuel: u64, memory: u64) {
+        let mut marks = lock(&self.0);
+        (marks.fuel, marks.memory) = (fuel, memory);
+    }
+
+    pub(super) fn crashed(&self, details: String) {
+        lock(&self.0).crash = Some(details);
+    }
+
+    pub(super) fn print(&self, stream: Stream, bytes: &[u8]) {
+        let mut marks = lock(&self.0);
+        match stream {
+            Stream::Stdout => marks.stdout.push(bytes),
+            Stream::Stderr => marks.stderr.push(bytes),
+        }
+    }
+
+    /// Keeps a line that the guest logged, under the same cap as what it prints.
+    pub(crate) fn note(&self, line: &str) {
+        let notes = &mut lock(&self.0).notes;
+        notes.push(line.as_bytes());
+        notes.push(b"\n");
+    }
+
+    pub(crate) fn refusals(&self) -> Vec<String> {
+        lock(&self.0).refusals.iter().map(|(what, _)| what.clone()).collect()
+    }
+
+    pub(crate) fn hosts(&self) -> BTreeSet<String> {
+        lock(&self.0).hosts.clone()
+    }
+
+    pub(crate) fn secrets(&self) -> BTreeSet<String> {
+        lock(&self.0).secrets.clone()
+    }
+
+    /// Fuel burnt, and the most bytes held.
+    pub(crate) fn usage(&self) -> (u64, u64) {
+        let marks = lock(&self.0);
+        (marks.fuel, marks.memory)
+    }
+
+    pub(crate) fn stderr(&self) -> String {
+        lock(&self.0).stderr.text()
+    }
+
+    /// Tells the operator what `tool` printed, how it crashed and what it was refused.
+    pub(crate) fn log(&self, tool: &str, redactor: &Redactor) {
+        let scrub = |mut text: String| {
+            redactor.text(&mut text);
+            text
+        };
+        let marks = lock(&self.0);
+        for (stream, printed) in [("stdout", &marks.stdout), ("stderr", &marks.stderr), ("log", &marks.notes)] {
+            for line in scrub(printed.text()).lines().filter(|line| !line.is_empty()) {
+                tracing::info!(target: "toolcell::guest", "{tool} {stream}: {}", one_line(line));
+            }
+        }
+        if let Some(details) = &marks.crash {
+            tracing::warn!("{tool} crashed: {}", one_line(&scrub(details.clone())));
+        }
+        for (what, setting) in &marks.refusals {
+            // The section goes on a line of its own, so that the hint can be pasted as it is.
+            let hint = setting.clone().map_or_else(String::new, |setting| {
+                format!(". To allow it, put this in toolcell.toml:\n{}", one_line(&scrub(setting)).replacen("] ", "]\n", 1))
+            });
+            tracing::warn!("{tool} was refused {}{hint}", one_line(&scrub(what.clone())));
+        }
+    }
+}

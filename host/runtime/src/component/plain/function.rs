@@ -1,0 +1,109 @@
+//! Calling a plain component's function.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use toolcell_core::repair::invalid;
+use toolcell_core::{ToolError, ToolOutput};
+use wasmtime::Store;
+use wasmtime::component::types::ComponentItem;
+use wasmtime::component::{ComponentExportIndex, Instance, Val};
+
+use super::shape::{Shape, Signature};
+use super::to_json::Json;
+use super::{Export, from_json, schema};
+use crate::cell::{Cell, Errand, internal, too_large};
+use crate::component::code::Code;
+
+#[derive(Clone)]
+pub(in crate::component) struct Function {
+    index: ComponentExportIndex,
+    signature: Arc<Signature>,
+}
+
+impl Function {
+    pub(in crate::component) fn find(code: &Code, export: &Export) -> Result<Self, String> {
+        if export.function.starts_with('[') {
+            return Err("it belongs to a resource, which JSON cannot carry".to_owned());
+        }
+        let component = code.component();
+        let interface = export.interface.as_deref().and_then(|name| component.get_export_index(None, name));
+        match component.get_export(interface.as_ref(), &*export.function) {
+            Some((ComponentItem::ComponentFunc(ty), index)) => Ok(Self { index, signature: Arc::new(Signature::of(&ty)?) }),
+            _ => Err("it is not exported".to_owned()),
+        }
+    }
+
+    pub(super) fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    pub(in crate::component) fn call(
+        &self,
+        tool: &str,
+        arguments: Value,
+    ) -> Result<impl Errand<Output = ToolOutput> + use<>, ToolError> {
+        let mut faults = Vec::new();
+        let converted = from_json::fields(&self.signature.parameters, arguments);
+        let arguments = converted
+            .filter_map(|value| value.map_err(|fault| faults.push(format!("{} {}", fault.path, fault.message))).ok())
+            .collect();
+        if faults.is_empty() { Ok(Call { function: self.clone(), arguments }) } else { Err(invalid(tool, &faults.join("; "))) }
+    }
+}
+
+struct Call {
+    function: Function,
+    arguments: Vec<Val>,
+}
+
+impl Errand for Call {
+    type Output = ToolOutput;
+
+    /// Every part of a value, down to each byte of a list, is a whole `Val`.
+    fn inflation(&self) -> u64 {
+        match self.function.signature.success() {
+            None | Some(Shape::String) => 2,
+            Some(_) => size_of::<Val>() as u64,
+        }
+    }
+
+    async fn run(self, store: &mut Store<Cell>, instance: Instance) -> wasmtime::Result<Result<ToolOutput, ToolError>> {
+        let Function { index, signature } = self.function;
+        let function = instance.get_func(&mut *store, index).ok_or_else(|| wasmtime::format_err!("an export is missing"))?;
+        let mut results: Vec<_> = signature.result.iter().map(|_| Val::Bool(false)).collect();
+        function.call_async(&mut *store, &self.arguments, &mut results).await?;
+        drop(self.arguments);
+
+        let limit = store.data().budget.output;
+        Ok(match (&signature.result, results.pop()) {
+            (Some(Shape::Result { err, .. }), Some(Val::Result(Err(value)))) => match err.as_deref().zip(value) {
+                Some((shape, value)) => output(shape, *value, limit).and_then(|said| Err(ToolError::new(text_of(&said)))),
+                None => Err(ToolError::new("")),
+            },
+            (Some(Shape::Result { ok: Some(shape), .. }), Some(Val::Result(Ok(Some(value))))) => output(shape, *value, limit),
+            (Some(Shape::Result { .. }) | None, _) | (_, None) => Ok("ok".into()),
+            (Some(shape), Some(value)) => output(shape, value, limit),
+        })
+    }
+}
+
+fn output(shape: &Shape, value: Val, limit: u64) -> Result<ToolOutput, ToolError> {
+    let json = match value {
+        Val::String(text) => return Ok(text.into()),
+        value => serde_json::to_string(&Json(shape, &value)).map_err(internal)?,
+    };
+    if !json.starts_with('"') && json.len() as u64 > limit {
+        return Err(too_large(limit));
+    }
+    let parsed: Value = serde_json::from_str(&json).map_err(internal)?;
+    let mut output = ToolOutput::from(parsed.as_str().map_or(json, str::to_owned));
+    // A float that is not finite is a string, but its tool's output schema promises a value all the same.
+    let is_text = parsed.is_null() || (parsed.is_string() && !schema::is_always_structured(shape));
+    output.structured = (!is_text).then_some(parsed);
+    Ok(output)
+}
+
+fn text_of(output: &ToolOutput) -> &str {
+    output.content.first().and_then(|block| block.as_text()).unwrap_or_default()
+}

@@ -1,0 +1,117 @@
+//! Components that know nothing of toolcell: each exported function is a tool.
+
+mod docs;
+mod from_json;
+mod function;
+mod schema;
+mod shape;
+mod to_json;
+
+use serde::{Deserialize, Serialize};
+use toolcell_core::names::{make_valid, snake_case};
+use toolcell_core::text::list as prose_list;
+use toolcell_core::ToolSpec;
+use wasmtime::component::types::ComponentItem;
+
+pub(super) use self::docs::Docs;
+pub(super) use self::function::Function;
+use super::code::Code;
+use super::program::Listing;
+use super::{Offer, Schemas};
+use crate::LoadError;
+
+/// Where a function is in its component.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Export {
+    /// As exported, such as `acme:clock/time@1.0.0`.
+    interface: Option<String>,
+    function: String,
+    /// Its comment in the component's `package-docs`.
+    comment: Option<String>,
+    /// Whether its description is more than its signature.
+    pub(crate) described: bool,
+}
+
+impl Export {
+    /// The interface without its package and version, such as `time`.
+    pub(crate) fn interface_name(&self) -> Option<&str> {
+        self.interface.as_deref().map(docs::short_name)
+    }
+
+    fn is_toolchain_plumbing(&self) -> bool {
+        match self.interface.as_deref() {
+            Some(interface) => interface.starts_with("wasi:") || (interface == "exports" && self.function == "init"),
+            None => matches!(&*self.function, "wizer-initialize" | "wizer-resume" | "wizer-init"),
+        }
+    }
+}
+
+pub(super) fn list(code: &Code, docs: Option<&Docs>) -> Result<Listing, LoadError> {
+    let exports = exports(code);
+    let is_command = exports.iter().any(|export| export.interface.as_deref().is_some_and(|name| name.starts_with("wasi:cli/run")));
+    let mut listing = Listing::default();
+    for mut export in exports.into_iter().filter(|export| !export.is_toolchain_plumbing()) {
+        export.comment = docs.and_then(|docs| docs.comment(&export)).map(str::to_owned);
+        match spec(code, &export) {
+            Ok(spec) => listing.offers.push(Offer { spec, export: Some(export) }),
+            Err(fault) => listing.warnings.push(format!("{} is skipped: {fault}", export.function)),
+        }
+    }
+    match (listing.offers.is_empty(), is_command) {
+        (false, _) => Ok(listing),
+        (true, true) => Err(LoadError::new(
+            "it is a command, with a `main` and no functions to call",
+            r#"Build it as a library (`crate-type = ["cdylib"]`) that exports its tools."#,
+        )),
+        (true, false) if listing.warnings.is_empty() => {
+            Err(LoadError::new("it exports no functions", "Export at least one and build it again."))
+        }
+        (true, false) => Err(LoadError::new(
+            format_args!("none of its functions can be a tool: {}", prose_list(listing.warnings, "and")),
+            "Export a function whose types JSON can carry.",
+        )),
+    }
+}
+
+fn exports(code: &Code) -> Vec<Export> {
+    let engine = code.0.engine();
+    let export = |interface: Option<&str>, function: &str| Export {
+        interface: interface.map(str::to_owned),
+        function: function.to_owned(),
+        comment: None,
+        described: false,
+    };
+    let mut found = Vec::new();
+    for (name, item) in code.component().component_type().exports(engine) {
+        match item.ty {
+            ComponentItem::ComponentFunc(_) => found.push(export(None, name)),
+            ComponentItem::ComponentInstance(interface) => {
+                let functions = interface.exports(engine).filter(|(_, item)| matches!(item.ty, ComponentItem::ComponentFunc(_)));
+                found.extend(functions.map(|(function, _)| export(Some(name), function)));
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+fn spec(code: &Code, export: &Export) -> Result<ToolSpec, String> {
+    let function = Function::find(code, export)?;
+    let signature = function.signature();
+    let name = make_valid(&snake_case(&export.function));
+    let mut spec = ToolSpec::new(&name, format!("{name}{signature}"), schema::input(signature));
+    spec.output_schema = schema::output(signature);
+    Schemas::compile(&spec).map(|_| spec)
+}
+
+/// Describes each function by its comment in the `.wit` file `beside` the component, or else in the component.
+pub(super) fn describe(offers: &mut [Offer], beside: Option<&Docs>) {
+    for Offer { spec, export } in offers {
+        if let Some(export) = export
+            && let Some(comment) = beside.and_then(|docs| docs.comment(export)).or(export.comment.as_deref())
+        {
+            docs::apply(comment, spec);
+            export.described = true;
+        }
+    }
+}

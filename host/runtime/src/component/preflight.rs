@@ -1,0 +1,30 @@
+//! A quick look at a file before it is compiled, to name the common mistakes.
+
+use wasmparser::{Parser, Payload};
+
+use crate::LoadError;
+
+const BUILD_A_COMPONENT: &str = "Build it with `--target wasm32-wasip2`.";
+const COPY_AGAIN: &str = "Copy or build it again.";
+
+/// Checks that `wasm` is a whole component, and gives its `package-docs` section if it has one.
+pub(super) fn check(wasm: &[u8]) -> Result<Option<&[u8]>, LoadError> {
+    if Parser::is_core_wasm(wasm) {
+        return Err(LoadError::new("it is a core module, not a component", BUILD_A_COMPONENT));
+    }
+    if wasm.is_empty() {
+        return Err(LoadError::new("it is empty", COPY_AGAIN));
+    }
+    if !wasm.starts_with(b"\0asm") {
+        return Err(LoadError::new("it is not WebAssembly", BUILD_A_COMPONENT));
+    }
+    let mut docs = None;
+    for payload in Parser::new(0).parse_all(wasm) {
+        match payload {
+            Ok(Payload::CustomSection(section)) if section.name() == "package-docs" => docs = Some(section.data()),
+            Ok(_) => {}
+            Err(error) => return Err(LoadError::new(format_args!("it is cut short or damaged: {error}"), COPY_AGAIN)),
+        }
+    }
+    Ok(docs)
+}

@@ -1,0 +1,123 @@
+//! Compiled code and tool lists on disk, by content. Any entry can be rebuilt, so no fault here is fatal.
+
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Once;
+use std::time::Duration;
+
+/// Raise this when an entry's meaning changes. Entries of other versions are ignored, and in time removed.
+const FORMAT_VERSION: u32 = 1;
+const UNUSED_FOR: Duration = Duration::from_secs(60 * 86_400);
+
+#[derive(Clone, Copy)]
+pub(crate) enum Entry {
+    Code,
+    Tools,
+}
+
+impl Entry {
+    fn extension(self) -> &'static str {
+        match self {
+            Self::Code => "toolcell-code",
+            Self::Tools => "toolcell-list",
+        }
+    }
+}
+
+pub(crate) struct Cache {
+    /// Where it is meant to be, even if it cannot be used.
+    dir: Option<PathBuf>,
+    usable: bool,
+    /// Differs between builds and settings whose entries do not mix.
+    flavour: u64,
+    first_write: Once,
+}
+
+impl Cache {
+    pub(super) fn open(dir: Option<PathBuf>, engine: &wasmtime::Engine) -> Self {
+        let from_env = || std::env::var_os("TOOLCELL_CACHE_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from);
+        let dir = dir.or_else(from_env).or_else(|| Some(dirs::cache_dir()?.join("toolcell")));
+        let usable = dir.as_deref().is_some_and(|dir| {
+            let warn = |error: &io::Error| tracing::warn!("compiled code is not cached in {}: {error}", dir.display());
+            make_private(dir).inspect_err(warn).is_ok()
+        });
+        let mut flavour = DefaultHasher::new();
+        (FORMAT_VERSION, env!("CARGO_PKG_VERSION"), engine.precompile_compatibility_hash()).hash(&mut flavour);
+        Self { dir, usable, flavour: flavour.finish(), first_write: Once::new() }
+    }
+
+    pub(crate) fn dir(&self) -> Option<&Path> {
+        self.dir.as_deref()
+    }
+
+    /// The entry for the component with `hash`, if it is there and whole.
+    pub(crate) fn read(&self, hash: &str, entry: Entry) -> Option<Vec<u8>> {
+        let (dir, name) = self.locate(hash, entry)?;
+        let mut bytes = fs::read(dir.join(&name)).ok()?;
+        let stored = bytes.split_off(bytes.len().saturating_sub(4));
+        if stored != checksum(&name, &bytes) {
+            tracing::warn!("{} is damaged, and will be rebuilt", dir.join(name).display());
+            return None;
+        }
+        Some(bytes)
+    }
+
+    pub(crate) fn write(&self, hash: &str, entry: Entry, bytes: &[u8]) {
+        let Some((dir, name)) = self.locate(hash, entry) else { return };
+        self.first_write.call_once(|| remove_unused(dir));
+        let write = || -> io::Result<()> {
+            make_private(dir)?;
+            let mut staged = tempfile::Builder::new().suffix(&format!(".{}", entry.extension())).tempfile_in(dir)?;
+            staged.write_all(bytes)?;
+            staged.write_all(&checksum(&name, bytes))?;
+            staged.persist(dir.join(&name))?;
+            Ok(())
+        };
+        if let Err(error) = write() {
+            tracing::warn!("cannot write to the cache in {}, so the next start compiles again: {error}", dir.display());
+        }
+    }
+
+    fn locate(&self, hash: &str, entry: Entry) -> Option<(&Path, String)> {
+        Some((self.dir().filter(|_| self.usable)?, format!("{hash}-{:016x}.{}", self.flavour, entry.extension())))
+    }
+}
+
+/// It covers the name too, so that an entry is never taken for another.
+fn checksum(name: &str, bytes: &[u8]) -> [u8; 4] {
+    let mut crc = crc32fast::Hasher::new();
+    crc.update(name.as_bytes());
+    crc.update(bytes);
+    crc.finalize().to_le_bytes()
+}
+
+fn remove_unused(dir: &Path) {
+    let is_entry = |path: &Path| [Entry::Code, Entry::Tools].iter().any(|entry| path.extension() == Some(entry.extension().as_ref()));
+    let idle_time = |path: &Path| path.metadata().and_then(|file| file.accessed()).ok()?.elapsed().ok();
+    for path in fs::read_dir(dir).into_iter().flatten().flatten().map(|file| file.path()) {
+        if is_entry(&path) && idle_time(&path).is_some_and(|idle| idle > UNUSED_FOR) {
+            // Another process may have been quicker.
+            let _ = fs::remove_file(path);
+        }
+    }
+}
+
+/// Makes `dir` if need be, and checks that no other user can put code in it.
+#[cfg(unix)]
+fn make_private(dir: &Path) -> io::Result<()> {
+    use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(dir)?;
+    let found = dir.metadata()?;
+    let is_ours = [0, rustix::process::geteuid().as_raw()].contains(&found.uid());
+    // Many systems give each user a group of their own, and make directories writable for it.
+    let writers = if found.gid() == rustix::process::getegid().as_raw() { 0o002 } else { 0o022 };
+    if is_ours && found.mode() & writers == 0 { Ok(()) } else { Err(io::Error::other("other users can write to it")) }
+}
+
+#[cfg(not(unix))]
+fn make_private(dir: &Path) -> io::Result<()> {
+    fs::create_dir_all(dir)
+}

@@ -1,0 +1,93 @@
+//! The host's own threads, which take over any guest that does not finish at once.
+
+use std::future::poll_fn;
+use std::io;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::sync::Semaphore;
+use tokio::task::JoinError;
+use tokio_util::task::AbortOnDropHandle;
+
+/// Computing time after which a call gives way to newer ones.
+const LONG: Duration = Duration::from_millis(20);
+
+pub(crate) struct Workers {
+    runtime: Option<Runtime>,
+    handle: Handle,
+    /// One for each thread. Long calls line up here, so a new call never waits behind more than one of them.
+    long_turns: Arc<Semaphore>,
+}
+
+impl Workers {
+    pub(super) fn start(threads: usize) -> io::Result<Self> {
+        // A poll here can take a whole tick, so look at timers and sockets far more often than tokio would.
+        let runtime = Builder::new_multi_thread()
+            .worker_threads(threads)
+            .thread_name("toolcell-worker")
+            .event_interval(2)
+            .global_queue_interval(2)
+            .enable_all()
+            .build()?;
+        Ok(Self { handle: runtime.handle().clone(), runtime: Some(runtime), long_turns: Arc::new(Semaphore::new(threads)) })
+    }
+
+    /// Runs `guest` on this thread until it first yields, and on the workers from then on. Dropping the returned
+    /// future stops it.
+    pub(crate) async fn run<F>(&self, guest: F) -> Result<F::Output, JoinError>
+    where
+        F: Future<Output: Send> + Send + 'static,
+    {
+        let mut guest = Box::pin(guest);
+        let first = poll_fn(|cx| {
+            // Timers and pooled connections then belong to the engine, not to whichever runtime called first.
+            let _context = self.handle.enter();
+            Poll::Ready(guest.as_mut().poll(cx))
+        });
+        match first.await {
+            Poll::Ready(output) => Ok(output),
+            Poll::Pending => self.spawn(give_way_when_long(guest, self.long_turns.clone())).await,
+        }
+    }
+
+    pub(crate) fn spawn<F>(&self, task: F) -> AbortOnDropHandle<F::Output>
+    where
+        F: Future<Output: Send> + Send + 'static,
+    {
+        AbortOnDropHandle::new(self.handle.spawn(task))
+    }
+}
+
+async fn give_way_when_long<F: Future>(mut guest: Pin<Box<F>>, long_turns: Arc<Semaphore>) -> F::Output {
+    let mut computed = Duration::ZERO;
+    loop {
+        let mut turn = if computed > LONG { long_turns.acquire().await.ok() } else { None };
+        let mut polled = false;
+        // Polls the guest once, and ends when it is woken again. The turn is not held while it waits.
+        let step = poll_fn(|cx| {
+            if std::mem::replace(&mut polled, true) {
+                return Poll::Ready(None);
+            }
+            let start = Instant::now();
+            let poll = guest.as_mut().poll(cx);
+            computed += start.elapsed();
+            turn.take();
+            poll.map(Some)
+        });
+        if let Some(output) = step.await {
+            return output;
+        }
+    }
+}
+
+impl Drop for Workers {
+    fn drop(&mut self) {
+        // An ordinary drop would block, which is not allowed where the last host is likely to be dropped.
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
