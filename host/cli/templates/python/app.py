@@ -1,0 +1,1 @@
+../../../../example-tools/python/app.py
