@@ -41,3 +41,44 @@ pub(crate) fn assign(target: &mut Value, members: Value) {
 pub(crate) fn take_items(value: &mut Value) -> Vec<Value> {
     value.as_array_mut().map(std::mem::take).unwrap_or_default()
 }
+
+/// Adds `piece` to the end of the string at `key`.
+pub(crate) fn append(target: &mut Value, key: &str, piece: &str) {
+    match member(target, key) {
+        Value::String(text) => text.push_str(piece),
+        other => *other = piece.into(),
+    }
+}
+
+/// Adds `item` to the end of the array at `key`.
+pub(crate) fn push(target: &mut Value, key: &str, item: Value) {
+    match member(target, key) {
+        Value::Array(items) => items.push(item),
+        other => *other = json!([item]),
+    }
+}
+
+/// Follows JSON text byte by byte, to tell where an object ends without parsing it.
+#[derive(Default)]
+pub(crate) struct Nesting {
+    depth: usize,
+    quoted: bool,
+    escaped: bool,
+}
+
+impl Nesting {
+    pub(crate) fn feed(&mut self, byte: u8) {
+        match byte {
+            _ if self.escaped => self.escaped = false,
+            b'\\' => self.escaped = self.quoted,
+            b'"' => self.quoted = !self.quoted,
+            b'{' if !self.quoted => self.depth += 1,
+            b'}' if !self.quoted => self.depth = self.depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+
+    pub(crate) fn is_open(&self) -> bool {
+        self.depth > 0 || self.quoted
+    }
+}

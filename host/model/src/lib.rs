@@ -1,14 +1,32 @@
 //! Provider formats, model clients and the tool loop. Use this crate as `toolcell::model`.
 //!
-//! With a client of your own, a [`Format`] writes the tool definitions and an [`Answer`] turns the model's reply into
-//! the messages to send back.
+//! - With a client of your own, a [`Format`] writes the tool definitions and an [`Answer`] turns the model's reply
+//!   into the messages to send back. A [`StreamReader`] assembles a streamed reply.
+//! - A [`ToolLoop`] runs a whole conversation, held in a [`Context`], with any [`Model`]. The `clients` feature adds
+//!   `Client`, a model that speaks to OpenAI, Anthropic, Gemini and the servers that copy them.
 
 mod answer;
+#[cfg(feature = "clients")]
+mod client;
+mod context;
 mod dialect;
+mod error;
+mod event;
 mod format;
 mod json;
+mod model;
+mod stream;
+mod tool_loop;
 mod turn;
 
 pub use answer::Answer;
+#[cfg(feature = "clients")]
+pub use client::{Client, ClientBuilder};
+pub use context::{Context, Message};
+pub use error::{ModelError, ModelErrorKind};
+pub use event::{Event, OnEvent};
 pub use format::{Format, FormatError};
+pub use model::{Model, ToolChoice};
+pub use stream::StreamReader;
+pub use tool_loop::{Outcome, Stop, ToolLoop};
 pub use turn::{Call, Finish, Tokens, Turn};

@@ -6,7 +6,7 @@ use std::ops::AddAssign;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use toolcell_core::{Arguments, ToolCall, names};
+use toolcell_core::{Arguments, ToolCall, names, repair};
 
 use crate::Format;
 
@@ -31,6 +31,9 @@ pub struct Turn {
 pub(crate) struct Original {
     pub(crate) format: Format,
     pub(crate) message: Value,
+    /// The host name of the server that sent it, if one of our clients asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) server: Option<String>,
 }
 
 impl Turn {
@@ -60,7 +63,8 @@ impl Turn {
         }
         for call in &mut self.calls {
             while call.id.is_empty() || !taken.insert(call.id.clone()) {
-                call.id = portable_id(fastrand::u64(..));
+                // Nine letters and digits is the one form that every provider takes.
+                call.id = std::iter::repeat_with(fastrand::alphanumeric).take(9).collect();
             }
             // A chat template's own tokens can trail the name.
             call.name.truncate(call.name.find("<|").unwrap_or(call.name.len()));
@@ -69,21 +73,6 @@ impl Turn {
             }
         }
     }
-}
-
-/// Nine letters and digits, the one form of id that every provider takes.
-pub(crate) fn portable_id(mut bits: u64) -> String {
-    let mut digit = || {
-        let digit = char::from_digit((bits % 36) as u32, 36);
-        bits /= 36;
-        digit
-    };
-    (0..9).filter_map(|_| digit()).collect()
-}
-
-/// Whether `text` is the start of a JSON value and no more.
-pub(crate) fn is_unfinished(text: &str) -> bool {
-    !text.trim().is_empty() && serde_json::from_str::<IgnoredAny>(text).is_err_and(|error| error.is_eof())
 }
 
 /// A model's request for a tool. It converts into a [`ToolCall`].
@@ -119,7 +108,9 @@ impl Call {
 
     fn is_unfinished(&self) -> bool {
         match &self.arguments {
-            Arguments::Text(text) => is_unfinished(text),
+            Arguments::Text(text) => {
+                !text.trim().is_empty() && serde_json::from_str::<IgnoredAny>(text).is_err_and(|error| error.is_eof())
+            }
             other => matches!(other, Arguments::CutOff(_)),
         }
     }
@@ -134,12 +125,11 @@ impl Call {
 
     /// The arguments, if they can be read as an object.
     pub(crate) fn parsed(&self) -> Option<Value> {
-        let value = match &self.arguments {
-            Arguments::Json(value) => Some(value.clone()),
-            Arguments::Text(text) | Arguments::CutOff(text) => serde_json::from_str(text).ok(),
+        match &self.arguments {
+            Arguments::Json(value) => value.is_object().then(|| value.clone()),
+            Arguments::Text(text) | Arguments::CutOff(text) => repair::read_object(text),
             _ => None,
-        };
-        value.filter(Value::is_object)
+        }
     }
 
     /// The name for the history, where providers refuse one that no tool could have.

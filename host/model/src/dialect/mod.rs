@@ -55,6 +55,9 @@ const FORMATS: &[&str] = &["date", "date-time", "duration", "email", "hostname",
 /// Keywords that constrain nothing, so that no rule is lost with them.
 const ANNOTATIONS: &[&str] =
     &["contentEncoding", "contentMediaType", "default", "deprecated", "examples", "format", "readOnly", "writeOnly"];
+/// Rules that read as well in a description, so that an author has no reason to give them up.
+const BOUNDS: &[&str] =
+    &["exclusiveMaximum", "exclusiveMinimum", "maxLength", "minLength", "multipleOf", "pattern", "uniqueItems"];
 
 /// A schema in a dialect.
 pub(crate) struct Adapted {
@@ -113,7 +116,7 @@ fn describe(schema: &mut Object, note: &str) {
     schema.insert("description".to_owned(), format!("{said} ({note})").trim_start().into());
 }
 
-/// Restates or describes each keyword that is not `known`, and names the rules among those described.
+/// Restates or describes each keyword that is not `known`, and names those that suffer by it.
 fn keep_only(schema: &mut Object, known: &[&str]) -> Vec<String> {
     merge_all_of(schema);
     if let Some(only) = schema.remove("const") {
@@ -137,7 +140,8 @@ fn keep_only(schema: &mut Object, known: &[&str]) -> Vec<String> {
     if !lost.is_empty() {
         describe(schema, &Vec::from_iter(lost.iter().map(|(keyword, value)| format!("{keyword}: {value}"))).join(", "));
     }
-    lost.into_iter().map(|(keyword, _)| keyword).filter(|keyword| !ANNOTATIONS.contains(&keyword.as_str())).collect()
+    let is_harmless = |keyword: &str| ANNOTATIONS.contains(&keyword) || BOUNDS.contains(&keyword);
+    lost.into_iter().map(|(keyword, _)| keyword).filter(|keyword| !is_harmless(keyword)).collect()
 }
 
 /// Gives an array one schema for all its items, and says whether it lacked one.

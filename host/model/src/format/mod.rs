@@ -19,6 +19,7 @@ use toolcell_core::text::{list, one_line, shorten};
 use toolcell_core::{ToolResult, ToolSpec};
 
 use self::output::Output;
+pub(crate) use self::output::shorten_result;
 use crate::dialect::{self, Dialect};
 use crate::turn::Original;
 use crate::{Call, Turn};
@@ -208,7 +209,7 @@ impl Format {
         if turn.calls.len() > MAX_CALLS {
             return Err(FormatError::TooManyCalls(turn.calls.len()));
         }
-        turn.original = Some(Original { format: self, message: message.clone() });
+        turn.original = Some(Original { format: self, message: message.clone(), server: None });
         turn.settle(&mut HashSet::new());
         Ok(turn)
     }

@@ -60,6 +60,22 @@ impl<'a> Output<'a> {
     }
 }
 
+/// `result` with no more than `max_chars` of text and a note of what is missing, and without the structured value that
+/// a model is never sent.
+pub(crate) fn shorten_result(call: &Call, result: &ToolResult, max_chars: usize) -> ToolResult {
+    let Output { mut text, images, .. } = Output::new(call, result);
+    if let Some((end, _)) = text.char_indices().nth(max_chars) {
+        let left_out = text[end..].chars().count();
+        text.truncate(end);
+        text += &format!("\n[Shortened: {left_out} more characters are left out. Ask for less to see the rest.]");
+    }
+    let images =
+        images.iter().map(|image| Content::Image { data: image.base64.into(), mime_type: image.mime_type.into() });
+    let mut short = ToolResult::success(&result.tool, Vec::from_iter([Content::text(text)].into_iter().chain(images)));
+    (short.error, short.repairs, short.usage) = (result.error.clone(), result.repairs.clone(), result.usage);
+    short
+}
+
 fn describe(block: &Content) -> Cow<'_, str> {
     match block {
         Content::Text { text } => text.into(),

@@ -6,7 +6,7 @@ use toolcell_core::{Arguments, ToolSpec};
 use super::openai::OpenAi;
 use super::{Format, Output, Wire};
 use crate::dialect::{self, Dialect};
-use crate::json::{items, text};
+use crate::json::{Nesting, items, text};
 use crate::{Call, Turn};
 
 const HOW_TO_CALL: &str = "To use a tool, write these two lines, then stop and wait for the result:
@@ -137,17 +137,10 @@ fn arguments_len(text: &str) -> usize {
     if !text.starts_with('{') {
         return line_end(0);
     }
-    let (mut depth, mut quoted, mut escaped) = (0_usize, false, false);
+    let mut nesting = Nesting::default();
     for (at, byte) in text.bytes().enumerate() {
-        match byte {
-            _ if escaped => escaped = false,
-            b'\\' => escaped = quoted,
-            b'"' => quoted = !quoted,
-            b'{' if !quoted => depth += 1,
-            b'}' if !quoted => depth -= 1,
-            _ => {}
-        }
-        if depth == 0 {
+        nesting.feed(byte);
+        if !nesting.is_open() {
             // More JSON on the same line is no prose. It stays, so that the call fails and nothing is lost unseen.
             let next = text[at + 1..].trim_start_matches([' ', ',']);
             return if next.starts_with(['"', '{']) { line_end(at) } else { at + 1 };

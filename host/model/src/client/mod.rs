@@ -1,0 +1,164 @@
+//! A model behind a provider's HTTP API.
+
+mod builder;
+mod request;
+
+use std::error::Error;
+use std::fmt;
+use std::time::{Duration, SystemTime};
+
+use bytes::Bytes;
+use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use reqwest::{Response, Url};
+use toolcell_core::BoxFuture;
+use toolcell_core::redact::Redactor;
+use toolcell_core::text::{one_line, shorten};
+
+pub use self::builder::ClientBuilder;
+use self::request::Settings;
+use crate::{Context, Event, Format, Model, ModelError, ModelErrorKind, OnEvent, StreamReader, ToolChoice, Turn};
+
+/// A provider that asks for a longer wait gets no retry.
+const MAX_WAIT: Duration = Duration::from_secs(120);
+const MAX_ERROR_BYTES: usize = 64 << 10;
+
+/// A [`Model`] that streams from OpenAI, Anthropic, Gemini or a server that copies one of them.
+#[derive(Clone)]
+pub struct Client {
+    http: reqwest::Client,
+    url: Url,
+    settings: Settings,
+    retries: u32,
+    /// Servers quote a key that they refuse.
+    redactor: Redactor,
+}
+
+impl Client {
+    /// The settings for a client of `model`. [`Format::Prompt`] speaks Chat Completions, with the tools in the system
+    /// prompt.
+    pub fn builder(format: Format, model: impl Into<String>) -> ClientBuilder {
+        ClientBuilder::new(format, model.into())
+    }
+
+    fn server(&self) -> &str {
+        self.url.host_str().unwrap_or_default()
+    }
+
+    async fn attempt(&self, body: Bytes, on_event: OnEvent<'_>) -> Result<Turn, ModelError> {
+        let mut reader = StreamReader::new(self.settings.format)?;
+        let sent = self.http.post(self.url.clone()).body(body).send().await;
+        let mut response = sent.map_err(|error| self.broken(error))?;
+        let kind = header(response.headers(), CONTENT_TYPE.as_str()).unwrap_or_default();
+        if !response.status().is_success() || kind.starts_with("application/json") || kind.starts_with("text/html") {
+            return Err(refusal(response).await);
+        }
+        while !reader.has_ended()
+            && let Some(bytes) = response.chunk().await.map_err(|error| self.broken(error))?
+        {
+            reader.push(&bytes, on_event);
+        }
+        let mut turn = reader.finish(on_event)?;
+        turn.original.iter_mut().for_each(|original| original.server = Some(self.server().to_owned()));
+        Ok(turn)
+    }
+
+    fn broken(&self, error: reqwest::Error) -> ModelError {
+        let origin = self.url.origin().ascii_serialization();
+        if error.is_timeout() {
+            return ModelError::new(ModelErrorKind::Timeout, format!("{origin} took too long to answer"));
+        }
+        ModelError::new(
+            ModelErrorKind::Connection,
+            format!("the connection to {origin} failed: {}", root_cause(&error.without_url())),
+        )
+    }
+}
+
+impl Model for Client {
+    fn turn<'a>(
+        &'a self,
+        context: &'a Context,
+        choice: &'a ToolChoice,
+        on_event: OnEvent<'a>,
+    ) -> BoxFuture<'a, Result<Turn, ModelError>> {
+        Box::pin(async move {
+            let body = Bytes::from(self.settings.body(context, choice, self.server())?.to_string());
+            let mut retried = 0;
+            loop {
+                let mut error = match self.attempt(body.clone(), on_event).await {
+                    Ok(turn) => return Ok(turn),
+                    Err(error) => error,
+                };
+                self.redactor.text(&mut error.message);
+                error.message = one_line(&shorten(error.message.trim(), 1_000)).into_owned();
+                let wait = error.retry_after.unwrap_or_else(|| backoff(retried));
+                if !error.retryable || retried == self.retries || wait > MAX_WAIT {
+                    return Err(error);
+                }
+                on_event(Event::Retry {
+                    reason: error.message,
+                    wait_ms: wait.as_millis().try_into().unwrap_or(u64::MAX),
+                });
+                tokio::time::sleep(wait).await;
+                retried += 1;
+            }
+        })
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client")
+            .field("server", &self.server())
+            .field("settings", &self.settings)
+            .finish_non_exhaustive()
+    }
+}
+
+/// From half a second to eight, less up to a quarter so that clients spread out.
+fn backoff(retried: u32) -> Duration {
+    Duration::from_millis(500 << retried.min(4)).mul_f64(1.0 - fastrand::f64() / 4.0)
+}
+
+/// The error that a response with no stream stands for.
+async fn refusal(mut response: Response) -> ModelError {
+    let mut body = Vec::new();
+    while body.len() < MAX_ERROR_BYTES
+        && let Ok(Some(bytes)) = response.chunk().await
+    {
+        body.extend(bytes);
+    }
+    let status = response.status();
+    let body = serde_json::from_slice(&body).unwrap_or_else(|_| match String::from_utf8_lossy(&body).trim() {
+        "" => serde_json::Value::from(status.canonical_reason()),
+        text => text.into(),
+    });
+    if status.is_success() && body["error"].is_null() {
+        return ModelError::new(
+            ModelErrorKind::BadReply,
+            "the model's server did not answer with a stream; check the base URL",
+        );
+    }
+    let mut error = ModelError::from_provider((!status.is_success()).then(|| status.as_u16()), &body);
+    let headers = response.headers();
+    error.retryable = header(headers, "x-should-retry").and_then(|said| said.parse().ok()).unwrap_or(error.retryable);
+    error.retry_after = retry_after(headers).or(error.retry_after);
+    error
+}
+
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let number = |name, unit: f64| Duration::try_from_secs_f64(header(headers, name)?.parse::<f64>().ok()? * unit).ok();
+    number("retry-after-ms", 0.001).or_else(|| number("retry-after", 1.0)).or_else(|| {
+        let date = httpdate::parse_http_date(header(headers, "retry-after")?).ok()?;
+        Some(date.duration_since(SystemTime::now()).unwrap_or_default())
+    })
+}
+
+/// The innermost cause, which is the one that says something, such as "Connection refused".
+fn root_cause(error: &(dyn Error + 'static)) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}

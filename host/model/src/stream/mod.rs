@@ -1,0 +1,160 @@
+//! Builds, from a provider's stream, the response that it would have sent whole. The format then reads that.
+
+mod anthropic;
+mod gemini;
+mod openai;
+mod responses;
+mod sse;
+
+use std::fmt;
+
+use serde_json::Value;
+use toolcell_core::text::size;
+
+use crate::format::MAX_CALLS;
+use crate::{Event, Format, ModelError, ModelErrorKind, OnEvent, Turn};
+
+const MAX_STREAM_BYTES: usize = 256 << 20;
+const MAX_EVENT_BYTES: usize = 32 << 20;
+
+/// One provider's way to stream.
+trait Assembler: Send + Sync {
+    /// Takes the data of one event, and says whether it was the last.
+    fn take(&mut self, data: Value, out: &mut Out<'_>) -> Result<bool, ModelError>;
+
+    /// The whole response, unless the stream broke off before the turn ended.
+    fn response(self: Box<Self>) -> Option<Value>;
+}
+
+/// Where an assembler reports what it sees.
+struct Out<'a> {
+    on_event: OnEvent<'a>,
+    calls: &'a mut usize,
+}
+
+impl Out<'_> {
+    fn piece(&mut self, text: &str, event: impl FnOnce(String) -> Event) {
+        if !text.is_empty() {
+            (self.on_event)(event(text.to_owned()));
+        }
+    }
+
+    fn text(&mut self, text: &str) {
+        self.piece(text, |text| Event::Text { text });
+    }
+
+    fn thinking(&mut self, text: &str) {
+        self.piece(text, |text| Event::Thinking { text });
+    }
+
+    fn arguments(&mut self, index: usize, text: &str) {
+        self.piece(text, |text| Event::ToolCallDelta { index, text });
+    }
+
+    /// Starts the next call, and gives its index.
+    fn call(&mut self, name: &str) -> Result<usize, ModelError> {
+        let index = *self.calls;
+        if index == MAX_CALLS {
+            return Err(bad_reply(format!("the model made more than {MAX_CALLS} tool calls in one turn")));
+        }
+        *self.calls += 1;
+        (self.on_event)(Event::ToolCallStart { index, name: name.to_owned() });
+        Ok(index)
+    }
+}
+
+fn bad_reply(message: String) -> ModelError {
+    ModelError::new(ModelErrorKind::BadReply, message)
+}
+
+/// Turns the bytes of a streamed response into [`Event`]s and then a [`Turn`], however they are split.
+pub struct StreamReader {
+    format: Format,
+    decoder: sse::Decoder,
+    assembler: Box<dyn Assembler>,
+    calls: usize,
+    bytes: usize,
+    /// Set by the last event or by a failure.
+    end: Option<Result<(), ModelError>>,
+}
+
+impl StreamReader {
+    /// A reader for one response. [`Format::Prompt`] reads a Chat Completions stream.
+    ///
+    /// # Errors
+    /// Bedrock and pi, which do not stream as server-sent events.
+    pub fn new(format: Format) -> Result<Self, ModelError> {
+        let assembler: Box<dyn Assembler> = match format {
+            Format::OpenAi | Format::Prompt => Box::<openai::Chat>::default(),
+            Format::OpenAiResponses => Box::<responses::Responses>::default(),
+            Format::Anthropic => Box::<anthropic::Messages>::default(),
+            Format::Gemini => Box::<gemini::Gemini>::default(),
+            Format::Bedrock | Format::Pi => {
+                return Err(ModelError::new(
+                    ModelErrorKind::Setup,
+                    format!("streams in the {format} format cannot be read"),
+                ));
+            }
+        };
+        Ok(Self { format, decoder: sse::Decoder::default(), assembler, calls: 0, bytes: 0, end: None })
+    }
+
+    /// Reads the next bytes of the response's body.
+    pub fn push(&mut self, mut bytes: &[u8], on_event: OnEvent<'_>) {
+        self.bytes = self.bytes.saturating_add(bytes.len());
+        while !self.has_ended() {
+            let data = self.decoder.next(&mut bytes);
+            let event_bytes = data.as_ref().map_or(self.decoder.pending(), String::len);
+            let sizes =
+                [("the model's stream", self.bytes, MAX_STREAM_BYTES), ("an event", event_bytes, MAX_EVENT_BYTES)];
+            let was_last = match (sizes.into_iter().find(|(_, bytes, limit)| bytes > limit), data) {
+                (Some((what, _, limit)), _) => Err(bad_reply(format!("{what} is larger than {}", size(limit as u64)))),
+                (None, Some(data)) => self.take(data.trim(), on_event),
+                (None, None) => return,
+            };
+            self.end = was_last.map(|was_last| was_last.then_some(())).transpose();
+        }
+    }
+
+    fn take(&mut self, data: &str, on_event: OnEvent<'_>) -> Result<bool, ModelError> {
+        // Part of `[DONE]` is what is left when the connection breaks at the very end.
+        if "[DONE]".starts_with(data) {
+            return Ok(true);
+        }
+        let data: Value = serde_json::from_str(data).map_err(|error| {
+            // The connection can break in the middle of an event.
+            let kind = if error.is_eof() { ModelErrorKind::Connection } else { ModelErrorKind::BadReply };
+            ModelError::new(kind, format!("the model's stream has an event that is not JSON: {error}"))
+        })?;
+        if !data["error"].is_null() || data["type"] == "error" {
+            return Err(ModelError::from_provider(None, &data));
+        }
+        self.assembler.take(data, &mut Out { on_event, calls: &mut self.calls })
+    }
+
+    /// Whether the stream has ended or failed, so that further bytes would be ignored.
+    pub fn has_ended(&self) -> bool {
+        self.end.is_some()
+    }
+
+    /// Sends the events that close the turn, and gives it.
+    ///
+    /// # Errors
+    /// The stream carried an error, was malformed or broke off. Its calls are dropped.
+    pub fn finish(mut self, on_event: OnEvent<'_>) -> Result<Turn, ModelError> {
+        self.push(b"\n\n", on_event);
+        self.end.transpose()?;
+        let broke_off = || ModelError::new(ModelErrorKind::Connection, "the model's stream ended before its turn did");
+        let turn = self.format.read_trusting_format(&self.assembler.response().ok_or_else(broke_off)?)?;
+        let unannounced = turn.calls.iter().enumerate().skip(self.calls);
+        let starts = unannounced.map(|(index, call)| Event::ToolCallStart { index, name: call.name.clone() });
+        starts.chain(Event::closing(&turn)).for_each(on_event);
+        Ok(turn)
+    }
+}
+
+impl fmt::Debug for StreamReader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StreamReader").field("format", &self.format).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,168 @@
+//! Chat Completions chunks, as OpenAI sends them and as its imitators do.
+
+use serde_json::{Value, json};
+
+use super::{Assembler, Out};
+use crate::ModelError;
+use crate::json::{Nesting, append, assign, content_text, items, member, push, text};
+
+#[derive(Default)]
+pub(super) struct Chat {
+    message: Value,
+    calls: Vec<OpenCall>,
+    finish_reason: Option<String>,
+    usage: Value,
+}
+
+impl Assembler for Chat {
+    fn take(&mut self, mut chunk: Value, out: &mut Out<'_>) -> Result<bool, ModelError> {
+        if chunk["usage"].is_object() {
+            self.usage = chunk["usage"].take();
+        }
+        let choice = &chunk["choices"][0];
+        for (key, value) in choice["delta"].as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+            match key.as_str() {
+                "content" | "refusal" => {
+                    let piece = content_text(value);
+                    append(&mut self.message, key, &piece);
+                    out.text(&piece);
+                }
+                "reasoning" | "reasoning_content" => {
+                    append(&mut self.message, key, text(value));
+                    if key == "reasoning_content" || choice["delta"]["reasoning_content"].is_null() {
+                        out.thinking(text(value));
+                    }
+                }
+                "reasoning_details" => items(value).iter().for_each(|detail| self.take_detail(detail)),
+                "tool_calls" => items(value).iter().try_for_each(|delta| self.take_call(delta, out))?,
+                _ => *member(&mut self.message, key) = value.clone(),
+            }
+        }
+        match text(&choice["finish_reason"]) {
+            "" => {}
+            "error" => {
+                let unexplained = json!({"type": "server_error", "message": "the turn ended in an error"});
+                return Err(ModelError::from_provider(None, choice.get("error").unwrap_or(&unexplained)));
+            }
+            // Some proxies add a `stop` after the real reason.
+            "stop" if self.finish_reason.is_some() => {}
+            reason => self.finish_reason = Some(reason.to_owned()),
+        }
+        Ok(false)
+    }
+
+    fn response(mut self: Box<Self>) -> Option<Value> {
+        let mut response = json!({"choices": [{"finish_reason": self.finish_reason?}], "usage": self.usage});
+        *member(&mut self.message, "tool_calls") = self.calls.into_iter().map(OpenCall::into_json).collect();
+        response["choices"][0]["message"] = self.message;
+        Some(response)
+    }
+}
+
+impl Chat {
+    /// OpenRouter sends each entry of `reasoning_details` in pieces, and wants it back whole.
+    fn take_detail(&mut self, piece: &Value) {
+        let joined = ["text", "summary"].into_iter().find(|key| piece["type"] == format!("reasoning.{key}"));
+        let last = member(&mut self.message, "reasoning_details").as_array_mut().and_then(|all| all.last_mut());
+        match (joined, last.filter(|last| last["type"] == piece["type"] && last["index"] == piece["index"])) {
+            (Some(key), Some(last)) => {
+                append(last, key, text(&piece[key]));
+                keep_others(last, piece, &[key]);
+            }
+            _ => push(&mut self.message, "reasoning_details", piece.clone()),
+        }
+    }
+
+    fn take_call(&mut self, json: &Value, out: &mut Out<'_>) -> Result<(), ModelError> {
+        let arguments = &json["function"]["arguments"];
+        let parsed = (!arguments.is_string() && !arguments.is_null()).then(|| arguments.to_string());
+        let delta = Delta {
+            index: json["index"].as_u64(),
+            id: text(&json["id"]),
+            name: text(&json["function"]["name"]),
+            arguments: parsed.as_deref().unwrap_or(text(arguments)),
+        };
+        // The latest call with this index and id, else the latest with this index. Either may be missing.
+        let mut candidates =
+            self.calls.iter().enumerate().filter(|(_, call)| delta.index.is_none() || call.index == delta.index);
+        let by_id = candidates.clone().rfind(|(_, call)| !delta.id.is_empty() && call.id == delta.id);
+        let at = match by_id.or_else(|| candidates.next_back()).filter(|(_, call)| call.is_continued_by(&delta)) {
+            Some((at, _)) => at,
+            None => {
+                self.calls.push(OpenCall { index: delta.index, ..OpenCall::default() });
+                out.call(delta.name)?
+            }
+        };
+        let call = &mut self.calls[at];
+        call.add(&delta);
+        call.came_parsed = call.came_parsed || parsed.is_some();
+        keep_others(&mut call.others, json, &["index", "id", "function"]);
+        out.arguments(at, delta.arguments);
+        Ok(())
+    }
+}
+
+/// Copies fields such as signatures, which the server wants back.
+fn keep_others(target: &mut Value, piece: &Value, known: &[&str]) {
+    for (key, value) in piece.as_object().into_iter().flatten() {
+        if !known.contains(&key.as_str()) && !value.is_null() && value != "" {
+            *member(target, key) = value.clone();
+        }
+    }
+}
+
+/// One entry of `tool_calls`. What is absent is empty.
+struct Delta<'a> {
+    index: Option<u64>,
+    id: &'a str,
+    name: &'a str,
+    arguments: &'a str,
+}
+
+#[derive(Default)]
+struct OpenCall {
+    index: Option<u64>,
+    id: String,
+    name: String,
+    arguments: String,
+    nesting: Nesting,
+    came_parsed: bool,
+    others: Value,
+}
+
+impl OpenCall {
+    /// Servers give every call the same index, every piece a new id, or every piece the name again.
+    fn is_continued_by(&self, delta: &Delta<'_>) -> bool {
+        let same_id = delta.id.is_empty() || delta.id == self.id;
+        if delta.name.is_empty() || self.name.is_empty() {
+            true
+        } else if delta.name != self.name {
+            same_id && !self.id.is_empty() && self.arguments.is_empty()
+        } else if self.nesting.is_open() || self.arguments.is_empty() && !delta.arguments.is_empty() {
+            true
+        } else {
+            // With no ids to go by, only different arguments tell a second call from a copy of the first.
+            same_id && (!self.id.is_empty() || self.arguments.ends_with(delta.arguments))
+        }
+    }
+
+    fn add(&mut self, delta: &Delta<'_>) {
+        if self.id.is_empty() {
+            delta.id.clone_into(&mut self.id);
+        }
+        if !delta.name.is_empty() {
+            delta.name.clone_into(&mut self.name);
+        }
+        // A piece that restates all before it is added too: it cannot be told from the start of a nested object.
+        self.arguments.push_str(delta.arguments);
+        delta.arguments.bytes().for_each(|byte| self.nesting.feed(byte));
+    }
+
+    fn into_json(mut self) -> Value {
+        // Text that we wrote ourselves must not pass for the model's own digits.
+        let parsed = self.came_parsed.then(|| serde_json::from_str(&self.arguments).ok()).flatten();
+        assign(&mut self.others, json!({"id": self.id, "function": {"name": self.name}}));
+        self.others["function"]["arguments"] = parsed.unwrap_or(Value::String(self.arguments));
+        self.others
+    }
+}

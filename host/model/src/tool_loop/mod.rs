@@ -1,0 +1,167 @@
+//! Asks a model, runs its calls, and asks again.
+
+mod calls;
+mod failures;
+mod turns;
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Serialize;
+use toolcell_core::{Approver, Toolbox};
+
+use crate::{Context, Event, Model, ModelError, Tokens, ToolChoice};
+
+/// Runs a conversation between a [`Model`] and a [`Toolbox`] until the model answers or a budget ends.
+#[derive(Clone)]
+#[must_use]
+pub struct ToolLoop {
+    model: Arc<dyn Model>,
+    toolbox: Arc<dyn Toolbox>,
+    tool_choice: ToolChoice,
+    caller: Option<String>,
+    approver: Option<Approver>,
+    sequential: bool,
+    max_turns: u32,
+    max_tokens: u64,
+    max_repeats: u32,
+    max_result_chars: usize,
+}
+
+/// Why a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Stop {
+    /// The model gave its final answer.
+    Answered,
+    /// The model's last turn was cut off, refused or filtered.
+    Incomplete,
+    /// The budget of turns is spent.
+    MaxTurns,
+    /// The budget of tokens is spent.
+    MaxTokens,
+    /// The model kept making the same failing call.
+    RepeatedFailure,
+    /// The run was cancelled.
+    Cancelled,
+}
+
+/// How a run ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// Why.
+    pub stop: Stop,
+    /// The text of the model's last turn.
+    pub text: String,
+    /// How many turns the model took.
+    pub turns: u32,
+    /// The tokens of all those turns.
+    pub usage: Tokens,
+}
+
+impl ToolLoop {
+    /// A loop with the defaults that each setting names.
+    pub fn new(model: impl Model, toolbox: impl Toolbox) -> Self {
+        Self {
+            model: Arc::new(model),
+            toolbox: Arc::new(toolbox),
+            tool_choice: ToolChoice::Auto,
+            caller: None,
+            approver: None,
+            sequential: false,
+            max_turns: 25,
+            max_tokens: u64::MAX,
+            max_repeats: 3,
+            max_result_chars: 50_000,
+        }
+    }
+
+    /// Whether the model may call tools, or must. Once a run has had the call that it must have, the model decides.
+    pub fn tool_choice(mut self, choice: ToolChoice) -> Self {
+        self.tool_choice = choice;
+        self
+    }
+
+    /// Makes the calls as `caller`.
+    pub fn caller(mut self, caller: impl Into<String>) -> Self {
+        self.caller = Some(caller.into());
+        self
+    }
+
+    /// Asks `approver`, in place of the host's, about calls that need approval.
+    pub fn approver(mut self, approver: Approver) -> Self {
+        self.approver = Some(approver);
+        self
+    }
+
+    /// Runs a turn's calls one after another. By default they run side by side.
+    pub fn sequential(mut self, sequential: bool) -> Self {
+        self.sequential = sequential;
+        self
+    }
+
+    /// How many turns the model gets in one run. The default is 25.
+    pub fn max_turns(mut self, turns: u32) -> Self {
+        self.max_turns = turns;
+        self
+    }
+
+    /// Starts no turn once a run has used this many tokens, read and written. By default there is no limit.
+    pub fn max_tokens(mut self, tokens: u64) -> Self {
+        self.max_tokens = tokens;
+        self
+    }
+
+    /// Stops when the same call has failed in this many turns. The default is 3.
+    pub fn max_repeats(mut self, turns: u32) -> Self {
+        self.max_repeats = turns;
+        self
+    }
+
+    /// How much of a result's text the model gets. The default is 50,000 characters.
+    pub fn max_result_chars(mut self, chars: usize) -> Self {
+        self.max_result_chars = chars;
+        self
+    }
+
+    /// Carries on the conversation, adding each turn and its results to `context`.
+    ///
+    /// However a run ends, even by dropping the future, every call in `context` has one result. Running again goes
+    /// on from there, and never runs a call twice.
+    ///
+    /// # Errors
+    /// The model could not be asked, or kept giving turns that cannot be used. A tool that fails is no error.
+    pub async fn run(&self, context: &mut Context, on_event: impl FnMut(Event) + Send) -> Result<Outcome, ModelError> {
+        self.run_until(context, on_event, std::future::pending()).await
+    }
+
+    /// Like [`run`](Self::run), but stops the model and the tools at once if `cancel` ends first.
+    ///
+    /// # Errors
+    /// As for `run`.
+    pub async fn run_until(
+        &self,
+        context: &mut Context,
+        mut on_event: impl FnMut(Event) + Send,
+        cancel: impl Future<Output = ()>,
+    ) -> Result<Outcome, ModelError> {
+        self.check_choice(context)?;
+        let mut outcome = Outcome { stop: Stop::Cancelled, text: String::new(), turns: 0, usage: Tokens::default() };
+        let mut unanswered = calls::Unanswered::new();
+        outcome.stop = tokio::select! {
+            biased;
+            () = cancel => Stop::Cancelled,
+            stop = self.converse(context, &mut outcome, &mut unanswered, &mut on_event) => stop?,
+        };
+        unanswered.into_values().for_each(on_event);
+        Ok(outcome)
+    }
+}
+
+impl fmt::Debug for ToolLoop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ToolLoop").field("tool_choice", &self.tool_choice).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,105 @@
+//! Takes turns with the model, and decides when to stop.
+
+use toolcell_core::repair;
+use toolcell_core::text::list;
+
+use super::calls::Unanswered;
+use super::failures::Failures;
+use super::{Outcome, Stop, ToolLoop};
+use crate::format::MAX_CALLS;
+use crate::{Context, Event, Finish, FormatError, ModelError, ModelErrorKind, OnEvent, ToolChoice, Turn};
+
+/// How often a model is asked again after a malformed call, or after it failed to make one that was required.
+const MAX_REPROMPTS: u32 = 2;
+
+impl ToolLoop {
+    pub(super) fn check_choice(&self, context: &Context) -> Result<(), ModelError> {
+        let offered = || context.tools().iter().map(|tool| tool.name.as_str());
+        if !self.tool_choice.demands_a_call() || offered().any(|name| self.tool_choice.allows(name)) {
+            return Ok(());
+        }
+        let message = match &self.tool_choice {
+            ToolChoice::Tool(name) if offered().next().is_some() => {
+                format!("the tool choice {name:?} is not a tool; the tools are {}", list(offered(), "and"))
+            }
+            _ => "a tool call is required, but there are no tools".to_owned(),
+        };
+        Err(ModelError::new(ModelErrorKind::Setup, message))
+    }
+
+    pub(super) async fn converse(
+        &self,
+        context: &mut Context,
+        so_far: &mut Outcome,
+        unanswered: &mut Unanswered,
+        on_event: OnEvent<'_>,
+    ) -> Result<Stop, ModelError> {
+        let (mut choice, mut failures, mut reprompts) = (self.tool_choice.clone(), Failures::default(), 0);
+        let mut reprompt = |fault: &str| {
+            reprompts += 1;
+            let gave_up = || ModelError::new(ModelErrorKind::BadReply, format!("{fault}, {reprompts} times"));
+            (reprompts <= MAX_REPROMPTS).then(|| fault.to_owned()).ok_or_else(gave_up)
+        };
+        loop {
+            if so_far.turns >= self.max_turns {
+                return Ok(Stop::MaxTurns);
+            }
+            if so_far.usage.total() >= self.max_tokens {
+                return Ok(Stop::MaxTokens);
+            }
+            let turn = self.ask(context, &choice, on_event).await?;
+            so_far.turns += 1;
+            so_far.usage += turn.usage;
+            so_far.text.clone_from(&turn.text);
+            if turn.finish == Finish::Malformed {
+                on_event(Event::Retry { reason: reprompt("the model wrote a malformed tool call")?, wait_ms: 0 });
+                continue;
+            }
+
+            let failed = self.answer(&turn, &choice, context, unanswered, on_event).await;
+            if failures.record(&turn.calls, &failed).is_some_and(|turns| turns >= self.max_repeats) {
+                return Ok(Stop::RepeatedFailure);
+            }
+            if choice.demands_a_call() && turn.calls.iter().any(|call| choice.allows(&call.name)) {
+                choice = ToolChoice::Auto;
+            }
+            match turn.finish {
+                Finish::Paused => {}
+                Finish::Complete | Finish::Length if !turn.calls.is_empty() => {}
+                Finish::Complete if choice.demands_a_call() => {
+                    on_event(Event::Warning { message: reprompt("the model did not make the required tool call")? });
+                    context.push_user(choice.instruction());
+                }
+                Finish::Complete => return Ok(Stop::Answered),
+                _ => return Ok(Stop::Incomplete),
+            }
+        }
+    }
+
+    async fn ask(&self, context: &Context, choice: &ToolChoice, on_event: OnEvent<'_>) -> Result<Turn, ModelError> {
+        // The closing events wait until the ids are final.
+        let mut on_piece = |event| match event {
+            Event::ToolCallEnd { .. } | Event::TurnEnd { .. } => {}
+            piece => on_event(piece),
+        };
+        let mut turn = self.model.turn(context, choice, &mut on_piece).await?;
+        if turn.calls.len() > MAX_CALLS {
+            return Err(FormatError::TooManyCalls(turn.calls.len()).into());
+        }
+        context.settle(&mut turn);
+        Event::closing(&turn).for_each(&mut *on_event);
+        if turn.calls.is_empty() && looks_like_a_call(&turn.text) {
+            let message = "the model wrote a tool call as text, which is never run; if its server has no tool \
+                           calling, use the prompt format";
+            on_event(Event::Warning { message: message.to_owned() });
+        }
+        Ok(turn)
+    }
+}
+
+fn looks_like_a_call(text: &str) -> bool {
+    let is_call = |json: serde_json::Value| {
+        json["name"].is_string() && ["arguments", "parameters"].iter().any(|key| json[key].is_object())
+    };
+    text.contains("<tool_call>") || repair::read_object(text).is_some_and(is_call)
+}
