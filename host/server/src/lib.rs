@@ -1,1 +1,33 @@
 //! Serves toolcell's tools over MCP and HTTP.
+//!
+//! A [`Server`] wraps a `toolcell::Host`, or any other [`Toolbox`](toolcell_core::Toolbox). It speaks MCP on stdio,
+//! listens for HTTP, or mounts in your own app as a [`tower::Service`].
+//!
+//! ```no_run
+//! # async fn example(host: impl toolcell_core::Toolbox, stop: impl Future<Output = ()>) -> Result<(), Box<dyn std::error::Error>> {
+//! let server = toolcell_server::Server::builder(host).build()?;
+//! let listener = tokio::net::TcpListener::bind("127.0.0.1:8080").await?;
+//! server.serve_http(listener, stop).await?;
+//! # Ok(()) }
+//! ```
+
+mod builder;
+mod error;
+mod http;
+mod mcp;
+mod metrics;
+mod schema;
+mod server;
+mod shutdown;
+mod tools;
+
+pub use builder::ServerBuilder;
+pub use error::ServerError;
+pub use server::Server;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// No lock in this crate guards a value that a panic could leave half changed.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,75 @@
+//! Reading a request's body, within limits of size, time and memory.
+
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::middleware::Next;
+use axum::response::Response;
+use futures::StreamExt;
+use http::StatusCode;
+use http_body::Body as _;
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::time::timeout;
+use toolcell_core::text;
+
+use super::Refusal;
+use crate::server::Shared;
+
+/// All the bodies in memory may add up to this many of the largest, or else to [`MIN_ROOM`].
+const LARGEST_AT_ONCE: usize = 16;
+const MIN_ROOM: usize = 256 << 20;
+
+pub(super) struct Intake {
+    shared: Arc<Shared>,
+    /// One permit for each byte.
+    room: Semaphore,
+}
+
+impl Intake {
+    pub(super) fn new(shared: Arc<Shared>) -> Arc<Self> {
+        let room = shared.settings.max_request_size.saturating_mul(LARGEST_AT_ONCE);
+        Arc::new(Self { shared, room: Semaphore::new(room.clamp(MIN_ROOM, Semaphore::MAX_PERMITS)) })
+    }
+
+    async fn read(&self, body: Body) -> Result<(Vec<u8>, SemaphorePermit<'_>), Refusal> {
+        self.check_size(body.size_hint().lower())?;
+        let (mut bytes, mut room) = (Vec::new(), self.reserve(0)?);
+        let mut chunks = body.into_data_stream();
+        while let Some(chunk) = chunks.next().await {
+            let chunk = chunk.map_err(Refusal::bad_request)?;
+            self.check_size((bytes.len() + chunk.len()) as u64)?;
+            room.merge(self.reserve(chunk.len())?);
+            bytes.extend_from_slice(&chunk);
+        }
+        Ok((bytes, room))
+    }
+
+    fn check_size(&self, size: u64) -> Result<(), Refusal> {
+        let limit = self.shared.settings.max_request_size as u64;
+        if size > limit {
+            let message = format!("The body is over the limit of {}.", text::size(limit));
+            return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message));
+        }
+        Ok(())
+    }
+
+    fn reserve(&self, bytes: usize) -> Result<SemaphorePermit<'_>, Refusal> {
+        let permit = u32::try_from(bytes).ok().and_then(|bytes| self.room.try_acquire_many(bytes).ok());
+        permit.ok_or_else(|| Refusal::unavailable("The server holds too many large requests."))
+    }
+}
+
+/// Hands the route a body that is already in memory.
+pub(super) async fn read_whole(
+    State(intake): State<Arc<Intake>>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Refusal> {
+    let _work = intake.shared.shutdown.work.token();
+    let (head, body) = request.into_parts();
+    let too_slow = |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "The body took too long to arrive.");
+    let (bytes, _room) =
+        timeout(intake.shared.settings.client_timeout, intake.read(body)).await.map_err(too_slow)??;
+    Ok(next.run(Request::from_parts(head, bytes.into())).await)
+}

@@ -1,0 +1,78 @@
+//! The HTTP routes, and what stands in front of them.
+
+mod access;
+mod api;
+mod body;
+mod listener;
+mod openapi;
+mod refusal;
+mod sites;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{DefaultBodyLimit, State};
+use axum::middleware::{from_fn_with_state, map_response_with_state};
+use axum::response::sse::{Event, KeepAlive};
+use axum::response::{IntoResponse, Response, Sse};
+use axum::routing::{MethodFilter, get, on, post};
+use futures::Stream;
+use http::header::{CONNECTION, CONTENT_TYPE};
+use http::{HeaderValue, StatusCode};
+use toolcell_core::Toolbox;
+
+pub(crate) use self::access::{Access, Caller};
+pub(crate) use self::listener::listen;
+pub(crate) use self::refusal::Refusal;
+pub(crate) use self::sites::Sites;
+use crate::mcp::Endpoint;
+use crate::metrics;
+use crate::server::Shared;
+
+pub(crate) fn router(shared: &Arc<Shared>, access: &Arc<Access>) -> Router {
+    let mcp_methods = MethodFilter::GET.or(MethodFilter::POST).or(MethodFilter::DELETE);
+    Router::new()
+        .route("/mcp", on(mcp_methods, Endpoint::handle).with_state(Endpoint::new(shared.clone())))
+        .route("/v1/tools", get(api::list))
+        .route("/v1/tools/{name}/call", post(api::call))
+        .route("/v1/answer", post(api::answer))
+        .route("/openapi.json", get(openapi::document))
+        .route("/metrics", get(render_metrics))
+        .fallback(async || Refusal::new(StatusCode::NOT_FOUND, "MCP is at /mcp, and /openapi.json lists the rest."))
+        .layer(DefaultBodyLimit::disable())
+        .layer(from_fn_with_state(body::Intake::new(shared.clone()), body::read_whole))
+        .layer(from_fn_with_state(access.clone(), access::guard))
+        // Probes carry no token, and name the server by whatever address they were given.
+        .route("/healthz", get("ok\n"))
+        .route("/readyz", get(readiness))
+        .layer(map_response_with_state(shared.clone(), close_when_stopping))
+        .with_state(shared.clone())
+}
+
+/// Server-sent events, with the comments and the header that keep a proxy from dropping or holding them.
+pub(crate) fn event_stream(events: impl Stream<Item = Result<Event, axum::Error>> + Send + 'static) -> Response {
+    ([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::new())).into_response()
+}
+
+async fn readiness(State(shared): State<Arc<Shared>>) -> Result<&'static str, Refusal> {
+    if shared.shutdown.unready.is_cancelled() {
+        Err(Refusal::unavailable("The server is shutting down."))
+    } else if !shared.tools.has_loaded() {
+        Err(Refusal::unavailable("Tools are still loading."))
+    } else {
+        Ok("ok\n")
+    }
+}
+
+async fn render_metrics(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
+    let page = shared.tools.metrics.render(shared.tools.status());
+    page.map(|page| ([(CONTENT_TYPE, metrics::CONTENT_TYPE)], page)).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
+}
+
+/// Moves clients off their kept-alive connections while that still loses no request.
+async fn close_when_stopping(State(shared): State<Arc<Shared>>, mut response: Response) -> Response {
+    if shared.shutdown.unready.is_cancelled() {
+        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+    }
+    response
+}

@@ -1,0 +1,122 @@
+//! The server and the ways to run it.
+
+use std::convert::Infallible;
+use std::fmt;
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use ::http::{Request, Response};
+use axum::Router;
+use bytes::Bytes;
+use http_body_util::BodyExt;
+use http_body_util::combinators::UnsyncBoxBody;
+use tokio::net::TcpListener;
+use toolcell_core::{BoxFuture, Toolbox};
+use tower::BoxError;
+
+use crate::builder::Settings;
+use crate::http::{self, Access, Sites};
+use crate::mcp::{self, Seal};
+use crate::shutdown::Shutdown;
+use crate::tools::Tools;
+use crate::{ServerBuilder, ServerError};
+
+/// What every transport works with.
+pub(crate) struct Shared {
+    pub(crate) settings: Settings,
+    pub(crate) tools: Arc<Tools>,
+    pub(crate) shutdown: Shutdown,
+    pub(crate) seal: Seal,
+}
+
+/// MCP and a JSON API over a [`Toolbox`]. Clones are cheap and share everything.
+///
+/// As a [`tower::Service`] it answers `/mcp`, `/v1/…`, `/healthz`, `/readyz`, `/metrics` and `/openapi.json`, under
+/// any prefix that your router strips.
+#[derive(Clone)]
+pub struct Server {
+    pub(crate) shared: Arc<Shared>,
+    access: Arc<Access>,
+    router: Router,
+}
+
+impl Server {
+    /// Starts setting up a server for `toolbox`.
+    pub fn builder(toolbox: impl Toolbox) -> ServerBuilder {
+        ServerBuilder::new(Arc::new(toolbox))
+    }
+
+    pub(crate) fn new(toolbox: Arc<dyn Toolbox>, settings: Settings, sites: Sites, seal: Seal) -> Self {
+        let shutdown = Shutdown::default();
+        let tools = Arc::new(Tools::new(toolbox, shutdown.clone(), settings.list_timeout));
+        let access = Arc::new(Access::new(tools.clone(), sites, settings.require_token));
+        let shared = Arc::new(Shared { settings, tools, shutdown, seal });
+        Self { router: http::router(&shared, &access), shared, access }
+    }
+
+    /// Speaks MCP on stdin and stdout until stdin or `stop` ends, and then drains.
+    ///
+    /// When stdin is a terminal or a file, a read of it may still be pending afterwards, so leave the runtime with
+    /// [`shutdown_background`](tokio::runtime::Runtime::shutdown_background).
+    pub async fn serve_stdio(&self, stop: impl Future<Output = ()>) -> Result<(), ServerError> {
+        let (input, output) = mcp::standard_streams()?;
+        Ok(self.run(mcp::serve_lines(self.shared.clone(), input, output), stop).await?)
+    }
+
+    /// Answers HTTP on `listener` until `stop` ends, and then drains.
+    ///
+    /// An address other than loopback is refused unless some caller has a token.
+    pub async fn serve_http(&self, listener: TcpListener, stop: impl Future<Output = ()>) -> Result<(), ServerError> {
+        self.access.listen_on(listener.local_addr()?)?;
+        self.run(http::listen(listener, self.router.clone(), &self.shared), stop).await;
+        Ok(())
+    }
+
+    /// Stops a mounted server: fails `/readyz`, waits out the drain delay, ends the streams that only listen, and
+    /// gives calls until the drain timeout. Await this before your own server's graceful shutdown.
+    pub async fn drain(&self) {
+        self.shared.shutdown.drain(self.shared.settings.drain_delay, self.shared.settings.drain_timeout).await;
+    }
+
+    /// Runs a transport, which ends by itself once the server has drained.
+    pub(crate) async fn run<T>(&self, transport: impl Future<Output = T>, stop: impl Future<Output = ()>) -> T {
+        let stopping = async {
+            tokio::select! {
+                () = stop => {}
+                () = self.shared.shutdown.closed.cancelled() => {}
+            }
+            self.drain().await;
+        };
+        let mut transport = pin!(transport);
+        tokio::select! {
+            end = &mut transport => end,
+            () = stopping => transport.await,
+        }
+    }
+}
+
+impl<B> tower::Service<Request<B>> for Server
+where
+    B: http_body::Body<Data = Bytes> + Send + 'static,
+    B::Error: Into<BoxError>,
+{
+    type Response = Response<UnsyncBoxBody<Bytes, BoxError>>;
+    type Error = Infallible;
+    type Future = BoxFuture<'static, Result<Self::Response, Infallible>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request<B>) -> Self::Future {
+        let response = self.router.call(request);
+        Box::pin(async { Ok(response.await?.map(|body| body.map_err(axum::Error::into_inner).boxed_unsync())) })
+    }
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Server").field("settings", &self.shared.settings).finish_non_exhaustive()
+    }
+}
