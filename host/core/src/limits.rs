@@ -24,6 +24,12 @@ macro_rules! limits {
                 self.$name = Some($name);
                 self
             })+
+
+            /// These limits, with those of `others` wherever none is set.
+            #[must_use]
+            pub fn or(self, others: Self) -> Self {
+                Self { $($name: self.$name.or(others.$name),)+ }
+            }
         }
 
         /// [`Limits`] with every one settled.

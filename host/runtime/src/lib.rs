@@ -1,3 +1,69 @@
 //! A sandboxed WebAssembly tool host for language models.
+//!
+//! A [`Host`] loads components, lists their tools, checks a model's arguments and runs each call on a fresh instance,
+//! under limits on fuel, memory and time, with no access unless it was granted.
+//!
+//! ```no_run
+//! # use serde_json::json;
+//! # async fn example() -> Result<(), toolcell::Error> {
+//! let host = toolcell::Host::builder().tools_dir("tools").build().await?;
+//! let result = host.call("calculate", json!({"expression": "6 * 7"})).await;
+//! println!("{} {}", result.is_error(), result.text());
+//! # Ok(()) }
+//! ```
+//!
+//! A call always ends in a [`ToolResult`]. A bad argument, a crash, a spent budget or a refusal is a result whose text
+//! tells the model what to do next. Dropping a call's future cancels it. Calls need a tokio runtime with its timers on.
+//!
+//! | To | See |
+//! |---|---|
+//! | set limits, grants and permissions | [`HostBuilder`], [`Limits`], [`config`] |
+//! | call as a caller, or under other limits | [`ToolCall`], [`Host::execute`] |
+//! | answer a model's turn, or run the whole loop | [`model`] |
+//! | share one runtime among many hosts | [`Engine`] |
+//!
+//! # Features
+//! None is on by default. `clients` adds model clients, `postgres` and `sqlite` add databases for tools to query, and
+//! `redis` and `sqlite` add stores for rates, quotas and tool state.
 
+mod audit;
+mod bindings;
+mod builder;
+mod capability;
+mod catalog;
+mod cell;
+mod component;
+mod compose;
+mod engine;
+mod error;
+mod host;
+mod library;
+mod native;
+mod pipeline;
 mod store;
+mod sync;
+
+pub use toolcell_core::{
+    ApprovalRequest, Approver, Arguments, BoxFuture, Content, Decision, ErrorKind, EventSender, Hints, Limits,
+    LogLevel, Repair, Resource, Status, ToolCall, ToolError, ToolEvent, ToolOutput, ToolResult, ToolSpec, ToolStream,
+    Toolbox, Usage, ValidationError, Violation, validate_tool_arguments, validate_tool_call,
+};
+#[doc(inline)]
+pub use toolcell_model as model;
+
+pub use self::builder::HostBuilder;
+pub use self::component::ComponentInfo;
+pub use self::engine::compiler::Compiler;
+pub use self::engine::{Engine, EngineBuilder};
+pub use self::error::{Error, LoadError};
+pub use self::host::Host;
+pub use self::native::CallContext;
+pub use self::pipeline::HookCall;
+
+/// The operator's settings. Each type is a section of `toolcell.toml`, and each field is a key.
+pub mod config {
+    pub use toolcell_core::config::{
+        Approval, AuditConfig, CallerConfig, ComponentConfig, CompositeConfig, Config, ConfigError, DatabaseConfig,
+        HostConfig, HttpConfig, HttpRule, Mount, Rate, Secret, Setting, Step, StoreConfig, ToolConfig,
+    };
+}

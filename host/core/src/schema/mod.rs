@@ -19,6 +19,9 @@ const PATTERN_BYTES: usize = 1 << 20;
 /// The validator gathers all faults before it gives any, at some hundreds of bytes each.
 const MAX_VALUES_EXPLAINED: usize = 100_000;
 
+/// How deep arguments may nest, which is as deep as JSON text is parsed.
+pub const MAX_VALUE_NESTING: usize = 128;
+
 /// Why a schema cannot be used. It reads on from "the schema".
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]

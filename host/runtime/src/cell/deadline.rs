@@ -42,6 +42,15 @@ impl Deadline {
         Self { clock: Arc::new(Mutex::new(Clock { zero: Instant::now(), paused_at: None })), due: limit.min(FOREVER), limit }
     }
 
+    pub(crate) fn never() -> Self {
+        Self::after(FOREVER)
+    }
+
+    /// The time since its clock started, without the pauses.
+    pub(crate) fn elapsed(&self) -> Duration {
+        lock(&self.clock).reading()
+    }
+
     /// `limit` from now, unless this deadline comes sooner.
     pub(crate) fn within(&self, limit: Duration) -> Self {
         let due = lock(&self.clock).reading().saturating_add(limit);
@@ -57,7 +66,7 @@ impl Deadline {
     }
 
     pub(crate) fn pause(&self) -> Pause<'_> {
-        lock(&self.clock).paused_at = Some(Instant::now());
+        lock(&self.clock).paused_at.get_or_insert_with(Instant::now);
         Pause(&self.clock)
     }
 

@@ -15,7 +15,7 @@ use wasmtime::{Store, UpdateDeadline};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 pub(crate) use self::deadline::Deadline;
-pub(crate) use self::failure::{internal, out_of_fuel, timed_out, too_large};
+pub(crate) use self::failure::{internal, timed_out, too_large};
 use self::memory::MemoryMeter;
 use self::stdio::Capture;
 pub(crate) use self::trail::Trail;

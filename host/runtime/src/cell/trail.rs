@@ -53,6 +53,12 @@ impl Trail {
         (marks.fuel, marks.memory) = (fuel, memory);
     }
 
+    /// Counts what an inner call used, for a tool that is no guest itself.
+    pub(crate) fn add_usage(&self, fuel: u64, memory: u64) {
+        let mut marks = lock(&self.0);
+        (marks.fuel, marks.memory) = (marks.fuel.saturating_add(fuel), marks.memory.max(memory));
+    }
+
     pub(super) fn crashed(&self, details: String) {
         lock(&self.0).crash = Some(details);
     }

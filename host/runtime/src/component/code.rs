@@ -1,8 +1,8 @@
 //! A compiled component, linked and ready to be instantiated.
 
 use serde_json::Value;
-use toolcell_core::schema::{Schema, SchemaError};
-use toolcell_core::{ToolError, ToolOutput, ToolSpec};
+use toolcell_core::schema::{Schema, SchemaError, summarize};
+use toolcell_core::{ErrorKind, ToolError, ToolOutput, ToolSpec};
 use wasmtime::component::{Component, InstancePre};
 
 use super::{Offer, plain, sdk};
@@ -25,6 +25,17 @@ impl Schemas {
             input: Schema::for_input(&spec.input_schema).map_err(|error| fault("input", error))?,
             output: spec.output_schema.as_ref().map(Schema::new).transpose().map_err(|error| fault("output", error))?,
         })
+    }
+
+    pub(crate) fn check_output(&self, output: &ToolOutput) -> Result<(), ToolError> {
+        let fault = match (&self.output, &output.structured) {
+            (None, _) => return Ok(()),
+            (Some(schema), Some(value)) if schema.accepts(value) => return Ok(()),
+            (Some(schema), Some(value)) => summarize(&schema.violations(value)),
+            (Some(_), None) => "it has no structured value".to_owned(),
+        };
+        Err(ToolError::of_kind(ErrorKind::InvalidOutput, format!("The tool's result breaks its own schema: {fault}."))
+            .suggestion("This is a fault in the tool. Try other arguments or another tool, or tell the user."))
     }
 }
 

@@ -17,7 +17,7 @@ pub(crate) use self::code::{Callable, Schemas};
 use self::plain::Docs;
 pub(crate) use self::program::{Offer, Program};
 pub(crate) use self::sdk::to_wit_output;
-pub(crate) use self::source::Source;
+pub(crate) use self::source::{Source, read_at_most};
 use crate::{Engine, LoadError};
 
 /// A loaded component.
@@ -56,7 +56,7 @@ impl Component {
                 Ok((wasm, hash, reader.read_wit().and_then(|text| text.as_deref().map(Docs::from_wit).transpose())))
             })
             .await?;
-            if pin.is_some_and(|pin| !pin.eq_ignore_ascii_case(&hash)) {
+            if !fits(&hash, pin) {
                 let cause = format!("its SHA-256 is {hash}, not the one that the config pins");
                 return Err(LoadError::new(cause, "Restore the file, or change `sha256` if you trust this one."));
             }
@@ -72,6 +72,10 @@ impl Component {
         let mut offers = program.listing.offers.clone();
         plain::describe(&mut offers, beside.as_ref());
         Ok(Self { source, program, offers, warnings })
+    }
+
+    pub(crate) fn fits(&self, pin: Option<&str>) -> bool {
+        fits(&self.program.hash, pin)
     }
 
     pub(crate) fn warnings(&self) -> &[String] {
@@ -92,6 +96,10 @@ impl Component {
     pub(crate) async fn callable(&self, engine: &Engine, index: usize) -> Result<&Callable, ToolError> {
         self.program.callable(engine, &self.source, index).await
     }
+}
+
+fn fits(hash: &str, pin: Option<&str>) -> bool {
+    pin.is_none_or(|pin| pin.eq_ignore_ascii_case(hash))
 }
 
 pub(crate) fn sha256(bytes: &[u8]) -> String {

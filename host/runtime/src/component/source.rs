@@ -63,7 +63,7 @@ impl Source {
     }
 }
 
-fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+pub(crate) fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let found = fs::metadata(path)?;
     // Opening a FIFO would wait for a writer.
     if !found.is_file() {

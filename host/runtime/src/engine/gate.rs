@@ -73,6 +73,11 @@ impl Gate {
         (line.running, line.waiting.iter().filter(|waiter| !waiter.is_closed()).count())
     }
 
+    pub(crate) fn is_full(&self) -> bool {
+        let line = lock(&self.line);
+        line.running >= line.caps.concurrency
+    }
+
     /// Waits for a turn, first come first served, unless the queue is full.
     pub(crate) async fn enter(self: &Arc<Self>) -> Result<Permit, ToolError> {
         let turn = {

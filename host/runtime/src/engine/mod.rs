@@ -23,8 +23,8 @@ use self::settings::Layout;
 use self::ticker::Ticker;
 use self::workers::Workers;
 use crate::cell::Cell;
-use crate::component::Program;
-use crate::{Error, LoadError, capability};
+use crate::component::{Component, Program, Source};
+use crate::{ComponentInfo, Error, LoadError, capability};
 
 /// The WebAssembly runtime with its threads, its caps on calls and memory, and its compiled code.
 ///
@@ -51,6 +51,14 @@ impl Engine {
     /// Starts with the default caps, the user's cache directory, and compilation in this process.
     pub fn builder() -> EngineBuilder {
         EngineBuilder::default()
+    }
+
+    /// Loads the component at `path` to see what it offers and asks for. It is granted nothing.
+    ///
+    /// # Errors
+    /// It cannot be loaded.
+    pub async fn inspect(&self, path: impl Into<PathBuf>) -> Result<ComponentInfo, LoadError> {
+        Ok(Component::load(self, Source::file(path.into()), None).await?.info())
     }
 
     /// Machine code for the component `name`.

@@ -1,0 +1,79 @@
+//! Gives each tool of each component a name that no other has.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
+
+use toolcell_core::names::{make_valid, snake_case, with_hash};
+use toolcell_core::policy::permissions::ToolNames;
+
+/// A tool as its file offers it.
+pub(super) struct Claim<'a> {
+    pub(super) file: &'a str,
+    pub(super) interface: Option<&'a str>,
+    pub(super) name: &'a str,
+}
+
+/// The names for `claims`, in their order. The `reserved` names belong to native and composite tools.
+pub(super) fn assign<'a>(claims: &[Claim<'a>], reserved: impl Iterator<Item = &'a str>) -> Vec<ToolNames> {
+    let reserved: HashSet<_> = reserved.collect();
+    let in_file = tally(claims.iter().map(|claim| (claim.file, claim.name)));
+    let files_with = tally(in_file.keys().map(|(_, name)| *name));
+
+    let name = |claim: &Claim<'_>| {
+        let by_interface = claim.interface.map(|interface| format!("{}_{}", snake_case(interface), claim.name));
+        let own = by_interface.as_deref().filter(|_| in_file[&(claim.file, claim.name)] > 1).unwrap_or(claim.name);
+        let by_file = |name: &str| make_valid(&format!("{}_{name}", claim.file));
+        let is_shared = files_with[claim.name] > 1 || reserved.contains(claim.name);
+
+        let mut qualified = vec![by_file(claim.name)];
+        qualified.extend(by_interface.iter().flat_map(|name| [make_valid(name), by_file(name)]));
+        let listed = if is_shared { by_file(own) } else { make_valid(own) };
+        ToolNames { listed, bare: claim.name.to_owned(), qualified }
+    };
+    let mut names: Vec<_> = claims.iter().map(name).collect();
+
+    // A qualified name can itself be taken, as when `a.wasm` and `b.wasm` have `x`, and `c.wasm` has `a_x`.
+    let listed = tally(names.iter().map(|names| names.listed.clone()));
+    let mut taken: HashSet<String> = listed.keys().cloned().chain(reserved.iter().map(|name| (*name).to_owned())).collect();
+    for (names, claim) in names.iter_mut().zip(claims) {
+        if listed[&names.listed] > 1 || reserved.contains(&*names.listed) {
+            let mut identity = format!("{}/{}/{}", claim.file, claim.interface.unwrap_or_default(), claim.name);
+            while !taken.insert(with_hash(&names.listed, &identity)) {
+                identity.push('+');
+            }
+            names.listed = with_hash(&names.listed, &identity);
+        }
+    }
+    names
+}
+
+fn tally<T: Hash + Eq>(items: impl Iterator<Item = T>) -> HashMap<T, usize> {
+    let mut counts = HashMap::new();
+    items.for_each(|item| *counts.entry(item).or_default() += 1);
+    counts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn listed(claims: &[(&str, Option<&str>, &str)], reserved: &[&str]) -> Vec<String> {
+        let claims: Vec<_> = claims.iter().map(|&(file, interface, name)| Claim { file, interface, name }).collect();
+        assign(&claims, reserved.iter().copied()).into_iter().map(|names| names.listed).collect()
+    }
+
+    #[test]
+    fn a_clash_is_settled_by_the_file_or_the_interface() {
+        assert_eq!(listed(&[("a", None, "x"), ("7z", None, "x"), ("a", None, "y")], &[]), ["a_x", "_7z_x", "y"]);
+        assert_eq!(listed(&[("a", Some("my-one"), "x"), ("a", Some("two"), "x")], &[]), ["my_one_x", "two_x"]);
+        assert_eq!(listed(&[("a", None, "x")], &["x"]), ["a_x"]);
+    }
+
+    #[test]
+    fn names_stay_distinct_when_the_qualified_ones_clash_too() {
+        let claims = [("a.b", None, "x"), ("a b", None, "x"), ("c", None, "a_b_x"), ("d", None, "x")];
+        let names = listed(&claims, &["d_x"]);
+        assert_eq!(names.iter().collect::<HashSet<_>>().len(), claims.len());
+        assert!(names.iter().all(|name| toolcell_core::names::is_valid(name) && name != "d_x" && name != "a_b_x"));
+    }
+}

@@ -1,0 +1,110 @@
+//! A config, checked and made ready to enforce. Nothing here depends on which files are loaded.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use toolcell_core::Limits;
+use toolcell_core::config::{CallerConfig, Config, ConfigError, error_at};
+use toolcell_core::limits::Budget;
+use toolcell_core::policy::permissions::{ToolNames, permits};
+use toolcell_core::redact::Redactor;
+use toolcell_core::text::size;
+
+use super::tokens::Tokens;
+use crate::audit::AuditFile;
+use crate::capability::{Grants, Services};
+use crate::compose::Composite;
+use crate::store::{Meter, Subject};
+
+/// The section for callers that have none of their own.
+pub(super) const ANY_CALLER: &str = "*";
+
+pub(crate) struct Policy {
+    pub(crate) config: Config,
+    pub(crate) budget: Budget,
+    pub(crate) services: Services,
+    pub(crate) tokens: Tokens,
+    pub(crate) redactor: Redactor,
+    pub(crate) audit: Option<Arc<AuditFile>>,
+    pub(super) composites: Vec<Arc<Composite>>,
+    grants: HashMap<String, Arc<Grants>>,
+}
+
+impl Policy {
+    /// `host_memory` is the engine's cap. Lines that `previous` still owes its audit log carry over.
+    pub(crate) fn new(
+        config: Config,
+        services: Services,
+        host_memory: u64,
+        previous: Option<&Self>,
+    ) -> Result<Self, ConfigError> {
+        check_memory(&config, &["limits"], &config.limits, host_memory)?;
+        let mut grants = HashMap::new();
+        for (name, section) in &config.component {
+            check_memory(&config, &["component", name, "limits"], &section.limits, host_memory)?;
+            if section.sha256.as_ref().is_some_and(|pin| hex::decode_to_slice(pin, &mut [0; 32]).is_err()) {
+                let fault = "must be 64 hex digits, as `toolcell inspect` prints them";
+                return Err(error_at(&config, &["component", name, "sha256"], fault));
+            }
+            grants.insert(name.clone(), Arc::new(Grants::configure(&config, name, section, &services)?));
+        }
+        let redactor = Redactor::new(grants.values().flat_map(|grants| grants.secret_values()))
+            .map_err(|_| error_at(&config, &["component"], "the secrets are too many or too long to search for"))?;
+        Ok(Self {
+            budget: Budget::DEFAULT.with(&config.limits),
+            tokens: Tokens::read(&config)?,
+            composites: Composite::compile_all(&config)?,
+            audit: open_audit(&config, previous)?,
+            redactor,
+            grants,
+            services,
+            config,
+        })
+    }
+
+    pub(crate) fn repairs(&self) -> bool {
+        self.config.repair != Some(false)
+    }
+
+    pub(crate) fn pin_of(&self, component: &str) -> Option<&str> {
+        self.config.component.get(component)?.sha256.as_deref()
+    }
+
+    pub(super) fn grants_of(&self, component: &str) -> Arc<Grants> {
+        self.grants.get(component).cloned().unwrap_or_else(|| Arc::new(Grants::nothing(component)))
+    }
+
+    /// Once any caller has a section, one without has no tools, so that a misspelt name lifts no restriction.
+    pub(crate) fn permits(&self, caller: Option<&str>, tool: &ToolNames) -> bool {
+        let Some(caller) = caller.filter(|_| !self.config.caller.is_empty()) else { return true };
+        self.section_of(caller).is_some_and(|section| permits(section, tool))
+    }
+
+    pub(crate) fn meters_of(&self, caller: Option<&str>) -> Vec<Meter> {
+        let Some((name, section)) = caller.and_then(|name| Some((name, self.section_of(name)?))) else { return Vec::new() };
+        let subject = || Subject::Caller(name.to_owned());
+        let rate = section.rate.map(|rate| Meter::rate(subject(), rate));
+        rate.into_iter().chain(section.quota.map(|quota| Meter::quota(subject(), quota))).collect()
+    }
+
+    fn section_of(&self, caller: &str) -> Option<&CallerConfig> {
+        self.config.caller.get(caller).or_else(|| self.config.caller.get(ANY_CALLER))
+    }
+}
+
+fn check_memory(config: &Config, section: &[&str], limits: &Limits, host_memory: u64) -> Result<(), ConfigError> {
+    if limits.memory.is_some_and(|memory| memory > host_memory) {
+        let fault = format!("is more than the {} that `[host] memory` gives all calls together", size(host_memory));
+        return Err(error_at(config, &[section, &["memory"]].concat(), fault));
+    }
+    Ok(())
+}
+
+fn open_audit(config: &Config, previous: Option<&Policy>) -> Result<Option<Arc<AuditFile>>, ConfigError> {
+    let Some(path) = config.audit.as_ref().map(|audit| &audit.path) else { return Ok(None) };
+    if let Some(same) = previous.and_then(|policy| policy.audit.clone()).filter(|file| file.path() == path) {
+        return Ok(Some(same));
+    }
+    let fault = |error| error_at(config, &["audit", "path"], format_args!("cannot write {}: {error}", path.display()));
+    Ok(Some(Arc::new(AuditFile::create(path).map_err(fault)?)))
+}

@@ -1,0 +1,84 @@
+//! The steps taken so far, and the result that they add up to.
+
+use serde_json::{Map, Value, json};
+use toolcell_core::text::json_len;
+use toolcell_core::{Content, ToolCall, ToolError, ToolOutput, ToolResult};
+
+use crate::cell::too_large;
+use crate::pipeline::Scope;
+
+pub(super) struct Steps<'a> {
+    scope: &'a Scope,
+    /// Each is `{tool, output_var, value}`.
+    taken: Vec<Value>,
+    bytes: u64,
+    /// The last step's blocks that are not text, which its value cannot hold.
+    media: Vec<Content>,
+    tokens: Option<u64>,
+    cost: Option<f64>,
+}
+
+impl<'a> Steps<'a> {
+    pub(super) fn new(scope: &'a Scope) -> Self {
+        Self { scope, taken: Vec::new(), bytes: 0, media: Vec::new(), tokens: None, cost: None }
+    }
+
+    pub(super) fn value(&self, index: usize) -> Option<&Value> {
+        self.taken.get(index)?.get("value")
+    }
+
+    /// Makes the next step's call.
+    pub(super) async fn call(&self, call: ToolCall) -> Result<ToolResult, ToolError> {
+        let mut result = self.scope.step(call).await;
+        result.error.take().map_or(Ok(()), |error| Err(self.blame(&result.tool, error))).map(|()| result)
+    }
+
+    /// `error` as the failure of the next step.
+    pub(super) fn blame(&self, tool: &str, mut error: ToolError) -> ToolError {
+        let done = match self.taken.len() {
+            0 => String::new(),
+            1 => ", after step 1 had run".to_owned(),
+            last => format!(", after steps 1 to {last} had run"),
+        };
+        error.message = format!("Step {} ({tool}) failed{done}: {}", self.taken.len() + 1, error.message);
+        error
+    }
+
+    pub(super) fn keep(&mut self, mut result: ToolResult, output_var: Option<&str>) -> Result<(), ToolError> {
+        let value = result.structured.take().unwrap_or_else(|| result.text().into());
+        self.bytes += json_len(&value);
+        let limit = self.scope.budget().output;
+        if self.bytes > limit {
+            return Err(self.blame(&result.tool, too_large(limit)));
+        }
+        result.content.retain(|block| block.as_text().is_none());
+        self.media = result.content;
+        self.tokens = self.tokens.into_iter().chain(result.usage.tokens).reduce(u64::saturating_add);
+        self.cost = self.cost.into_iter().chain(result.usage.cost).reduce(|sum, cost| (sum + cost).min(f64::MAX));
+
+        let mut step = Map::from_iter([("tool".to_owned(), result.tool.into()), ("value".to_owned(), value)]);
+        step.extend(output_var.map(|name| ("output_var".to_owned(), name.into())));
+        self.taken.push(step.into());
+        Ok(())
+    }
+
+    pub(super) fn finish(self) -> ToolOutput {
+        let last = self.taken.last().and_then(|step| step.get("value")).cloned().unwrap_or_default();
+        let whole = Map::from_iter([("steps".to_owned(), self.taken.into()), ("final_result".to_owned(), last)]);
+        let mut output = ToolOutput::from(Value::Object(whole));
+        output.content.extend(self.media);
+        (output.tokens, output.cost) = (self.tokens, self.cost);
+        output
+    }
+}
+
+/// The schema of what [`Steps::finish`] gives.
+pub(super) fn schema() -> Value {
+    let properties = json!({"tool": {"type": "string"}, "output_var": {"type": "string"}, "value": {}});
+    let step = json!({"type": "object", "properties": properties, "required": ["tool", "value"]});
+    json!({
+        "type": "object",
+        "properties": {"steps": {"type": "array", "items": step}, "final_result": {}},
+        "required": ["steps", "final_result"],
+    })
+}

@@ -1,0 +1,102 @@
+//! A list of steps, checked as a whole before the first of them runs.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+use toolcell_core::config::Step;
+use toolcell_core::schema::{Violation, summarize};
+use toolcell_core::text::{list, shorten};
+use toolcell_core::{ErrorKind, ToolCall, ToolError, ToolEvent, ToolOutput, ToolSpec, validate_tool_arguments};
+
+use super::steps::Steps;
+use super::template::{Reference, Template, is_name};
+use crate::pipeline::Scope;
+
+pub(super) const INPUT: &str = "input";
+
+pub(super) struct Workflow {
+    steps: Vec<Planned>,
+    /// The index of the step that each name belongs to.
+    names: HashMap<String, usize>,
+}
+
+struct Planned {
+    tool: String,
+    arguments: Template,
+    name: String,
+}
+
+impl Workflow {
+    /// `input` is the schema of `${input}`, if there is one. An error comes with the index of its step.
+    pub(super) fn compile(steps: &[Step], input: Option<&Value>) -> Result<Self, (usize, String)> {
+        let mut workflow = Self { steps: Vec::new(), names: HashMap::new() };
+        for (index, step) in steps.iter().enumerate() {
+            let named = |fault| (index, format!("in step {} ({}), {fault}", index + 1, step.tool));
+            let planned = workflow.plan(step, input).map_err(named)?;
+            workflow.names.insert(planned.name.clone(), index);
+            workflow.steps.push(planned);
+        }
+        Ok(workflow)
+    }
+
+    fn plan(&self, step: &Step, input: Option<&Value>) -> Result<Planned, String> {
+        let name = step.output_var.clone().unwrap_or_else(|| format!("step_{}", self.steps.len() + 1));
+        if !is_name(&name) {
+            return Err("output_var must be made of letters, digits, `_` and `-`".to_owned());
+        }
+        if self.names.contains_key(&name) || (name == INPUT && input.is_some()) {
+            return Err(format!("the name {} is already taken", shorten(&name, 64)));
+        }
+        let arguments = Template::parse(&step.arguments)?;
+        arguments.each_reference(&mut |reference| self.check(reference, input))?;
+        Ok(Planned { tool: step.tool.clone(), arguments, name })
+    }
+
+    fn check(&self, reference: &Reference, input: Option<&Value>) -> Result<(), String> {
+        if let Some(schema) = input.filter(|_| reference.name == INPUT) {
+            return match (reference.path.first(), schema.get("properties").and_then(Value::as_object)) {
+                (Some(key), Some(declared)) if !declared.contains_key(key) => {
+                    Err(format!("{reference} is not among the properties of `input`"))
+                }
+                _ => Ok(()),
+            };
+        }
+        if self.names.contains_key(&reference.name) {
+            return Ok(());
+        }
+        let known: Vec<_> = input.map(|_| INPUT).into_iter().chain(self.steps.iter().map(|step| &*step.name)).collect();
+        let choice = if known.is_empty() { String::new() } else { format!(" (it can use {})", list(known, "or")) };
+        Err(format!("{reference} names no earlier step{choice}"))
+    }
+
+    pub(super) async fn run(&self, input: Option<Value>, scope: &Scope) -> Result<ToolOutput, ToolError> {
+        let mut steps = Steps::new(scope);
+        for (index, Planned { tool, arguments, name }) in self.steps.iter().enumerate() {
+            let value_of = |name: &str| self.names.get(name).map_or(input.as_ref(), |index| steps.value(*index));
+            let arguments = arguments.fill(&value_of, input.is_some(), scope.budget().input).map_err(|fault| {
+                steps.blame(tool, ToolError::of_kind(ErrorKind::InvalidArguments, format!("{fault}.")))
+            })?;
+            let result = steps.call(ToolCall::new(tool, arguments)).await?;
+            steps.keep(result, Some(name))?;
+            if scope.is_streamed() {
+                let (done, total) = ((index + 1) as f64, Some(self.steps.len() as f64));
+                scope.emit(ToolEvent::Progress { done, total, message: Some(tool.clone()) }).await;
+            }
+        }
+        Ok(steps.finish())
+    }
+}
+
+/// Checks whatever can be known of a step's arguments before its references have values.
+pub(crate) fn check_step(step: &Step, tool: &ToolSpec) -> Result<(), String> {
+    let is_closed = tool.input_schema.get("additionalProperties") == Some(&Value::Bool(false));
+    let is_certain = |violation: &Violation| {
+        let is_unknown_key = is_closed
+            && violation.path.matches('/').count() == 1
+            && tool.input_schema.pointer(&format!("/properties{}", violation.path)).is_none();
+        is_unknown_key || step.arguments.pointer(&violation.path).is_none_or(|value| !value.to_string().contains("${"))
+    };
+    let mut violations = validate_tool_arguments(tool, &step.arguments).err().map(|error| error.violations).unwrap_or_default();
+    violations.retain(is_certain);
+    if violations.is_empty() { Ok(()) } else { Err(format!("{} would refuse this: {}", step.tool, summarize(&violations))) }
+}

@@ -1,0 +1,126 @@
+//! What an embedder holds.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde_json::Value;
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
+use toolcell_core::{Approver, BoxFuture, Status, ToolCall, ToolResult, ToolSpec, ToolStream, Toolbox};
+
+use crate::catalog::Catalog;
+use crate::pipeline::{self, Hooks};
+use crate::{ComponentInfo, Engine, HostBuilder, LoadError};
+
+/// A set of sandboxed tools under one policy. Clones are cheap and refer to the same host.
+#[derive(Clone)]
+pub struct Host(pub(crate) Arc<Parts>);
+
+pub(crate) struct Parts {
+    pub(crate) engine: Engine,
+    pub(crate) catalog: watch::Receiver<Arc<Catalog>>,
+    pub(crate) approver: Option<Approver>,
+    pub(crate) hooks: Hooks,
+    /// Finishes loading, and then watches for changes if it was asked to.
+    pub(crate) _loader: AbortOnDropHandle<()>,
+}
+
+impl Host {
+    /// Starts with no tools, the default limits and no grants.
+    pub fn builder() -> HostBuilder {
+        HostBuilder::default()
+    }
+
+    /// Every enabled tool, sorted by name.
+    pub fn tools(&self) -> Vec<ToolSpec> {
+        self.tools_for(None)
+    }
+
+    /// The tools that `caller` may use, sorted by name.
+    pub fn tools_for(&self, caller: Option<&str>) -> Vec<ToolSpec> {
+        self.catalog().visible_to(caller).map(|tool| tool.spec.clone()).collect()
+    }
+
+    /// Calls a tool as the operator, under its usual limits.
+    pub async fn call(&self, name: &str, arguments: Value) -> ToolResult {
+        self.execute(ToolCall::new(name, arguments)).await
+    }
+
+    /// Runs a call, which may name a caller, limits of its own or an approver.
+    pub async fn execute(&self, call: ToolCall) -> ToolResult {
+        pipeline::execute(self, call, None).await
+    }
+
+    /// Runs a call as a stream of the tool's events, the last of which holds the result.
+    pub fn stream(&self, call: ToolCall) -> ToolStream {
+        ToolStream::new(self.clone(), call)
+    }
+
+    /// Runs `first`, and then whichever call `next` makes of each result, until it gives `None` or a call fails.
+    ///
+    /// Every step has the caller and approver of `first`, and all share one deadline and one fuel budget: the host's,
+    /// or else those of `first`. The structured result is `{"steps": [{"tool", "value"}, …], "final_result"}`.
+    pub async fn chain(&self, first: ToolCall, next: impl FnMut(&ToolResult) -> Option<ToolCall> + Send) -> ToolResult {
+        pipeline::chain(self, first, next).await
+    }
+
+    /// The components that are loaded, sorted by name.
+    pub fn components(&self) -> Vec<ComponentInfo> {
+        self.catalog().stock.components.iter().map(|component| component.info()).collect()
+    }
+
+    /// The files that could not be loaded. While the host watches, an earlier version of one may still be serving.
+    pub fn load_errors(&self) -> Vec<LoadError> {
+        self.catalog().stock.errors.clone()
+    }
+
+    pub(crate) fn catalog(&self) -> Arc<Catalog> {
+        self.0.catalog.borrow().clone()
+    }
+
+    /// The first catalog, from the present one on, that is `wanted`.
+    pub(crate) async fn catalog_once(&self, wanted: impl Fn(&Catalog) -> bool) -> Option<Arc<Catalog>> {
+        let mut catalogs = self.0.catalog.clone();
+        catalogs.wait_for(|catalog| wanted(catalog)).await.ok().map(|catalog| catalog.clone())
+    }
+}
+
+impl Toolbox for Host {
+    fn tools_for(&self, caller: Option<&str>) -> Vec<ToolSpec> {
+        self.tools_for(caller)
+    }
+
+    fn execute(&self, call: ToolCall) -> BoxFuture<'_, ToolResult> {
+        Box::pin(self.execute(call))
+    }
+
+    fn authenticate(&self, token: &str) -> Option<String> {
+        self.catalog().policy.tokens.owner(token).map(str::to_owned)
+    }
+
+    fn status(&self) -> Status {
+        let catalog = self.catalog();
+        let mut status = Status::default();
+        (status.running, status.queued) = self.0.engine.0.gate.load();
+        status.revision = catalog.revision;
+        status.loading = catalog.stock.loading;
+        status.has_tokens = !catalog.policy.tokens.is_empty();
+        status
+    }
+
+    fn changed(&self, seen: u64) -> BoxFuture<'_, ()> {
+        Box::pin(async move {
+            if self.catalog_once(|catalog| catalog.revision != seen).await.is_none() {
+                std::future::pending().await
+            }
+        })
+    }
+}
+
+impl fmt::Debug for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let catalog = self.catalog();
+        let tools: Vec<_> = catalog.visible_to(None).map(|tool| &tool.spec.name).collect();
+        f.debug_struct("Host").field("tools", &tools).finish_non_exhaustive()
+    }
+}

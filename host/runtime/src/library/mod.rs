@@ -1,0 +1,183 @@
+//! Loads the config and the files, keeps them current, and publishes a catalog for each change.
+
+mod recipe;
+mod scan;
+mod shelf;
+
+use std::collections::BTreeSet;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep_until, timeout};
+use tokio_util::task::AbortOnDropHandle;
+use toolcell_core::text::one_line;
+
+pub(crate) use self::recipe::{Base, Recipe};
+use self::scan::{Stamp, scan};
+use self::shelf::Shelf;
+use crate::catalog::{Catalog, Policy};
+use crate::native::Native;
+use crate::{Engine, Error};
+
+/// Between looks at the files. A change takes effect at the second look that sees it.
+const LOOK_EVERY: Duration = Duration::from_millis(200);
+/// Between catalogs, so that many files arriving together do not each cost one.
+const PUBLISH_EVERY: Duration = Duration::from_millis(20);
+
+pub(crate) struct Library {
+    recipe: Arc<Recipe>,
+    engine: Engine,
+    natives: Arc<[Arc<Native>]>,
+    policy: Arc<Policy>,
+    shelf: Shelf,
+    config_seen: Option<Stamp>,
+    config_tried: Option<Stamp>,
+    dir_fault: Option<String>,
+    /// The warnings that hold at present. Each is logged once, as it arises.
+    warnings: BTreeSet<String>,
+    revision: u64,
+}
+
+impl Library {
+    /// Reads the config, and starts to load the files.
+    pub(crate) fn open(mut recipe: Recipe, natives: Vec<Arc<Native>>) -> Result<Self, Error> {
+        let stamp = recipe.config_file().and_then(Stamp::of);
+        let config = recipe.read_config(false)?;
+        let engine = recipe.start_engine(&config)?;
+        let policy = Arc::new(recipe.policy(config, &engine, &natives, None)?);
+
+        let dir = policy.config.tools_dir.as_deref();
+        let mut found = scan(&recipe.sources, dir);
+        let dir_fault = match dir.zip(found.fault.take()) {
+            Some((dir, cause)) if recipe.watch && !recipe.strict && cause.kind() == io::ErrorKind::NotFound => {
+                Some(unreadable(dir, &cause))
+            }
+            Some((dir, cause)) => return Err(Error::Read { path: dir.to_owned(), cause }),
+            None => None,
+        };
+        let mut shelf = Shelf::new(engine.clone());
+        shelf.update(found, &policy, true);
+        Ok(Self {
+            recipe: Arc::new(recipe),
+            natives: natives.into(),
+            config_seen: stamp,
+            config_tried: stamp,
+            warnings: BTreeSet::new(),
+            revision: 0,
+            engine,
+            policy,
+            shelf,
+            dir_fault,
+        })
+    }
+
+    pub(crate) fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    /// Waits for the first catalog, and goes on in a task that ends when its handle is dropped.
+    pub(crate) async fn start(mut self) -> Result<(watch::Receiver<Arc<Catalog>>, AbortOnDropHandle<()>), Error> {
+        let patience = self.recipe.patience.filter(|_| !self.recipe.strict);
+        let load_all = async {
+            while self.shelf.is_loading() {
+                self.shelf.receive().await;
+            }
+        };
+        match patience {
+            Some(patience) => timeout(patience, load_all).await.unwrap_or_default(),
+            None => load_all.await,
+        }
+
+        let catalog = self.assemble();
+        self.refuse_faults(&catalog)?;
+        self.warn(&catalog);
+        let (catalogs, receiver) = watch::channel(Arc::new(catalog));
+        let engine = self.engine.clone();
+        Ok((receiver, engine.0.workers.spawn(self.keep_current(catalogs))))
+    }
+
+    /// A name that matches nothing is an error, unless what it names may yet come.
+    fn refuse_faults(&self, catalog: &Catalog) -> Result<(), Error> {
+        let stock = &catalog.stock;
+        if self.recipe.strict && !stock.errors.is_empty() {
+            return Err(Error::Load(stock.errors.clone()));
+        }
+        if self.dir_fault.is_some() || stock.loading > 0 || !stock.errors.is_empty() {
+            return Ok(());
+        }
+        catalog.unmatched().into_iter().next().map_or(Ok(()), |fault| Err(fault.into()))
+    }
+
+    async fn keep_current(mut self, catalogs: watch::Sender<Arc<Catalog>>) {
+        let mut next_look = Instant::now() + LOOK_EVERY;
+        while self.recipe.watch || self.shelf.is_loading() {
+            let changed = tokio::select! {
+                () = self.shelf.receive(), if self.shelf.is_loading() => true,
+                () = sleep_until(next_look), if self.recipe.watch => {
+                    next_look = Instant::now() + LOOK_EVERY;
+                    self.reload_config().await | self.rescan().await
+                }
+            };
+            if changed {
+                let catalog = self.assemble();
+                self.warn(&catalog);
+                catalogs.send_replace(Arc::new(catalog));
+                tokio::time::sleep(PUBLISH_EVERY).await;
+            }
+        }
+    }
+
+    async fn reload_config(&mut self) -> bool {
+        let Some(path) = self.recipe.config_file() else { return false };
+        let stamp = Stamp::of(path);
+        let is_settled = std::mem::replace(&mut self.config_seen, stamp) == stamp;
+        if !is_settled || std::mem::replace(&mut self.config_tried, stamp) == stamp {
+            return false;
+        }
+        let (recipe, engine, natives, previous) =
+            (self.recipe.clone(), self.engine.clone(), self.natives.clone(), self.policy.clone());
+        let read = move || Ok::<_, Error>(recipe.policy(recipe.read_config(true)?, &engine, &natives, Some(&previous))?);
+        let policy = tokio::task::spawn_blocking(read).await.map_err(|panic| panic.to_string());
+        match policy.and_then(|policy| policy.map_err(|error| error.to_string())) {
+            Ok(policy) => {
+                tracing::info!("reloaded {}", path.display());
+                self.policy = Arc::new(policy);
+                true
+            }
+            Err(fault) => {
+                tracing::error!("the last good config stays in force: {fault}");
+                false
+            }
+        }
+    }
+
+    async fn rescan(&mut self) -> bool {
+        let (recipe, policy) = (self.recipe.clone(), self.policy.clone());
+        let look = move || scan(&recipe.sources, policy.config.tools_dir.as_deref());
+        let Ok(found) = tokio::task::spawn_blocking(look).await else { return false };
+        let fault = self.policy.config.tools_dir.as_deref().zip(found.fault.as_ref()).map(|(dir, cause)| unreadable(dir, cause));
+        let fault_changed = std::mem::replace(&mut self.dir_fault, fault) != self.dir_fault;
+        self.shelf.update(found, &self.policy, false) || fault_changed
+    }
+
+    fn assemble(&mut self) -> Catalog {
+        self.revision += 1;
+        Catalog::assemble(self.policy.clone(), &self.natives, self.shelf.stock(&self.policy), self.revision)
+    }
+
+    fn warn(&mut self, catalog: &Catalog) {
+        let mut warnings: BTreeSet<_> = catalog.remarks().into_iter().chain(self.dir_fault.clone()).collect();
+        warnings.extend(catalog.stock.errors.iter().map(ToString::to_string));
+        if catalog.stock.loading == 0 {
+            warnings.extend(catalog.unmatched().iter().map(ToString::to_string));
+        }
+        warnings.difference(&self.warnings).for_each(|warning| tracing::warn!("{}", one_line(warning)));
+        self.warnings = warnings;
+    }
+}
+
+fn unreadable(dir: &std::path::Path, cause: &io::Error) -> String {
+    format!("cannot read {}, so the tools stay as they are until it can be: {cause}", dir.display())
+}

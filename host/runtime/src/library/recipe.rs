@@ -1,0 +1,112 @@
+//! What the builder was told, kept so that a reload can follow it again.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use toolcell_core::config::{Config, ConfigError, HostConfig, error_at};
+
+use crate::capability::{HttpStub, Services, Surroundings};
+use crate::catalog::Policy;
+use crate::component::{Source, read_at_most};
+use crate::engine::gate::{self, BadCap};
+use crate::native::Native;
+use crate::store::Stores;
+use crate::{Engine, EngineBuilder, Error};
+
+const MAX_CONFIG_BYTES: u64 = 4 << 20;
+
+type Edit = Box<dyn Fn(&mut Config) + Send + Sync>;
+
+#[derive(Default)]
+pub(crate) struct Recipe {
+    pub(crate) base: Base,
+    pub(crate) edits: Vec<Edit>,
+    pub(crate) sources: Vec<Source>,
+    pub(crate) strict: bool,
+    pub(crate) watch: bool,
+    pub(crate) patience: Option<Duration>,
+    pub(crate) store_file: Option<PathBuf>,
+    pub(crate) http_stub: Option<HttpStub>,
+    pub(crate) shared_engine: Option<Engine>,
+    pub(crate) own_engine: Option<EngineBuilder>,
+}
+
+/// The config before the builder's edits.
+#[derive(Default)]
+pub(crate) enum Base {
+    #[default]
+    Defaults,
+    Given(Box<Config>),
+    File { path: PathBuf, required: bool },
+}
+
+impl Recipe {
+    pub(super) fn config_file(&self) -> Option<&Path> {
+        match &self.base {
+            Base::File { path, .. } => Some(path),
+            _ => None,
+        }
+    }
+
+    /// On a reload even an optional file is required: to lose it would lift every restriction in it.
+    pub(super) fn read_config(&self, is_reload: bool) -> Result<Config, Error> {
+        let mut config = match &self.base {
+            Base::Defaults => Config::default(),
+            Base::Given(config) => (**config).clone(),
+            Base::File { path, required } => match read_text(path) {
+                Ok(text) => Config::from_toml(&text, path)?,
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound && !required && !is_reload => Config::default(),
+                Err(cause) => return Err(Error::Read { path: path.clone(), cause }),
+            },
+        };
+        self.edits.iter().for_each(|edit| edit(&mut config));
+        Ok(config)
+    }
+
+    pub(super) fn start_engine(&mut self, config: &Config) -> Result<Engine, Error> {
+        gate::check(config.host).map_err(|cap| bad_cap(config, cap))?;
+        match (self.shared_engine.clone(), self.own_engine.take()) {
+            (Some(_), Some(_)) => Err(Error::Engine("a shared engine has its own cache and compiler".to_owned())),
+            (Some(shared), None) => Ok(shared),
+            (None, own) => own.unwrap_or_default().caps(config.host).build(),
+        }
+    }
+
+    /// Checks `config` and, only if all of it holds, applies its caps to `engine`.
+    pub(super) fn policy(
+        &self,
+        config: Config,
+        engine: &Engine,
+        natives: &[Arc<Native>],
+        previous: Option<&Policy>,
+    ) -> Result<Policy, ConfigError> {
+        let caps = if self.shared_engine.is_some() { engine.0.gate.caps() } else { config.host };
+        if ![caps, HostConfig::default()].contains(&config.host) {
+            return Err(error_at(&config, &["host"], "this host shares an engine, so the caps are that engine's to set"));
+        }
+        if let Some(native) = natives.iter().find(|native| config.composite.contains_key(&native.spec.name)) {
+            return Err(error_at(&config, &["composite", &native.spec.name], "a native tool has this name"));
+        }
+        let files = self.sources.iter().filter_map(Source::path).map(Path::to_owned);
+        let surroundings = Surroundings {
+            tool_paths: config.tools_dir.iter().cloned().chain(files).collect(),
+            cache_dir: engine.0.cache.dir().map(Path::to_owned),
+            http_stub: self.http_stub.clone(),
+        };
+        let stores = Stores::open(&config, self.store_file.as_deref(), previous.map(|policy| &policy.services.stores))?;
+        let services = Services::open(&config, surroundings, stores)?;
+        let policy = Policy::new(config, services, caps.memory, previous)?;
+        engine.0.gate.set_caps(caps).map_err(|cap| bad_cap(&policy.config, cap))?;
+        Ok(policy)
+    }
+}
+
+fn read_text(path: &Path) -> io::Result<String> {
+    String::from_utf8(read_at_most(path, MAX_CONFIG_BYTES)?).map_err(|_| io::Error::other("it is not UTF-8; save it as that"))
+}
+
+fn bad_cap(config: &Config, (key, fault): BadCap) -> ConfigError {
+    error_at(config, &["host", key], fault)
+}

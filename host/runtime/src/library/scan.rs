@@ -1,0 +1,81 @@
+//! A look at the files. Looking again and again, rather than asking for events, works the same on network and
+//! container file systems and through any swap of symlinks, and a file must be seen to settle in any case.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io;
+use std::path::Path;
+use std::time::SystemTime;
+
+use crate::LoadError;
+use crate::component::Source;
+
+/// Changes whenever a file's content may have.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Stamp {
+    len: u64,
+    modified: Option<SystemTime>,
+    /// Inode and time of last change, which catch a copy that keeps the size and the date.
+    #[cfg(unix)]
+    identity: (u64, i64, i64),
+}
+
+impl Stamp {
+    pub(super) fn of(path: &Path) -> Option<Self> {
+        #[cfg(unix)]
+        use std::os::unix::fs::MetadataExt;
+
+        let file = fs::metadata(path).ok()?;
+        Some(Self {
+            len: file.len(),
+            modified: file.modified().ok(),
+            #[cfg(unix)]
+            identity: (file.ino(), file.ctime(), file.ctime_nsec()),
+        })
+    }
+}
+
+/// A component, and the stamps of its `.wasm` and `.wit` files.
+pub(super) struct Sighting {
+    pub(super) source: Source,
+    pub(super) stamps: [Option<Stamp>; 2],
+}
+
+#[derive(Default)]
+pub(super) struct Scan {
+    /// By name.
+    pub(super) found: BTreeMap<String, Sighting>,
+    /// Files whose name was already taken.
+    pub(super) twins: Vec<LoadError>,
+    /// Why the directory could not be read.
+    pub(super) fault: Option<io::Error>,
+}
+
+pub(super) fn scan(sources: &[Source], dir: Option<&Path>) -> Scan {
+    let mut scan = Scan::default();
+    let in_dir = dir.map(list).transpose().map_err(|error| scan.fault = Some(error)).ok().flatten();
+    for source in sources.iter().cloned().chain(in_dir.into_iter().flatten()) {
+        if let Some(first) = scan.found.get(source.name()) {
+            let cause = format!("{} has the same name", first.source.label().display());
+            scan.twins.push(LoadError::new(cause, "Rename or remove one of them.").in_file(source.label()));
+            continue;
+        }
+        let stamps = [source.path().and_then(Stamp::of), source.wit_path().as_deref().and_then(Stamp::of)];
+        scan.found.insert(source.name().to_owned(), Sighting { source, stamps });
+    }
+    scan
+}
+
+fn list(dir: &Path) -> io::Result<Vec<Source>> {
+    let mut paths = fs::read_dir(dir)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.retain(|path| is_component_name(path));
+    // In reverse, so that `a.wasm` is preferred to `a.WASM`.
+    paths.sort_unstable_by(|a, b| b.cmp(a));
+    Ok(paths.into_iter().map(Source::file).collect())
+}
+
+/// Editors and copiers hide their temporary files, or give them another ending.
+fn is_component_name(path: &Path) -> bool {
+    let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    !is_hidden && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("wasm"))
+}

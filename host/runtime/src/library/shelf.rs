@@ -1,0 +1,140 @@
+//! Each file's last good version, and the load of its next.
+
+use std::collections::{BTreeMap, HashMap};
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::Semaphore;
+use tokio::task::{AbortHandle, Id, JoinError, JoinSet};
+
+use super::scan::{Scan, Sighting, Stamp};
+use crate::catalog::{Policy, Stock};
+use crate::component::{Component, Source};
+use crate::{Engine, LoadError};
+
+/// Files read at once. Each is held in memory whole.
+const READERS: usize = 4;
+/// After this long a load is compiling rather than reading, and must hold up no other.
+const READING_TIME: Duration = Duration::from_millis(100);
+
+type Loaded = Result<Component, LoadError>;
+
+/// Everything that decides how a file loads.
+#[derive(Clone, PartialEq, Eq)]
+struct Version {
+    stamps: [Option<Stamp>; 2],
+    pin: Option<String>,
+}
+
+#[derive(Default)]
+struct Slot {
+    /// At the last look, if it was there.
+    seen: Option<Version>,
+    tried: Option<Version>,
+    load: Option<AbortHandle>,
+    good: Option<Arc<Component>>,
+    error: Option<LoadError>,
+}
+
+pub(super) struct Shelf {
+    engine: Engine,
+    slots: BTreeMap<String, Slot>,
+    twins: Vec<LoadError>,
+    loads: JoinSet<Loaded>,
+    /// The name that each load is for.
+    names: HashMap<Id, String>,
+    readers: Arc<Semaphore>,
+}
+
+impl Shelf {
+    pub(super) fn new(engine: Engine) -> Self {
+        let (slots, twins, loads, names) = Default::default();
+        Self { engine, slots, twins, loads, names, readers: Arc::new(Semaphore::new(READERS)) }
+    }
+
+    /// Acts on each change that two looks in a row agree on, or with `at_once` on any. Says whether the stock changed.
+    pub(super) fn update(&mut self, scan: Scan, policy: &Policy, at_once: bool) -> bool {
+        let mut changed = self.twins != scan.twins;
+        self.twins = scan.twins;
+        // A directory that cannot be read says nothing of the files in it.
+        if scan.fault.is_none() {
+            self.slots.retain(|name, slot| {
+                let stays = scan.found.contains_key(name) || slot.seen.take().is_some();
+                changed |= !stays;
+                stays
+            });
+        }
+        for (name, Sighting { source, stamps }) in scan.found {
+            let version = Version { stamps, pin: policy.pin_of(&name).map(str::to_owned) };
+            let slot = self.slots.entry(name.clone()).or_default();
+            let is_settled = slot.seen.replace(version.clone()) == slot.seen;
+            if (is_settled || at_once) && slot.tried != slot.seen {
+                let load = load(self.engine.clone(), source, version.pin.clone(), self.readers.clone());
+                let load = self.loads.spawn_on(load, self.engine.0.workers.handle());
+                self.names.insert(load.id(), name);
+                slot.load.replace(load).inspect(AbortHandle::abort);
+                slot.tried = Some(version);
+                changed |= slot.good.is_none();
+            }
+        }
+        changed
+    }
+
+    pub(super) fn is_loading(&self) -> bool {
+        !self.loads.is_empty()
+    }
+
+    /// Waits for a load to end, and shelves it with any others that have.
+    pub(super) async fn receive(&mut self) {
+        let mut ended = self.loads.join_next_with_id().await;
+        while let Some(load) = ended {
+            self.shelve(load);
+            ended = self.loads.try_join_next_with_id();
+        }
+    }
+
+    fn shelve(&mut self, ended: Result<(Id, Loaded), JoinError>) {
+        let id = ended.as_ref().map_or_else(JoinError::id, |(id, _)| *id);
+        let Some(name) = self.names.remove(&id) else { return };
+        let Some(slot) = self.slots.get_mut(&name) else { return };
+        if slot.load.take_if(|load| load.id() == id).is_none() {
+            return;
+        }
+        let crashed = |error| LoadError::new(error, "This is a fault in toolcell.").in_file(&name);
+        match ended.map_err(crashed).and_then(|(_, loaded)| loaded) {
+            Ok(component) => (slot.good, slot.error) = (Some(Arc::new(component)), None),
+            Err(error) => slot.error = Some(error),
+        }
+    }
+
+    pub(super) fn stock(&self, policy: &Policy) -> Stock {
+        let mut stock = Stock { errors: self.twins.clone(), ..Stock::default() };
+        for (name, slot) in &self.slots {
+            // A new pin refuses the last good version too.
+            let fits_pin = |good: &Arc<Component>| good.fits(policy.pin_of(name));
+            stock.names.push(name.clone());
+            stock.components.extend(slot.good.clone().filter(fits_pin));
+            stock.errors.extend(slot.error.clone());
+            stock.loading += usize::from(slot.load.is_some() && slot.good.is_none());
+        }
+        stock
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        self.load.take().inspect(AbortHandle::abort);
+    }
+}
+
+async fn load(engine: Engine, source: Source, pin: Option<String>, readers: Arc<Semaphore>) -> Loaded {
+    let turn = readers.acquire().await;
+    let mut load = pin!(Component::load(&engine, source, pin.as_deref()));
+    let quick = tokio::time::timeout(READING_TIME, &mut load).await;
+    drop(turn);
+    match quick {
+        Ok(loaded) => loaded,
+        Err(_) => load.await,
+    }
+}
