@@ -1,5 +1,8 @@
 //! A request to run a tool.
 
+use std::any::Any;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -42,6 +45,8 @@ pub struct ToolCall {
     pub approver: Option<Approver>,
     /// Where the tool's events go. [`ToolStream`](crate::ToolStream) sets this.
     pub events: Option<EventSender>,
+    /// A value of your own for native tools, such as the request being served. Inner calls inherit it.
+    pub data: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 impl ToolCall {
@@ -55,6 +60,7 @@ impl ToolCall {
             limits: Limits::default(),
             approver: None,
             events: None,
+            data: None,
         }
     }
 
@@ -76,6 +82,13 @@ impl ToolCall {
     #[must_use]
     pub fn limits(mut self, limits: Limits) -> Self {
         self.limits = limits;
+        self
+    }
+
+    /// Attaches a value for native tools.
+    #[must_use]
+    pub fn data(mut self, data: impl Any + Send + Sync) -> Self {
+        self.data = Some(Arc::new(data));
         self
     }
 

@@ -1,5 +1,6 @@
 //! Tools written in the embedder's own Rust.
 
+use std::any::Any;
 use std::collections::HashSet;
 use std::fmt;
 use std::panic::AssertUnwindSafe;
@@ -54,6 +55,11 @@ impl CallContext {
     /// Who is calling.
     pub fn caller(&self) -> Option<&str> {
         self.0.caller()
+    }
+
+    /// What [`ToolCall::data`] attached, if it is a `T`.
+    pub fn data<T: Any>(&self) -> Option<&T> {
+        self.0.data()
     }
 
     /// Sends an event to whoever streams the call, and waits while they are behind.

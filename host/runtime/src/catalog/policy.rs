@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use toolcell_core::Limits;
-use toolcell_core::config::{CallerConfig, Config, ConfigError, error_at};
+use toolcell_core::config::{CallerConfig, ComponentConfig, Config, ConfigError, error_at};
 use toolcell_core::limits::Budget;
 use toolcell_core::policy::permissions::{ToolNames, permits};
 use toolcell_core::redact::Redactor;
@@ -71,7 +71,11 @@ impl Policy {
     }
 
     pub(super) fn grants_of(&self, component: &str) -> Arc<Grants> {
-        self.grants.get(component).cloned().unwrap_or_else(|| Arc::new(Grants::nothing(component)))
+        self.grants.get(component).cloned().unwrap_or_else(|| {
+            // An empty section grants nothing, but lets a refusal say what could be granted.
+            let empty = Grants::configure(&self.config, component, &ComponentConfig::default(), &self.services);
+            Arc::new(empty.unwrap_or_else(|_| Grants::nothing(component)))
+        })
     }
 
     /// Once any caller has a section, one without has no tools, so that a misspelt name lifts no restriction.

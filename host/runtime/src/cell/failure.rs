@@ -36,7 +36,7 @@ pub(super) fn judge<T>(ending: Option<wasmtime::Result<Result<T, ToolError>>>, c
             ToolError::of_kind(ErrorKind::Denied, message)
                 .suggestion("Only the operator can allow this. Do not repeat the call: find another way, or tell the user.")
         }
-        (None, _) => error,
+        (None, _) => cell.trail.last_outage().unwrap_or(error),
     })
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
+use toolcell_core::ToolError;
 use toolcell_core::redact::Redactor;
 use toolcell_core::text::{one_line, shorten};
 
@@ -25,6 +26,7 @@ struct Marks {
     stderr: Printed,
     notes: Printed,
     crash: Option<String>,
+    outage: Option<ToolError>,
     fuel: u64,
     memory: u64,
 }
@@ -38,6 +40,15 @@ impl Trail {
         if refusals.len() < MAX_REFUSALS && refusals.iter().all(|(seen, _)| *seen != what) {
             refusals.push((what.into_owned(), setting.into()));
         }
+    }
+
+    /// Notes that something which the guest needed was down.
+    pub(crate) fn outage(&self, error: ToolError) {
+        lock(&self.0).outage = Some(error);
+    }
+
+    pub(super) fn last_outage(&self) -> Option<ToolError> {
+        lock(&self.0).outage.clone()
     }
 
     pub(crate) fn reached_host(&self, host: impl Into<String>) {

@@ -98,8 +98,8 @@ pub(crate) async fn chain(
     next: impl FnMut(&ToolResult) -> Option<ToolCall> + Send,
 ) -> ToolResult {
     let catalog = find::catalog_with(host, &first.name).await;
-    let mut whole = ToolCall::new(CHAIN, Value::Null).limits(first.limits);
-    (whole.id, whole.caller, whole.approver) = (first.id.clone(), first.caller.clone(), first.approver.clone());
+    let mut whole = first.clone();
+    whole.name = CHAIN.to_owned();
     let mut passage = Passage::begin(host, catalog, whole, &Value::Object(Map::new()).into(), None);
     let run = async {
         let (scope, _permit) = passage.queue(passage.budget(&passage.catalog.policy.budget)).await?;

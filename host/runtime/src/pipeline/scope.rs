@@ -1,5 +1,6 @@
 //! What a running tool has of its call: the way to its reader, and to other tools.
 
+use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -25,6 +26,7 @@ struct Frame {
     caller: Option<String>,
     approver: Option<Approver>,
     events: Option<EventSender>,
+    data: Option<Arc<dyn Any + Send + Sync>>,
     budget: Budget,
     deadline: Deadline,
     trail: Trail,
@@ -49,6 +51,7 @@ impl Scope {
             caller: passage.call.caller.clone(),
             approver: passage.call.approver.clone(),
             events: passage.call.events.clone(),
+            data: passage.call.data.clone(),
             trail: passage.trail.clone(),
             steps: AtomicU64::new(0),
             budget,
@@ -58,6 +61,10 @@ impl Scope {
 
     pub(crate) fn caller(&self) -> Option<&str> {
         self.0.caller.as_deref()
+    }
+
+    pub(crate) fn data<T: Any>(&self) -> Option<&T> {
+        self.0.data.as_deref()?.downcast_ref()
     }
 
     pub(crate) fn budget(&self) -> &Budget {
@@ -111,6 +118,7 @@ impl Scope {
     /// Makes `call` as this call's caller, on at most `fuel`.
     pub(crate) fn call(&self, mut call: ToolCall, fuel: u64) -> BoxFuture<'_, ToolResult> {
         (call.caller, call.approver) = (self.0.caller.clone(), self.0.approver.clone());
+        call.data = call.data.or_else(|| self.0.data.clone());
         Box::pin(super::execute(&self.0.host, call, Some(Parent { scope: self, fuel })))
     }
 
