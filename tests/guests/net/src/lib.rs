@@ -7,6 +7,22 @@ use toolcell_sdk::{Result, Value, http, json, tool};
 use wasip2::http::outgoing_handler;
 use wasip2::http::types::{Fields, Method, OutgoingBody, OutgoingRequest, RequestOptions, Scheme};
 
+wit_bindgen::generate!({
+    generate_all,
+    inline: "
+        package test:net;
+        world settings { import wasi:config/store@0.2.0-rc.1; }
+
+        package wasi:config@0.2.0-rc.1 {
+            interface store {
+                variant error { upstream(string), io(string) }
+                get: func(key: string) -> result<option<string>, error>;
+                get-all: func() -> result<list<tuple<string, string>>, error>;
+            }
+        }
+    ",
+});
+
 /// Sends a request, `times` times over, and gives the last response.
 #[tool]
 fn request(
@@ -73,6 +89,13 @@ fn environment() -> BTreeMap<String, String> {
     std::env::vars().collect()
 }
 
+/// Gives the value of `key` in `wasi:config`, and all that is there.
+#[tool]
+fn settings(key: String) -> Result<Value> {
+    use wasi::config::store;
+    Ok(json!({ "one": store::get(&key)?, "all": BTreeMap::from_iter(store::get_all()?) }))
+}
+
 /// Gives `text` back as a `result`, an `error` or a `panic`.
 #[tool]
 fn say(text: String, by: String) -> Result<String> {
@@ -80,4 +103,4 @@ fn say(text: String, by: String) -> Result<String> {
     if by == "error" { Err(text.into()) } else { Ok(text) }
 }
 
-toolcell_sdk::export!(request, smuggle, upload, sockets, environment, say);
+toolcell_sdk::export!(request, smuggle, upload, sockets, environment, settings, say);

@@ -1,0 +1,142 @@
+//! Outgoing HTTP, through `wasi:http`. The rules themselves are in [`toolcell_core::policy::http`].
+//!
+//! The host follows no redirect. A guest that does so makes a new request, which is judged like any other.
+
+mod dns;
+mod exchange;
+mod failure;
+mod network;
+mod scrub;
+mod session;
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures::stream::BoxStream;
+use toolcell_core::config::{ComponentConfig, Config, ConfigError, error_at};
+use toolcell_core::limits::Budget;
+use toolcell_core::policy::http::HttpPolicy;
+use toolcell_core::redact::Redactor;
+use wasmtime::component::Linker;
+use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks, WasiHttpView};
+
+use self::exchange::Exchange;
+use self::network::Network;
+use self::session::Session;
+use super::{Grants, Services};
+use crate::cell::{Cell, Trail};
+
+/// These two bound what the host holds for each of a guest's handles.
+const MAX_HEADER_BYTES: usize = 32 << 10;
+const MAX_WRITE_BYTES: usize = 64 << 10;
+
+/// Answers a request in place of the network. It sees only what the rules allow, and no secret.
+pub(crate) type HttpStub = Arc<dyn Fn(http::Request<Vec<u8>>) -> Result<http::Response<Vec<u8>>, String> + Send + Sync>;
+
+/// A body on its way in or out.
+type Chunks = BoxStream<'static, Result<Bytes, Error>>;
+
+type Io = Box<dyn Future<Output = Result<(), Error>> + Send>;
+
+pub(super) fn link(linker: &mut Linker<Cell>) -> wasmtime::Result<()> {
+    wasmtime_wasi_http::p2::add_only_http_to_linker_async(linker)
+}
+
+/// Where allowed requests go.
+#[derive(Clone)]
+pub(super) struct Service(Destination);
+
+#[derive(Clone)]
+enum Destination {
+    Network(Arc<Network>),
+    Stub(HttpStub),
+}
+
+impl Service {
+    pub(super) fn open(config: &Config, stub: Option<HttpStub>) -> Result<Self, ConfigError> {
+        Ok(Self(match stub {
+            Some(stub) => Destination::Stub(stub),
+            None => Destination::Network(Arc::new(Network::configure(config)?)),
+        }))
+    }
+}
+
+/// One component's `http` and `secrets`.
+#[derive(Default)]
+pub(super) struct Grant {
+    policy: HttpPolicy,
+    redactor: Redactor,
+    service: Option<Service>,
+}
+
+impl Grant {
+    pub(super) fn configure(
+        config: &Config,
+        name: &str,
+        _: &ComponentConfig,
+        services: &Services,
+    ) -> Result<Self, ConfigError> {
+        let policy = HttpPolicy::load(config, name)?;
+        // The library's own message would quote the values.
+        let too_long = |_| error_at(config, &["component", name, "secrets"], "the values are too long to scrub");
+        let redactor = Redactor::new(policy.secret_values()).map_err(too_long)?;
+        Ok(Self { policy, redactor, service: Some(services.http.clone()) })
+    }
+
+    pub(super) fn secret_values(&self) -> impl Iterator<Item = &str> {
+        self.policy.secret_values()
+    }
+}
+
+/// One call's use of HTTP. It allocates nothing until the first request.
+pub(super) struct Access {
+    ctx: WasiHttpCtx,
+    hooks: Hooks,
+}
+
+impl Access {
+    pub(super) fn new(grants: &Arc<Grants>, budget: &Budget, trail: &Trail) -> Self {
+        let mut ctx = WasiHttpCtx::new();
+        ctx.set_field_size_limit(MAX_HEADER_BYTES);
+        Self { ctx, hooks: Hooks { grants: grants.clone(), budget: *budget, trail: trail.clone(), session: None } }
+    }
+}
+
+impl WasiHttpView for Cell {
+    fn http(&mut self) -> WasiHttpCtxView<'_> {
+        let Access { ctx, hooks } = &mut self.access.http;
+        WasiHttpCtxView { ctx, hooks, table: &mut self.table }
+    }
+}
+
+struct Hooks {
+    grants: Arc<Grants>,
+    budget: Budget,
+    trail: Trail,
+    session: Option<Arc<Session>>,
+}
+
+impl WasiHttpHooks for Hooks {
+    fn send_request(
+        &mut self,
+        request: http::Request<WasiBody>,
+        options: Option<RequestOptions>,
+        _: Io,
+    ) -> Box<dyn Future<Output = Result<(http::Response<WasiBody>, Io), Error>> + Send> {
+        let Self { grants, budget, trail, session } = self;
+        let session = session.get_or_insert_with(|| Arc::new(Session::new(grants.clone(), budget, trail.clone())));
+        let (head, body) = request.into_parts();
+        // Judged now, so that a refusal is on record even if the guest never waits for it.
+        let exchange = Exchange::admit(session.clone(), head, options.unwrap_or_default());
+        Box::new(async { Ok((exchange?.run(body).await?, Box::new(async { Ok(()) }) as Io)) })
+    }
+
+    /// The client derives it from the URL that was judged.
+    fn set_host_header(&mut self) -> bool {
+        false
+    }
+
+    fn p2_outgoing_body_chunk_size(&mut self) -> usize {
+        MAX_WRITE_BYTES
+    }
+}

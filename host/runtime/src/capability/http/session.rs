@@ -1,0 +1,85 @@
+//! What the requests of one call share: the grant, the caps and the record of refusals.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use futures::StreamExt;
+use toolcell_core::limits::Budget;
+use toolcell_core::policy::http::Refusal;
+use toolcell_core::text::size;
+use wasmtime_wasi_http::Error;
+
+use super::{Chunks, Grant};
+use crate::capability::Grants;
+use crate::cell::Trail;
+
+#[derive(Clone, Copy)]
+pub(super) enum Direction {
+    Sent,
+    Received,
+}
+
+pub(super) struct Session {
+    grants: Arc<Grants>,
+    pub(super) trail: Trail,
+    max_requests: u64,
+    max_bytes: u64,
+    requests: AtomicU64,
+    bytes: AtomicU64,
+}
+
+impl Session {
+    pub(super) fn new(grants: Arc<Grants>, budget: &Budget, trail: Trail) -> Self {
+        let (max_requests, max_bytes) = (budget.http_requests, budget.http_bytes);
+        Self { grants, trail, max_requests, max_bytes, requests: 0.into(), bytes: 0.into() }
+    }
+
+    pub(super) fn grant(&self) -> &Grant {
+        &self.grants.http
+    }
+
+    /// Records `refusal`, and gives back the `code` for the guest.
+    pub(super) fn refuse(&self, refusal: Refusal, code: Error) -> Error {
+        self.trail.refuse(refusal.what, refusal.line.map(|line| self.grants.setting(line)));
+        code
+    }
+
+    pub(super) fn count_request(&self) -> Result<(), Error> {
+        if self.requests.fetch_add(1, Relaxed) < self.max_requests {
+            return Ok(());
+        }
+        let what = format!("more HTTP requests than its limit of {} for one call", self.max_requests);
+        let line = format!("limits = {{ http_requests = {} }}", self.max_requests.saturating_mul(2).max(1));
+        Err(self.refuse(Refusal { what, line: Some(line) }, Error::HttpRequestDenied))
+    }
+
+    pub(super) fn count_bytes(&self, direction: Direction, bytes: usize) -> Result<(), Error> {
+        self.bytes.fetch_add(bytes as u64, Relaxed);
+        self.check_room(direction, 0)
+    }
+
+    /// Refuses at once a body that is said to have more `bytes` than are left.
+    pub(super) fn check_room(&self, direction: Direction, bytes: u64) -> Result<(), Error> {
+        let needed = self.bytes.load(Relaxed).saturating_add(bytes);
+        if needed <= self.max_bytes {
+            return Ok(());
+        }
+        let what = format!("more HTTP traffic than its limit of {} for one call", size(self.max_bytes));
+        // Whole MiB, with room for what is still to come.
+        let enough = (needed >> 20).saturating_add(1).saturating_mul(2);
+        let line = format!("limits = {{ http_bytes = \"{enough}MiB\" }}");
+        let code = match direction {
+            Direction::Sent => Error::HttpRequestBodySize(None),
+            Direction::Received => Error::HttpResponseBodySize(None),
+        };
+        Err(self.refuse(Refusal { what, line: Some(line) }, code))
+    }
+
+    /// `chunks`, which now fail where they pass the cap.
+    pub(super) fn metered(self: Arc<Self>, direction: Direction, chunks: Chunks) -> Chunks {
+        chunks
+            .map(move |chunk| chunk.and_then(|chunk| self.count_bytes(direction, chunk.len()).map(|()| chunk)))
+            .boxed()
+    }
+}

@@ -1,0 +1,54 @@
+//! HTTP, secrets and environment variables, with real guests and servers on loopback.
+
+mod caps;
+mod env;
+mod examples;
+mod mock;
+mod operator;
+mod properties;
+mod rules;
+mod secrets;
+mod stub;
+mod transport;
+
+use serde_json::{Value, json};
+use toolcell::config::Config;
+use toolcell::{ErrorKind, Host, HostBuilder, ToolResult};
+use toolcell_tests::guest;
+
+/// A host for the `net` guest, with `lines` under `[component.net]`.
+fn builder(lines: &str) -> HostBuilder {
+    let config = Config::from_toml(&format!("[component.net]\n{lines}"), "toolcell.toml").unwrap();
+    toolcell_tests::builder().file(guest("net")).config(config)
+}
+
+async fn host(lines: &str) -> Host {
+    builder(lines).build().await.unwrap()
+}
+
+async fn get(host: &Host, url: impl Into<String>) -> ToolResult {
+    host.call("request", json!({ "url": url.into() })).await
+}
+
+#[track_caller]
+fn value(result: ToolResult) -> Value {
+    assert!(!result.is_error(), "{}", result.text());
+    result.value()
+}
+
+#[track_caller]
+fn assert_ok(result: ToolResult) {
+    assert_eq!(value(result)["status"], 200);
+}
+
+/// Checks that `result` failed as `kind`, and tells the model `words`.
+#[track_caller]
+fn assert_fails(result: ToolResult, kind: ErrorKind, words: &str) {
+    assert_eq!(result.error.as_ref().map(|error| error.kind), Some(kind), "{}", result.text());
+    assert!(result.text().contains(words), "{}", result.text());
+}
+
+#[track_caller]
+fn assert_denied(result: ToolResult, words: &str) {
+    assert_fails(result, ErrorKind::Denied, words);
+}
