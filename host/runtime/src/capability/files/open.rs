@@ -1,0 +1,123 @@
+//! Opening files and folders.
+
+use std::sync::Arc;
+
+use wasmtime::component::Resource;
+use wasmtime_wasi::filesystem::{Descriptor, WasiFilesystemView};
+use wasmtime_wasi::p2::FsResult;
+use wasmtime_wasi::p2::bindings::filesystem::preopens;
+use wasmtime_wasi::p2::bindings::filesystem::types::{
+    DescriptorFlags, DescriptorStat, DescriptorType, ErrorCode, HostDescriptor, OpenFlags, PathFlags,
+};
+
+use super::path::{Fd, Intent, Place, Reached, Target, shown};
+use crate::cell::Cell;
+
+/// A descriptor, a stream each way, and a pollable for each stream.
+const RESOURCES_FOR_A_FILE: u64 = 5;
+
+/// What the resource table holds for a folder above the mounts.
+pub(super) struct Above;
+
+impl preopens::Host for Cell {
+    fn get_directories(&mut self) -> wasmtime::Result<Vec<(Fd, String)>> {
+        let files = &mut self.access.files;
+        if files.roots.is_none() && !files.folders.is_empty() {
+            let room =
+                usize::try_from(self.budget.open_files.saturating_mul(RESOURCES_FOR_A_FILE)).unwrap_or(usize::MAX);
+            self.table.set_max_capacity(self.table.max_capacity().saturating_add(room));
+            let roots = files.folders.iter().map(|folder| self.table.push(Descriptor::Dir(folder.clone())));
+            files.roots = Some(roots.map(|root| root.map(|root| root.rep())).collect::<Result<_, _>>()?);
+        }
+
+        let mut preopens = Vec::new();
+        for (index, (mount, folder)) in self.grants.files.mounts.iter().zip(&files.folders).enumerate() {
+            let fd = self.table.push(Descriptor::Dir(folder.clone()))?;
+            files.places.insert(fd.rep(), Place { path: mount.guest.clone(), mount: Some(index) });
+            preopens.push((fd, shown(&mount.guest).to_owned()));
+        }
+        if preopens.iter().all(|(_, path)| path != "/") {
+            preopens.push((self.open_above(String::new())?, "/".to_owned()));
+        }
+        Ok(preopens)
+    }
+}
+
+impl Cell {
+    pub(super) async fn open(
+        &mut self,
+        folder: Fd,
+        follow: PathFlags,
+        path: String,
+        how: OpenFlags,
+        mode: DescriptorFlags,
+    ) -> FsResult<Fd> {
+        let writes = how.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE) || mode.contains(DescriptorFlags::WRITE);
+        let reads = if how.contains(OpenFlags::DIRECTORY) { Intent::List } else { Intent::Read };
+        let target = match self.reach(&folder, path, if writes { Intent::Change } else { reads })? {
+            Reached::Inside(target) => target,
+            Reached::Above(_) if writes => return Err(ErrorCode::IsDirectory.into()),
+            Reached::Above(path) => return Ok(self.open_above(path)?),
+        };
+        self.check_room_to_open()?;
+
+        let mut opened = self.look_and_open(&target, follow, how, mode, writes).await;
+        if opened.as_ref().is_err_and(|error| error.downcast_ref() == Some(&ErrorCode::Exist)) {
+            // Another call may have made the file in between.
+            opened = self.look_and_open(&target, follow, how, mode, writes).await;
+        }
+        let fd = opened?;
+        self.access.files.spent.hold(self.handle(&fd)?);
+        self.access.files.places.insert(fd.rep(), target.place);
+        Ok(fd)
+    }
+
+    /// It looks first, because to open a FIFO is to wait for its other end, on a thread that no deadline can free.
+    async fn look_and_open(
+        &mut self,
+        target: &Target,
+        follow: PathFlags,
+        how: OpenFlags,
+        mode: DescriptorFlags,
+        writes: bool,
+    ) -> FsResult<Fd> {
+        let found = self.filesystem().stat_at(target.folder(), follow, target.path.clone()).await;
+        match self.note_escape(&target.place, found) {
+            Ok(found) => self.check_kind(&target.place, &found, writes)?,
+            Err(error) if error.downcast_ref() == Some(&ErrorCode::NoEntry) && how.contains(OpenFlags::CREATE) => {
+                self.check_room_to_create()?;
+                let how = how | OpenFlags::EXCLUSIVE;
+                let created = self.filesystem().open_at(target.folder(), follow, target.path.clone(), how, mode).await;
+                return created.inspect(|_| self.access.files.spent.created += 1);
+            }
+            Err(error) => return Err(error),
+        }
+        self.filesystem().open_at(target.folder(), follow, target.path.clone(), how, mode).await
+    }
+
+    pub(super) fn check_kind(&self, place: &Place, found: &DescriptorStat, writes: bool) -> FsResult<()> {
+        let objection = match found.type_ {
+            DescriptorType::RegularFile if writes && found.link_count > 1 => {
+                "is hard-linked, so a change would also show elsewhere"
+            }
+            DescriptorType::RegularFile | DescriptorType::Directory | DescriptorType::SymbolicLink => return Ok(()),
+            _ => "is a FIFO, socket or device",
+        };
+        Err(self.forbid(format!("{}, which {objection}", place.path)))
+    }
+
+    fn open_above(&mut self, path: String) -> Result<Fd, wasmtime::component::ResourceTableError> {
+        let rep = self.table.push(Above)?.rep();
+        self.access.files.places.insert(rep, Place { path, mount: None });
+        Ok(Resource::new_own(rep))
+    }
+
+    /// The operating system's handle behind a descriptor inside a mount.
+    pub(super) fn handle(&self, fd: &Fd) -> FsResult<Arc<std::fs::File>> {
+        self.place(fd)?.mount.ok_or(ErrorCode::BadDescriptor)?;
+        Ok(match self.table.get(fd)? {
+            Descriptor::File(file) => file.file.clone(),
+            Descriptor::Dir(folder) => folder.dir.clone(),
+        })
+    }
+}

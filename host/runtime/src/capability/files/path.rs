@@ -1,0 +1,171 @@
+//! Where a guest's path leads.
+//!
+//! A guest's libc fails a path that is under no mount without asking the host, which could then neither explain the
+//! failure nor suggest a grant. So a guest with no mount at `/` gets a root that holds nothing but the way to its mounts.
+
+use std::collections::BTreeSet;
+
+use toolcell_core::text::{list, shorten};
+use wasmtime::component::Resource;
+use wasmtime_wasi::filesystem::Descriptor;
+use wasmtime_wasi::p2::bindings::filesystem::types::ErrorCode;
+use wasmtime_wasi::p2::{FsError, FsResult};
+
+use crate::cell::Cell;
+
+pub(super) type Fd = Resource<Descriptor>;
+
+const MAX_PATH_BYTES: usize = 4096;
+const MAX_SHOWN_CHARS: usize = 120;
+
+/// What a descriptor stands for.
+pub(super) struct Place {
+    /// Its path in the guest. Inside a mount this serves only for messages.
+    pub(super) path: String,
+    /// There is none for the root, or for a folder between it and a mount.
+    pub(super) mount: Option<usize>,
+}
+
+/// A path inside a mount.
+pub(super) struct Target {
+    folder: u32,
+    /// From `folder`.
+    pub(super) path: String,
+    pub(super) place: Place,
+}
+
+impl Target {
+    pub(super) fn folder(&self) -> Fd {
+        Resource::new_borrow(self.folder)
+    }
+}
+
+pub(super) enum Reached {
+    Inside(Target),
+    /// A folder on the way to a mount.
+    Above(String),
+}
+
+/// What the guest means to do at a path.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Intent {
+    Read,
+    List,
+    Change,
+}
+
+impl Cell {
+    pub(super) fn place(&self, fd: &Fd) -> FsResult<&Place> {
+        self.access.files.places.get(&fd.rep()).ok_or_else(|| ErrorCode::BadDescriptor.into())
+    }
+
+    /// Follows `path` from `folder`, and refuses it if no mount allows `intent` there.
+    pub(super) fn reach(&self, folder: &Fd, path: String, intent: Intent) -> FsResult<Reached> {
+        if path.len() > MAX_PATH_BYTES {
+            return Err(ErrorCode::NameTooLong.into());
+        }
+        let start = self.place(folder)?;
+        if let Some(mount) = start.mount {
+            return self.enter(folder.rep(), mount, &start.path, path, intent);
+        }
+        let mut here = start.path.clone();
+        let mut steps = path.split('/').filter(|step| !matches!(*step, "" | "."));
+        while let Some(step) = steps.next() {
+            if step == ".." {
+                here.truncate(parent(&here).len())
+            } else {
+                here.extend(["/", step])
+            }
+            let roots = self.access.files.roots.iter().flatten();
+            let mut mounts = self.grants.files.mounts.iter().zip(roots).enumerate();
+            if let Some((index, (_, root))) = mounts.find(|(_, (mount, _))| mount.guest == here) {
+                let rest = ["."].into_iter().chain(steps).collect::<Vec<_>>().join("/");
+                return self.enter(*root, index, &here, rest, intent);
+            }
+        }
+        if self.ways_on(&here).is_empty() {
+            Err(self.refuse_unmounted(&here, intent))
+        } else {
+            Ok(Reached::Above(here))
+        }
+    }
+
+    pub(super) fn reach_to_change(&self, folder: &Fd, path: String) -> FsResult<Target> {
+        match self.reach(folder, path, Intent::Change)? {
+            Reached::Inside(target) => Ok(target),
+            Reached::Above(_) => Err(ErrorCode::Exist.into()),
+        }
+    }
+
+    fn enter(&self, folder: u32, mount: usize, start: &str, path: String, intent: Intent) -> FsResult<Reached> {
+        let full = if path == "." { start.to_owned() } else { format!("{start}/{}", path.trim_start_matches("./")) };
+        let place = Place { path: shorten(&full, MAX_SHOWN_CHARS).into_owned(), mount: Some(mount) };
+        if intent == Intent::Change {
+            self.check_writable(&place)?;
+        }
+        Ok(Reached::Inside(Target { folder, path, place }))
+    }
+
+    /// The names in `folder` that lead to mounts.
+    pub(super) fn ways_on(&self, folder: &str) -> BTreeSet<&str> {
+        let below =
+            self.grants.files.mounts.iter().filter_map(|mount| mount.guest.strip_prefix(folder)?.strip_prefix('/'));
+        below.filter_map(|rest| rest.split('/').next()).collect()
+    }
+
+    pub(super) fn check_writable(&self, place: &Place) -> FsResult<()> {
+        let grant = &self.grants.files;
+        let index = place.mount.ok_or(ErrorCode::NotPermitted)?;
+        if grant.mounts.get(index).is_some_and(|mount| !mount.write) {
+            let setting = grant.line_to_write(index).map(|line| self.grants.setting(line));
+            self.trail.refuse(format!("a change to {}, which is read-only", shown(&place.path)), setting);
+            return Err(ErrorCode::NotPermitted.into());
+        }
+        Ok(())
+    }
+
+    fn refuse_unmounted(&self, path: &str, intent: Intent) -> FsError {
+        let (grant, write) = (&self.grants.files, intent == Intent::Change);
+        if write || !is_python_source(path) {
+            let folders = match list(grant.mounts.iter().map(|mount| &mount.guest), "and") {
+                none if none.is_empty() => "it has no folders".to_owned(),
+                some => format!("it has only {some}"),
+            };
+            let what = if write { "a change to" } else { "access to" };
+            let setting = grant.line_to_add(path, intent == Intent::List, write).map(|line| self.grants.setting(line));
+            self.trail.refuse(format!("{what} {} ({folders})", shorten(shown(path), MAX_SHOWN_CHARS)), setting);
+        }
+        if write { ErrorCode::NotPermitted } else { ErrorCode::NoEntry }.into()
+    }
+
+    /// Refuses what no setting allows.
+    pub(super) fn forbid(&self, what: String) -> FsError {
+        self.trail.refuse(what, None);
+        ErrorCode::NotPermitted.into()
+    }
+
+    /// Records the refusal behind `outcome`, if wasmtime found that the path leaves its mount.
+    pub(super) fn note_escape<T>(&self, place: &Place, outcome: FsResult<T>) -> FsResult<T> {
+        outcome.map_err(|error| match error.downcast_ref() {
+            Some(ErrorCode::NotPermitted) => {
+                self.forbid(format!("{}, which leads out of its folder", shown(&place.path)))
+            }
+            _ => error,
+        })
+    }
+}
+
+pub(super) fn shown(path: &str) -> &str {
+    if path.is_empty() { "/" } else { path }
+}
+
+pub(super) fn parent(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(parent, _)| parent)
+}
+
+/// A componentize-py guest looks where its sources were at build time whenever it prints a traceback. That is not
+/// why it failed.
+fn is_python_source(path: &str) -> bool {
+    let top = path.split('/').nth(1).unwrap_or_default();
+    matches!(top, "python" | "world" | "bundled") || top.parse::<u8>().is_ok()
+}

@@ -1,0 +1,142 @@
+//! The caps on one call: bytes written, files made and files open.
+
+use std::any::Any;
+use std::fmt::Display;
+use std::fs::File;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use toolcell_core::text::size;
+use wasmtime::component::Resource;
+use wasmtime_wasi::p2::bindings::filesystem::types::ErrorCode;
+use wasmtime_wasi::p2::{DynOutputStream, FsResult, OutputStream, Pollable, StreamError, StreamResult};
+
+use super::path::Fd;
+use crate::capability::Grants;
+use crate::cell::{Cell, Trail};
+
+/// What a call has used of its caps.
+#[derive(Default)]
+pub(super) struct Spent {
+    pub(super) created: u64,
+    written: Option<Arc<AtomicU64>>,
+    /// A stream keeps a file open after its descriptor is dropped, so it is the handles themselves that are counted.
+    open: Vec<Weak<dyn Any + Send + Sync>>,
+}
+
+impl Spent {
+    /// Counts `handle` as an open file for as long as it lives.
+    pub(super) fn hold(&mut self, handle: Arc<dyn Any + Send + Sync>) {
+        self.open.push(Arc::downgrade(&handle));
+    }
+}
+
+impl Cell {
+    pub(super) fn check_room_to_open(&mut self) -> FsResult<()> {
+        let (open, limit) = (&mut self.access.files.spent.open, self.budget.open_files);
+        open.retain(|handle| handle.strong_count() > 0);
+        if (open.len() as u64) < limit {
+            return Ok(());
+        }
+        let what = format!("more than {limit} open files");
+        Err(refuse(&self.trail, &self.grants, what, "open_files", limit.saturating_mul(2).max(1)).into())
+    }
+
+    pub(super) fn check_room_to_create(&self) -> FsResult<()> {
+        let limit = self.budget.files_created;
+        if self.access.files.spent.created < limit {
+            return Ok(());
+        }
+        let what = format!("more than {limit} new files and folders in one call");
+        Err(refuse(&self.trail, &self.grants, what, "files_created", limit.saturating_mul(2).max(1)).into())
+    }
+
+    /// The meter for writes to `fd`, if it may be written to.
+    pub(super) fn meter(&mut self, fd: &Fd) -> FsResult<Meter> {
+        self.check_writable(self.place(fd)?)?;
+        Ok(Meter {
+            file: self.handle(fd)?,
+            written: self.access.files.spent.written.get_or_insert_default().clone(),
+            limit: self.budget.file_bytes,
+            trail: self.trail.clone(),
+            grants: self.grants.clone(),
+        })
+    }
+
+    /// Puts `meter` on `stream`, which writes at `position`, or else at the end.
+    pub(super) fn metered(
+        &mut self,
+        stream: Resource<DynOutputStream>,
+        meter: Meter,
+        position: Option<u64>,
+    ) -> FsResult<Resource<DynOutputStream>> {
+        let stream: DynOutputStream = Box::new(Metered { stream: self.table.delete(stream)?, meter, position });
+        Ok(self.table.push(stream)?)
+    }
+}
+
+fn refuse(trail: &Trail, grants: &Grants, what: String, key: &str, enough: impl Display) -> ErrorCode {
+    trail.refuse(what, grants.setting(format_args!("limits.{key} = {enough}")));
+    ErrorCode::Quota
+}
+
+/// Charges the writes to one file to their call.
+pub(super) struct Meter {
+    file: Arc<File>,
+    written: Arc<AtomicU64>,
+    limit: u64,
+    trail: Trail,
+    grants: Arc<Grants>,
+}
+
+impl Meter {
+    /// Charges `bytes` at `offset`, and the hole that they would leave before them.
+    pub(super) fn charge(&self, offset: u64, bytes: usize) -> Result<(), ErrorCode> {
+        let hole = offset.saturating_sub(self.file.metadata()?.len());
+        let total = self.written.load(Ordering::Relaxed).saturating_add(hole).saturating_add(bytes as u64);
+        if total > self.limit {
+            let what = format!("more than {} of writing in one call", size(self.limit));
+            let enough = total.max(self.limit.saturating_mul(2)).clamp(1 << 20, 1 << 62).next_power_of_two();
+            return Err(refuse(&self.trail, &self.grants, what, "file_bytes", format_args!("{:?}", size(enough))));
+        }
+        self.written.store(total, Ordering::Relaxed);
+        Ok(())
+    }
+}
+
+struct Metered {
+    stream: DynOutputStream,
+    meter: Meter,
+    position: Option<u64>,
+}
+
+#[async_trait]
+impl OutputStream for Metered {
+    fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
+        let charged = self.meter.charge(self.position.unwrap_or(0), bytes.len());
+        charged.map_err(|code| StreamError::LastOperationFailed(code.into()))?;
+        self.position = self.position.map(|position| position.saturating_add(bytes.len() as u64));
+        self.stream.write(bytes)
+    }
+
+    fn flush(&mut self) -> StreamResult<()> {
+        self.stream.flush()
+    }
+
+    fn check_write(&mut self) -> StreamResult<usize> {
+        self.stream.check_write()
+    }
+
+    async fn cancel(&mut self) {
+        self.stream.cancel().await;
+    }
+}
+
+#[async_trait]
+impl Pollable for Metered {
+    async fn ready(&mut self) {
+        self.stream.ready().await;
+    }
+}

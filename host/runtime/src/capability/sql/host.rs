@@ -1,0 +1,117 @@
+//! The `sql` interface.
+
+use std::time::{Duration, Instant};
+
+use serde_json::Value as Json;
+use tokio_util::sync::CancellationToken;
+use toolcell_core::text::{list, one_line, shorten, size};
+use toolcell_core::{ErrorKind, ToolError, names};
+
+use super::driver::{Fault, Query};
+use super::wit::{self, Failure, Table, Value};
+use super::{Database, is_script};
+use crate::cell::{Cell, internal};
+
+/// An answer is held by the host and then by the guest, in several forms, so it gets a part of the memory limit.
+const PARTS_OF_MEMORY: u64 = 16;
+const MAX_MESSAGE_CHARS: usize = 1_000;
+
+impl wit::Host for Cell {
+    async fn databases(&mut self) -> wasmtime::Result<Vec<wit::Database>> {
+        let grant = &self.grants.sql;
+        if grant.granted.is_empty() {
+            let setting = grant.withheld.first().map(|name| self.setting_to_grant(name));
+            self.trail.refuse("a database (it has none)", setting);
+        }
+        let described = grant.granted.iter().map(|(name, database)| wit::Database {
+            name: name.clone(),
+            dialect: database.driver.dialect().to_owned(),
+            writable: database.writable,
+            meta: None,
+        });
+        Ok(described.collect())
+    }
+
+    async fn query(
+        &mut self,
+        name: String,
+        statement: String,
+        parameters: Vec<Value>,
+        limit: Option<u32>,
+    ) -> wasmtime::Result<Result<Table, Failure>> {
+        let Some(database) = self.grants.sql.granted.get(&name).cloned() else {
+            return Ok(Err(self.refuse_database(&name).into()));
+        };
+        if statement.contains('\0') {
+            return Ok(Err(ToolError::new("The statement holds a NUL character.").into()));
+        }
+        let turn = database.turns.clone().acquire_owned().await?;
+        let stop = CancellationToken::new();
+        // This future is dropped when its call times out or is cancelled.
+        let _stop_with_the_call = stop.clone().drop_guard();
+        let query = Query {
+            statement,
+            parameters,
+            max_rows: u32::try_from(self.budget.sql_rows).unwrap_or(u32::MAX).min(limit.unwrap_or(u32::MAX)),
+            max_bytes: self.budget.memory / PARTS_OF_MEMORY,
+            deadline: Instant::now() + self.deadline.remaining(),
+            stop,
+            _turn: turn,
+        };
+        Ok(match database.driver.clone().start(query).await {
+            Ok(outcome) => outcome.map_err(|fault| self.explain(fault, &name, &database).into()),
+            Err(panic) => Err(internal(panic).into()),
+        })
+    }
+}
+
+impl Cell {
+    fn refuse_database(&self, name: &str) -> ToolError {
+        let grant = &self.grants.sql;
+        let setting = grant.withheld.iter().find(|known| *known == name).map(|name| self.setting_to_grant(name));
+        self.trail.refuse(format!("the database {:?}", shorten(name, 64)), setting);
+        let message = match list(grant.granted.keys(), "and") {
+            none if none.is_empty() => "This tool has no databases.".to_owned(),
+            some => format!("This tool can use only {some}."),
+        };
+        ToolError::of_kind(ErrorKind::Denied, message)
+    }
+
+    fn setting_to_grant(&self, name: &str) -> String {
+        let names = self.grants.sql.granted.keys().map(String::as_str).chain([name]);
+        let quoted: Vec<String> = names.map(|name| Json::from(name).to_string()).collect();
+        self.grants.setting(format_args!("databases = [{}]", quoted.join(", ")))
+    }
+
+    fn explain(&self, fault: Fault, name: &str, database: &Database) -> ToolError {
+        match fault {
+            Fault::Statement(words) => {
+                ToolError::new(format!("The database refused the statement: {}", shorten(&words, MAX_MESSAGE_CHARS)))
+            }
+            Fault::ReadOnly => {
+                let key = if names::is_valid(name) { name.to_owned() } else { Json::from(name).to_string() };
+                let can_be_writable = !database.file.as_deref().is_some_and(is_script);
+                let setting = can_be_writable.then(|| format!("[database.{key}] write = true"));
+                self.trail.refuse(format!("a change to the database {name:?}"), setting);
+                ToolError::of_kind(ErrorKind::Denied, "The database is read-only, and runs only queries.")
+            }
+            Fault::Forbidden(reason) => {
+                self.trail.refuse(format!("a statement on the database {name:?}"), None);
+                ToolError::of_kind(ErrorKind::Denied, format!("Not allowed: {}.", shorten(&reason, MAX_MESSAGE_CHARS)))
+            }
+            Fault::TooLarge => {
+                let limit = size(self.budget.memory / PARTS_OF_MEMORY);
+                let message = format!("The query needs too much memory. Its answer, and each value, may take {limit}.");
+                ToolError::of_kind(ErrorKind::OutputTooLarge, message)
+                    .suggestion("Select fewer rows or smaller columns.")
+            }
+            Fault::Stopped => ToolError::of_kind(ErrorKind::Timeout, "The database stopped the query.").retryable(),
+            Fault::Unavailable(cause) => {
+                tracing::error!("the database {name:?} is unavailable: {}", one_line(&cause));
+                ToolError::of_kind(ErrorKind::Unavailable, format!("The database {name:?} is unavailable."))
+                    .suggestion("Try again shortly.")
+                    .retry_after(Duration::from_secs(1))
+            }
+        }
+    }
+}

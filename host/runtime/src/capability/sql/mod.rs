@@ -1,0 +1,128 @@
+//! Granted databases.
+
+#[cfg_attr(not(any(feature = "sqlite", feature = "postgres")), allow(dead_code, reason = "there is no driver"))]
+mod driver;
+mod host;
+#[cfg(feature = "postgres")]
+mod postgres;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tokio::sync::Semaphore;
+use toolcell_core::config::{ComponentConfig, Config, ConfigError, base_dir, error_at, resolve};
+use toolcell_core::text::nearest;
+
+use self::driver::Driver;
+use super::Services;
+use crate::bindings::sql as wit;
+
+/// Queries that one database runs at once, and so the most connections that it has.
+const CONCURRENCY: usize = 8;
+
+/// The databases of one config, by name.
+pub(super) struct Service(BTreeMap<String, Arc<Database>>);
+
+struct Database {
+    driver: Arc<dyn Driver>,
+    writable: bool,
+    /// An SQLite database's file.
+    file: Option<PathBuf>,
+    turns: Arc<Semaphore>,
+}
+
+impl Service {
+    pub(super) fn open(config: &Config) -> Result<Self, ConfigError> {
+        let databases = config.database.iter().map(|(name, section)| {
+            let keys = ["database", name, "url"];
+            let database =
+                Database::open(resolve(config, &keys, &section.url)?.trim(), section.write, base_dir(config));
+            Ok((name.clone(), Arc::new(database.map_err(|cause| error_at(config, &keys, cause))?)))
+        });
+        databases.collect::<Result<_, _>>().map(Self)
+    }
+
+    /// The files that SQLite reads, outside the sandbox.
+    pub(super) fn files(&self) -> impl Iterator<Item = &Path> {
+        self.0.values().filter_map(|database| database.file.as_deref())
+    }
+}
+
+impl Database {
+    /// A URL may hold a password, so no error quotes it.
+    fn open(url: &str, writable: bool, base: &Path) -> Result<Self, String> {
+        let (driver, file) = match url.split_once(':') {
+            Some(("sqlite", file)) if !matches!(file, "" | ":memory:") => {
+                let file = base.join(file.strip_prefix("//").unwrap_or(file));
+                let file = std::path::absolute(file).map_err(|error| error.to_string())?;
+                (open_sqlite(&file, writable)?, Some(file))
+            }
+            Some(("postgres" | "postgresql", _)) => (open_postgres(url, writable, base)?, None),
+            _ => return Err("expected sqlite:FILE or postgres://USER:PASSWORD@HOST/DATABASE".into()),
+        };
+        Ok(Self { driver, writable, file, turns: Arc::new(Semaphore::new(CONCURRENCY)) })
+    }
+}
+
+/// Whether `file` is SQL from which to build a database in memory.
+fn is_script(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sql"))
+}
+
+#[cfg(feature = "sqlite")]
+fn open_sqlite(file: &Path, writable: bool) -> Result<Arc<dyn Driver>, String> {
+    Ok(Arc::new(sqlite::Sqlite::open(file.to_owned(), writable)?))
+}
+
+#[cfg(not(feature = "sqlite"))]
+fn open_sqlite(_: &Path, _: bool) -> Result<Arc<dyn Driver>, String> {
+    Err("this database needs toolcell's `sqlite` cargo feature".into())
+}
+
+#[cfg(feature = "postgres")]
+fn open_postgres(url: &str, writable: bool, base: &Path) -> Result<Arc<dyn Driver>, String> {
+    Ok(Arc::new(postgres::Postgres::new(postgres::Server::from_url(url, base)?, writable)))
+}
+
+#[cfg(not(feature = "postgres"))]
+fn open_postgres(_: &str, _: bool, _: &Path) -> Result<Arc<dyn Driver>, String> {
+    Err("this database needs toolcell's `postgres` cargo feature".into())
+}
+
+/// A component's `databases`.
+#[derive(Default)]
+pub(super) struct Grant {
+    granted: BTreeMap<String, Arc<Database>>,
+    /// The config's other databases, which a refusal can tell the operator how to grant.
+    withheld: Vec<String>,
+}
+
+impl Grant {
+    pub(super) fn configure(
+        config: &Config,
+        component: &str,
+        section: &ComponentConfig,
+        services: &Services,
+    ) -> Result<Self, ConfigError> {
+        let all = &services.sql.0;
+        if let Some(index) = section.databases.iter().position(|name| !all.contains_key(name)) {
+            let name = &section.databases[index];
+            let cure = match nearest(name, all.keys().map(String::as_str)) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => "add one, with its `url`".to_owned(),
+            };
+            let keys = ["component", component, "databases", &index.to_string()];
+            return Err(error_at(config, &keys, format_args!("there is no [database.{name}]; {cure}")));
+        }
+        let (granted, withheld): (BTreeMap<_, _>, BTreeMap<_, _>) =
+            all.clone().into_iter().partition(|(name, _)| section.databases.contains(name));
+        Ok(Self { granted, withheld: withheld.into_keys().collect() })
+    }
+}
+
+/// A call holds no connection between its queries.
+#[derive(Default)]
+pub(super) struct Access;

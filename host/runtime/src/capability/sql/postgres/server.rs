@@ -1,0 +1,126 @@
+//! A `postgres://` URL. It holds a password, so no message here quotes any part of it.
+
+use std::net::IpAddr;
+use std::path::Path;
+use std::sync::{Arc, Once};
+
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use rustls::{ClientConfig, RootCertStore};
+use rustls_platform_verifier::BuilderVerifierExt;
+use tokio_postgres::Config;
+use tokio_postgres::config::{Host, SslMode};
+use tokio_postgres_rustls::MakeRustlsConnect;
+use toolcell_core::text::list;
+
+/// The parameters that take effect. The driver would accept others and then ignore them.
+const PARAMETERS: [&str; 11] = [
+    "application_name",
+    "channel_binding",
+    "connect_timeout",
+    "dbname",
+    "host",
+    "options",
+    "password",
+    "port",
+    "sslmode",
+    "sslrootcert",
+    "user",
+];
+
+/// Where a database is, and how to sign in to it.
+pub(in crate::capability::sql) struct Server {
+    pub(super) config: Config,
+    pub(super) host: Host,
+    pub(super) port: u16,
+    pub(super) tls: MakeRustlsConnect,
+    pub(super) warn_of_superuser: Once,
+}
+
+impl Server {
+    /// A relative `sslrootcert` starts at `base`.
+    pub(in crate::capability::sql) fn from_url(url: &str, base: &Path) -> Result<Self, String> {
+        let (address, parameters) = url.split_once('?').unwrap_or((url, ""));
+        let (mut mode, mut roots, mut for_driver) = (None, None, Vec::new());
+        for pair in parameters.split('&') {
+            match url::form_urlencoded::parse(pair.as_bytes()).next() {
+                None => {}
+                Some((key, value)) if key == "sslmode" => mode = Some(value),
+                Some((key, value)) if key == "sslrootcert" => roots = (value != "system").then(|| base.join(&*value)),
+                Some((key, _)) if PARAMETERS.contains(&&*key) => for_driver.push(pair),
+                Some(_) => return Err(format!("the URL's only parameters are {}", list(PARAMETERS, "and"))),
+            }
+        }
+        let mut config: Config = format!("{address}?{}", for_driver.join("&")).parse().map_err(
+            |_| "expected postgres://USER:PASSWORD@HOST:PORT/DATABASE, with special characters percent-encoded",
+        )?;
+        let [host] = config.get_hosts() else { return Err("the URL must name exactly one host".into()) };
+        let (host, port) = (host.clone(), config.get_ports().last().copied().unwrap_or(5432));
+
+        let encrypted = match mode.as_deref() {
+            None => roots.is_some() || !is_local(&host),
+            Some("disable") => false,
+            Some("require" | "verify-ca" | "verify-full") => true,
+            Some(_) => return Err("sslmode must be verify-full or disable: TLS is never optional or unchecked".into()),
+        };
+        config.ssl_mode(if encrypted { SslMode::Require } else { SslMode::Disable });
+        if config.get_application_name().is_none() {
+            config.application_name("toolcell");
+        }
+        let tls =
+            tls(encrypted, roots.as_deref()).map_err(|error| format!("cannot load the CA certificates: {error}"))?;
+        Ok(Self { config, host, port, tls: MakeRustlsConnect::new(tls), warn_of_superuser: Once::new() })
+    }
+}
+
+fn is_local(host: &Host) -> bool {
+    match host {
+        Host::Tcp(name) => name == "localhost" || name.parse().is_ok_and(|address: IpAddr| address.is_loopback()),
+        #[cfg(unix)]
+        Host::Unix(_) => true,
+    }
+}
+
+fn tls(encrypted: bool, roots: Option<&Path>) -> Result<ClientConfig, Box<dyn std::error::Error>> {
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    let mut trusted = RootCertStore::empty();
+    match roots {
+        None if encrypted => return Ok(builder.with_platform_verifier()?.with_no_client_auth()),
+        None => {}
+        Some(file) => {
+            for certificate in CertificateDer::pem_file_iter(file)? {
+                trusted.add(certificate?)?;
+            }
+            if trusted.is_empty() {
+                return Err("sslrootcert holds no PEM certificate".into());
+            }
+        }
+    }
+    Ok(builder.with_root_certificates(trusted).with_no_client_auth())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn mode(url: &str) -> Result<SslMode, String> {
+        Server::from_url(url, Path::new("")).map(|server| server.config.get_ssl_mode())
+    }
+
+    #[test]
+    fn only_a_local_server_goes_without_tls_unasked() {
+        assert_eq!(mode("postgres://tools@127.0.0.1/shop"), Ok(SslMode::Disable));
+        assert_eq!(mode("postgres://tools@localhost/shop?sslmode=verify-full"), Ok(SslMode::Require));
+        assert_eq!(mode("postgres://tools@db.invalid/shop"), Ok(SslMode::Require));
+        assert_eq!(mode("postgres://tools@db.invalid/shop?sslmode=disable"), Ok(SslMode::Disable));
+    }
+
+    #[test]
+    fn a_url_that_cannot_hold_is_refused_without_quoting_it() {
+        for rest in ["@localhost/?sslmode=prefer", "?x@localhost/", "@localhost:x/", "@a.invalid,b.invalid/"] {
+            let message = mode(&format!("postgres://tools:hunter2{rest}")).unwrap_err();
+            assert!(!message.contains("hunter2"), "{message}");
+        }
+    }
+}

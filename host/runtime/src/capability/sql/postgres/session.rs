@@ -1,0 +1,123 @@
+//! One connection to a server.
+
+use std::error::Error;
+use std::io;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::TcpStream;
+use tokio_postgres::Client;
+use tokio_postgres::config::Host;
+use tokio_postgres::tls::{MakeTlsConnect, TlsConnect};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{Fault, Server, with_cause};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const HANDSHAKE_BYTES: u64 = 1 << 20;
+const SUPERUSER: &str = "a tool queries PostgreSQL as a superuser, who can reach the server's files even in a read-only \
+    transaction; give it a role of its own";
+
+/// Dropping it closes the socket.
+pub(super) struct Session {
+    pub(super) client: Client,
+    bytes_left: Arc<AtomicU64>,
+    _socket: AbortOnDropHandle<Result<(), tokio_postgres::Error>>,
+}
+
+impl Session {
+    pub(super) async fn connect(server: &Server) -> Result<Self, Fault> {
+        let connect = async {
+            let (socket, bytes_left) = dial(server).await.map_err(|error| format!("cannot connect: {error}"))?;
+            let signed_in = server.config.connect_raw(socket, tls(server)).await;
+            let (client, connection) = signed_in.map_err(|error| with_cause(&error))?;
+            if connection.parameter("is_superuser") == Some("on") {
+                server.warn_of_superuser.call_once(|| tracing::warn!("{SUPERUSER}"));
+            }
+            Ok(Self { client, bytes_left, _socket: AbortOnDropHandle::new(tokio::spawn(connection)) })
+        };
+        let limit = server.config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
+        let connected = tokio::time::timeout(limit, connect).await;
+        connected.unwrap_or_else(|_| Err("cannot connect: timed out".into())).map_err(Fault::Unavailable)
+    }
+
+    /// Sets how much more the server may send before the socket fails.
+    pub(super) fn allow_bytes(&self, bytes: u64) {
+        self.bytes_left.store(bytes, Relaxed);
+    }
+
+    pub(super) fn overflowed(&self) -> bool {
+        self.bytes_left.load(Relaxed) == 0
+    }
+
+    /// Stops the running statement. A busy server does not notice a closed socket, so this tells it on another.
+    pub(super) async fn cancel(self, server: &Server) {
+        let token = self.client.cancel_token();
+        let cancel = async {
+            let (socket, _) = dial(server).await?;
+            Ok::<_, Box<dyn Error + Send + Sync>>(token.cancel_query_raw(socket, tls(server)).await?)
+        };
+        if !matches!(tokio::time::timeout(CONNECT_TIMEOUT, cancel).await, Ok(Ok(()))) {
+            tracing::warn!("cannot cancel a PostgreSQL query; it runs on until its call's deadline");
+        }
+    }
+}
+
+trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
+impl<S: AsyncRead + AsyncWrite + Send + Unpin> Duplex for S {}
+type Socket = Box<dyn Duplex>;
+
+async fn dial(server: &Server) -> io::Result<(Socket, Arc<AtomicU64>)> {
+    let socket: Socket = match &server.host {
+        Host::Tcp(name) => {
+            let stream = TcpStream::connect((name.as_str(), server.port)).await?;
+            stream.set_nodelay(true)?;
+            Box::new(stream)
+        }
+        #[cfg(unix)]
+        Host::Unix(folder) => {
+            Box::new(tokio::net::UnixStream::connect(folder.join(format!(".s.PGSQL.{}", server.port))).await?)
+        }
+    };
+    let (reader, writer) = tokio::io::split(socket);
+    let bytes_left = Arc::new(AtomicU64::new(HANDSHAKE_BYTES));
+    Ok((Box::new(tokio::io::join(Capped { reader, bytes_left: bytes_left.clone() }, writer)), bytes_left))
+}
+
+fn tls(server: &Server) -> impl TlsConnect<Socket, Stream: Send + 'static, Future: Send> + Send + use<> {
+    let name = match &server.host {
+        Host::Tcp(name) => name.as_str(),
+        #[cfg(unix)]
+        Host::Unix(_) => "",
+    };
+    let Ok(connect) = MakeTlsConnect::<Socket>::make_tls_connect(&mut server.tls.clone(), name);
+    connect
+}
+
+/// The driver holds a whole row before it shows any of it, and a row can be a gigabyte, so the cap is on the socket.
+struct Capped<R> {
+    reader: R,
+    bytes_left: Arc<AtomicU64>,
+}
+
+impl<R: AsyncRead + Unpin> AsyncRead for Capped<R> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        if self.bytes_left.load(Relaxed) == 0 {
+            return Poll::Ready(Err(io::Error::other("the server sent too much")));
+        }
+        let before = buffer.filled().len();
+        ready!(Pin::new(&mut self.reader).poll_read(context, buffer))?;
+        let read = (buffer.filled().len() - before) as u64;
+        self.bytes_left.update(Relaxed, Relaxed, |left| left.saturating_sub(read));
+        Poll::Ready(Ok(()))
+    }
+}

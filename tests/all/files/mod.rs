@@ -1,0 +1,29 @@
+//! Mounts, through the `disk` guest.
+
+mod caps;
+mod example;
+mod hints;
+#[cfg(unix)]
+mod links;
+mod load;
+mod mounts;
+pub(crate) mod site;
+
+use serde_json::{Value, json};
+use toolcell::{Host, ToolResult};
+
+const MOUNTS: &str = r#"[component.disk]
+mounts = [{ host = "notes", guest = "/notes" }, { host = "out", guest = "/out", write = true }]
+"#;
+
+fn op(op: &str, path: &str, n: u32) -> Value {
+    json!({"op": op, "path": path, "n": n})
+}
+
+async fn file(host: &Host, name: &str, path: &str, n: u32) -> ToolResult {
+    host.call("file", op(name, path, n)).await
+}
+
+async fn file_to(host: &Host, name: &str, path: &str, to: &str) -> ToolResult {
+    host.call("file", json!({"op": name, "path": path, "to": to})).await
+}

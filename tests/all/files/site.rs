@@ -1,0 +1,104 @@
+//! A folder laid out as an operator would have it, for tests of files and databases.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde_json::Value;
+use tempfile::TempDir;
+use toolcell::{ErrorKind, Host, HostBuilder, ToolResult};
+
+pub(crate) const SECRET: &str = "not for tools";
+
+/// Holds `tools/disk.wasm`, `toolcell.toml`, `notes/todo.md`, an empty `out/`, and a `secret.txt` that is in no mount.
+pub(crate) struct Site(TempDir);
+
+impl Site {
+    pub(crate) fn new(config: &str) -> Self {
+        let site = Self(TempDir::new().unwrap());
+        site.write("toolcell.toml", config);
+        site.write("notes/todo.md", "buy tea");
+        site.write("secret.txt", SECRET);
+        site.write("tools/disk.wasm", fs::read(toolcell_tests::guest("disk")).unwrap());
+        fs::create_dir(site.path("out")).unwrap();
+        site
+    }
+
+    pub(crate) fn path(&self, path: &str) -> PathBuf {
+        self.0.path().join(path)
+    }
+
+    pub(crate) fn write(&self, path: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
+        fs::write(self.path(path), content).unwrap();
+    }
+
+    pub(crate) fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.path(path)).unwrap()
+    }
+
+    pub(crate) fn builder(&self) -> HostBuilder {
+        toolcell_tests::builder().tools_dir(self.path("tools")).config_file(self.path("toolcell.toml"))
+    }
+
+    pub(crate) async fn host(&self) -> Host {
+        self.builder().build().await.unwrap()
+    }
+
+    /// The line and the message of the error that stops it from loading.
+    pub(crate) async fn config_error(&self) -> (usize, String) {
+        match self.builder().build().await.err() {
+            Some(toolcell::Error::Config(error)) => (error.line.unwrap(), error.message),
+            other => panic!("expected a config error, not {other:?}"),
+        }
+    }
+
+    /// Calls a tool through the CLI, and gives the result and the operator's log.
+    pub(crate) fn call(&self, tool: &str, arguments: &Value) -> (Value, String) {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_toolcell-under-test"));
+        command.env("TOOLCELL_CACHE_DIR", toolcell_tests::cache_dir()).current_dir(self.0.path());
+        let output = command.args(["call", tool, &arguments.to_string(), "--json"]).output().unwrap();
+        let log = String::from_utf8(output.stderr).unwrap();
+        (serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("no result: {log}")), log)
+    }
+
+    /// Has a call refused, puts the suggested setting in the config, and has the same call succeed. Gives the setting.
+    pub(crate) fn follow_the_hint(&self, tool: &str, arguments: &Value) -> String {
+        let (result, log) = self.call(tool, arguments);
+        assert_eq!(result["error"]["kind"], "denied", "{result}");
+        let mut hint = log.split_once("toolcell.toml:\n").unwrap_or_else(|| panic!("no hint: {log}")).1.lines();
+        let (section, setting) = (hint.next().unwrap(), hint.next().unwrap());
+        assert!(!result.to_string().contains(section), "the model was shown the setting: {result}");
+
+        let key = setting.split_inclusive(" = ").next().unwrap();
+        let config = self.read("toolcell.toml");
+        let mut lines: Vec<&str> = config.lines().filter(|line| !line.starts_with(key)).collect();
+        match lines.iter().position(|line| *line == section) {
+            Some(index) => lines.insert(index + 1, setting),
+            None => lines.extend([section, setting]),
+        }
+        self.write("toolcell.toml", lines.join("\n"));
+        let (result, log) = self.call(tool, arguments);
+        assert_eq!(result["is_error"], false, "{setting}\n{result}\n{log}");
+        setting.to_owned()
+    }
+}
+
+#[track_caller]
+pub(crate) fn allowed(result: ToolResult) -> String {
+    assert!(!result.is_error(), "{}", result.text());
+    result.text().to_string()
+}
+
+#[track_caller]
+pub(crate) fn failed(result: ToolResult, kind: ErrorKind, words: &str) {
+    let text = result.text().to_string();
+    assert_eq!(result.error.map(|error| error.kind), Some(kind), "{text}");
+    assert!(text.contains(words) && !text.contains(SECRET), "{text}");
+    assert!(!text.contains(&format!("{}/.tmp", std::env::temp_dir().display())), "a host path: {text}");
+}
+
+#[track_caller]
+pub(crate) fn denied(result: ToolResult, words: &str) {
+    failed(result, ErrorKind::Denied, words);
+}
