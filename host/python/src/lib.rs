@@ -1,1 +1,49 @@
-//! The toolcell Python package.
+//! The Rust half of the toolcell Python package. Values cross as JSON text, and `python/toolcell` gives them types.
+
+mod host;
+mod job;
+mod notice;
+mod session;
+
+use std::fmt::Display;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use pyo3::exceptions::{PyException, PyValueError};
+use pyo3::prelude::*;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pyo3::create_exception!(
+    toolcell,
+    ConfigError,
+    PyException,
+    "A host could not be built: a setting, a file or a Python tool is at fault."
+);
+
+#[pymodule]
+fn _toolcell(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("ConfigError", module.py().get_type::<ConfigError>())?;
+    module.add_class::<host::Host>()?;
+    module.add_class::<job::Job>()?;
+    module.add_class::<job::Reply>()?;
+    module.add_function(wrap_pyfunction!(notice::next_notice, module)?)?;
+    module.add_function(wrap_pyfunction!(notice::post, module)?)?;
+    module.add_function(wrap_pyfunction!(notice::set_log_level, module)?)
+}
+
+fn from_json<T: DeserializeOwned>(json: &str) -> PyResult<T> {
+    serde_json::from_str(json).map_err(value_error)
+}
+
+fn to_json(value: &impl Serialize) -> PyResult<String> {
+    serde_json::to_string(value).map_err(value_error)
+}
+
+fn value_error(error: impl Display) -> PyErr {
+    PyValueError::new_err(error.to_string())
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

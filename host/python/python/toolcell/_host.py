@@ -1,0 +1,186 @@
+"""The host."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+import os
+from collections.abc import AsyncGenerator, Callable, Generator, Iterable
+from typing import TYPE_CHECKING, Any
+
+from . import _running, _toolcell
+from ._functions import Function
+from ._json import decode, encode, encode_call, encode_reply
+from ._running import Running
+from ._types import (
+    Approver,
+    Arguments,
+    AsyncPicker,
+    CallOptions,
+    Done,
+    Event,
+    Format,
+    HostOptions,
+    Path,
+    Picker,
+    Result,
+    ToolSpec,
+    Violation,
+    event_from,
+)
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class Host:
+    """Loads tools and runs calls. Any number of threads and tasks may share one.
+
+    `tools` is a directory of `.wasm` files and `config` is a `toolcell.toml`; neither is looked for unless it is
+    given. `HostOptions` describes the rest. A host that cannot be built raises `ConfigError`.
+
+    A method that runs tools releases the GIL, stops them on Ctrl-C, and takes the `CallOptions`. Its asyncio twin has
+    an `a` before its name, and stops them when its task is cancelled.
+    """
+
+    def __init__(self, tools: Path | None = None, config: Path | None = None, **options: Unpack[HostOptions]) -> None:
+        self._open(tools, config, **options).result()
+
+    @classmethod
+    async def aopen(cls, tools: Path | None = None, config: Path | None = None, **options: Unpack[HostOptions]) -> Host:
+        """Builds a host without blocking the event loop while its tools compile."""
+        host = cls.__new__(cls)
+        await host._open(tools, config, **options).aresult()
+        return host
+
+    def close(self) -> None:
+        """Stops watching files and frees the host once its running calls end. So does leaving a `with` block."""
+        self._host.close()
+
+    def __enter__(self) -> Host:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def tools(self, *, caller: str | None = None) -> list[ToolSpec]:
+        """The tools that `caller` may use, sorted by name."""
+        return [ToolSpec(**spec) for spec in decode(self._host.tools(caller))]
+
+    def load_errors(self) -> list[str]:
+        """A line for each file that could not be loaded, with the cause and the cure."""
+        return self._host.load_errors()
+
+    def definitions(self, format: Format, *, caller: str | None = None, strict: bool = False) -> Any:
+        """The value for a request's `tools`: a list, or text for `prompt`.
+
+        `strict` asks the provider to hold the model to the schemas. More tools than it takes raise `ValueError`.
+        """
+        return decode(self._host.definitions(format, caller, strict))
+
+    async def adefinitions(self, format: Format, *, caller: str | None = None, strict: bool = False) -> Any:
+        """Like `definitions`, off the event loop."""
+        return await asyncio.to_thread(self.definitions, format, caller=caller, strict=strict)
+
+    def validate(self, name: str, arguments: Arguments = None, *, caller: str | None = None) -> list[Violation]:
+        """Every fault in a call, as it is. Nothing is repaired or run."""
+        return [Violation(**each) for each in decode(self._host.validate(encode_call(name, arguments), caller))]
+
+    def call(self, name: str, arguments: Arguments = None, **options: Unpack[CallOptions]) -> Result:
+        """Runs one tool. Whatever goes wrong is in the result, and is not raised."""
+        return Result(self._start(self._host.call, (encode_call(name, arguments),), **options).result())
+
+    async def acall(self, name: str, arguments: Arguments = None, **options: Unpack[CallOptions]) -> Result:
+        """Like `call`."""
+        return Result(await self._start(self._host.call, (encode_call(name, arguments),), **options).aresult())
+
+    def answer(self, format: Format, reply: Any, *, with_turn: bool = False, **options: Unpack[CallOptions]) -> Any:
+        """Runs the calls in a model's reply side by side, and gives the list of messages that answer them.
+
+        `reply` is a response or just its message, as a dict or as the vendor library's own object; one of another
+        shape raises `ValueError`. `with_turn` puts the model's own message first. For `prompt`, both are text.
+        """
+        return self._start(self._host.answer, (format, encode_reply(reply), with_turn), **options).result()
+
+    async def aanswer(
+        self, format: Format, reply: Any, *, with_turn: bool = False, **options: Unpack[CallOptions]
+    ) -> Any:
+        """Like `answer`."""
+        return await self._start(self._host.answer, (format, encode_reply(reply), with_turn), **options).aresult()
+
+    def stream(
+        self, name: str, arguments: Arguments = None, **options: Unpack[CallOptions]
+    ) -> Generator[Event, None, None]:
+        """Runs one tool and yields its events, of which `Done` is the last.
+
+        Reading slowly slows the tool, and closing the generator stops it.
+        """
+        with self._start(self._host.stream, (encode_call(name, arguments),), **options) as running:
+            while not isinstance(event := event_from(running.next()), Done):
+                yield event
+        yield event
+
+    async def astream(
+        self, name: str, arguments: Arguments = None, **options: Unpack[CallOptions]
+    ) -> AsyncGenerator[Event, None]:
+        """Like `stream`."""
+        with self._start(self._host.stream, (encode_call(name, arguments),), **options) as running:
+            while not isinstance(event := event_from(await running.anext()), Done):
+                yield event
+        yield event
+
+    def chain(self, name: str, arguments: Arguments, then: Picker, **options: Unpack[CallOptions]) -> Result:
+        """Runs a tool, then each `(name, arguments)` that `then` picks from the last result, until it gives `None`.
+
+        The steps share one budget, and the first error ends them. The result is structured as `{steps, final_result}`.
+        """
+        with self._start(self._host.chain, (encode_call(name, arguments),), **options) as running:
+            while isinstance(value := running.next(), _running.Step):
+                value.go_on(then(value.result))
+        return Result(value)
+
+    async def achain(
+        self, name: str, arguments: Arguments, then: Picker | AsyncPicker, **options: Unpack[CallOptions]
+    ) -> Result:
+        """Like `chain`, and `then` may be async."""
+        with self._start(self._host.chain, (encode_call(name, arguments),), **options) as running:
+            while isinstance(value := await running.anext(), _running.Step):
+                picked = then(value.result)
+                value.go_on(await picked if inspect.isawaitable(picked) else picked)
+        return Result(value)
+
+    def _open(
+        self,
+        tools: Path | None,
+        config: Path | None,
+        *,
+        functions: Iterable[Function | Callable[..., Any]] = (),
+        approver: Approver | None = None,
+        watch: bool = False,
+        strict: bool = False,
+        cache_dir: Path | None = None,
+    ) -> Running:
+        natives = [each if isinstance(each, Function) else Function.of(each) for each in functions]
+        self._functions = {each.spec.name: each for each in natives}
+        self._approver = approver
+        self._host = _toolcell.Host()
+        _running.start()
+
+        # Absolute, so that a later `chdir` moves nothing.
+        paths = {"tools": tools, "config": config, "cache_dir": cache_dir}
+        options: dict[str, Any] = {key: path if path is None else os.path.abspath(path) for key, path in paths.items()}
+        options.update(functions=encode([each.spec for each in natives]), watch=watch, strict=strict)
+        return Running(self._host.open(options), {}, None)
+
+    def _start(
+        self,
+        method: Callable[..., _toolcell.Job],
+        arguments: tuple[object, ...],
+        *,
+        caller: str | None = None,
+        limits: object = None,
+        approver: Approver | None = None,
+    ) -> Running:
+        approver = approver or self._approver
+        terms = (caller, encode(limits) if limits else None, approver is not None)
+        return Running(method(*arguments, terms), self._functions, approver)

@@ -1,0 +1,33 @@
+"""Values cross into Rust as JSON text."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import json
+from typing import Any
+
+
+def _plain(value: Any, **options: bool) -> Any:
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json", by_alias=True, warnings=False, **options)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return dataclasses.asdict(value)
+    raise TypeError(f"{type(value).__name__} cannot be written as JSON")
+
+
+encode = json.JSONEncoder(default=_plain, allow_nan=False, separators=(",", ":")).encode
+
+# A vendor's object holds None for each field that the response left out, and the API may not take those back as null.
+encode_reply = json.JSONEncoder(default=functools.partial(_plain, exclude_none=True)).encode
+
+decode = json.JSONDecoder().decode
+
+# A NaN that a model wrote is a bad argument for the host to answer, and not an exception.
+_encode_arguments = json.JSONEncoder(default=_plain, separators=(",", ":")).encode
+
+
+def encode_call(name: str, arguments: Any) -> tuple[str, str]:
+    if arguments is None:
+        return name, "{}"
+    return name, arguments if isinstance(arguments, str) else _encode_arguments(arguments)

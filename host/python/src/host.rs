@@ -1,0 +1,149 @@
+//! The host, with each slow method as a [`Job`].
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
+use pyo3::types::PyString;
+use serde_json::Value;
+use toolcell::model::{Answer, Format};
+use toolcell::{Arguments, HostBuilder, ToolCall, ToolEvent, ToolSpec, ToolStream, Toolbox, validate_tool_call};
+
+use crate::job::{Job, Outbox};
+use crate::session::{Session, Terms, run_function};
+use crate::{ConfigError, from_json, lock, to_json, value_error};
+
+/// Empty until it is opened, and once it is closed.
+#[pyclass(frozen)]
+#[derive(Default)]
+pub(crate) struct Host(Arc<Mutex<Option<toolcell::Host>>>);
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Options {
+    tools: Option<PathBuf>,
+    config: Option<PathBuf>,
+    cache_dir: Option<PathBuf>,
+    /// The specs of the Python tools, as JSON.
+    functions: String,
+    strict: bool,
+    watch: bool,
+}
+
+impl Options {
+    fn builder(self) -> PyResult<HostBuilder> {
+        let mut builder = toolcell::Host::builder().strict(self.strict).watch(self.watch);
+        if let Some(tools) = self.tools {
+            builder = builder.tools_dir(tools);
+        }
+        if let Some(config) = self.config {
+            builder = builder.default_store_file(config.with_file_name(".toolcell/state.db")).config_file(config);
+        }
+        if let Some(cache_dir) = self.cache_dir {
+            builder = builder.cache_dir(cache_dir);
+        }
+        for spec in from_json::<Vec<ToolSpec>>(&self.functions)? {
+            let name = spec.name.clone();
+            builder =
+                builder.native_with_context(spec, move |input, context| run_function(name.clone(), input, context));
+        }
+        Ok(builder)
+    }
+}
+
+impl Host {
+    fn get(&self) -> PyResult<toolcell::Host> {
+        lock(&self.0).clone().ok_or_else(|| PyRuntimeError::new_err("this Host is closed"))
+    }
+
+    fn job<F>(&self, terms: Terms, work: impl FnOnce(Session, Outbox) -> F) -> PyResult<Job>
+    where
+        F: Future<Output = PyResult<String>> + Send + 'static,
+    {
+        Job::new(|outbox| Ok(work(Session::new(self.get()?, outbox.clone(), terms)?, outbox)))
+    }
+}
+
+#[pymethods]
+impl Host {
+    #[new]
+    fn new() -> Self {
+        Self::default()
+    }
+
+    fn open(&self, options: Options) -> PyResult<Job> {
+        let (slot, builder) = (self.0.clone(), options.builder()?);
+        Job::new(|_| {
+            Ok(async move {
+                let host = builder.build().await.map_err(|error| ConfigError::new_err(error.to_string()))?;
+                *lock(&slot) = Some(host);
+                to_json(&())
+            })
+        })
+    }
+
+    fn close(&self, py: Python<'_>) {
+        let host = lock(&self.0).take();
+        py.detach(|| drop(host));
+    }
+
+    fn tools(&self, caller: Option<&str>) -> PyResult<String> {
+        to_json(&self.get()?.tools_for(caller))
+    }
+
+    fn load_errors(&self) -> PyResult<Vec<String>> {
+        Ok(self.get()?.load_errors().iter().map(ToString::to_string).collect())
+    }
+
+    fn definitions(&self, format: &str, caller: Option<&str>, strict: bool) -> PyResult<String> {
+        let (format, tools) = (parse(format)?, self.get()?.tools_for(caller));
+        let definitions = if strict { format.strict_definitions(&tools) } else { format.definitions(&tools) };
+        to_json(&definitions.map_err(value_error)?)
+    }
+
+    fn validate(&self, py: Python<'_>, call: Request<'_>, caller: Option<&str>) -> PyResult<String> {
+        let (host, call) = (self.get()?, tool_call(&call));
+        let verdict = py.detach(|| validate_tool_call(&host.tools_for(caller), &call));
+        to_json(&verdict.err().map(|error| error.violations).unwrap_or_default())
+    }
+
+    fn call(&self, call: Request<'_>, terms: Terms) -> PyResult<Job> {
+        let call = tool_call(&call);
+        self.job(terms, |session, _| async move { to_json(&session.execute(call).await) })
+    }
+
+    fn stream(&self, call: Request<'_>, terms: Terms) -> PyResult<Job> {
+        let call = tool_call(&call);
+        self.job(terms, |session, outbox| async move {
+            let mut events = ToolStream::new(session, call);
+            loop {
+                match events.next().await {
+                    last @ (Some(ToolEvent::Done { .. }) | None) => return to_json(&last),
+                    Some(event) => outbox.give(to_json(&event)).await,
+                }
+            }
+        })
+    }
+
+    fn chain(&self, first: Request<'_>, terms: Terms) -> PyResult<Job> {
+        let first = tool_call(&first);
+        self.job(terms, |session, _| async move { to_json(&session.chain(first).await) })
+    }
+
+    fn answer(&self, format: &str, reply: &str, with_turn: bool, terms: Terms) -> PyResult<Job> {
+        let (answer, reply) = (Answer::new(parse(format)?).with_turn(with_turn), from_json::<Value>(reply)?);
+        self.job(terms, |session, _| async move { to_json(&answer.run(&session, &reply).await.map_err(value_error)?) })
+    }
+}
+
+/// A tool's name and its arguments as JSON. A model wrote them, so they may hold lone surrogates.
+type Request<'py> = (Bound<'py, PyString>, Bound<'py, PyString>);
+
+fn tool_call((name, arguments): &Request<'_>) -> ToolCall {
+    ToolCall::new(name.to_string_lossy(), Arguments::Text(arguments.to_string_lossy().into_owned()))
+}
+
+fn parse(format: &str) -> PyResult<Format> {
+    format.parse().map_err(value_error)
+}

@@ -1,0 +1,82 @@
+//! A host as one Python call sees it.
+
+use pyo3::prelude::*;
+use serde_json::{Value, json};
+use tokio::runtime::Handle;
+use toolcell::{
+    ApprovalRequest, Approver, Arguments, BoxFuture, CallContext, Decision, ErrorKind, Limits, ToolCall, ToolError,
+    ToolResult, ToolSpec, Toolbox,
+};
+
+use crate::from_json;
+use crate::job::Outbox;
+
+/// The caller, the limits as JSON, and whether Python has an approver.
+pub(crate) type Terms = (Option<String>, Option<String>, bool);
+
+/// Puts each call under the same terms, and sends its requests to the thread or event loop that made it.
+pub(crate) struct Session {
+    host: toolcell::Host,
+    outbox: Outbox,
+    caller: Option<String>,
+    limits: Limits,
+    approves: bool,
+}
+
+impl Session {
+    pub(crate) fn new(host: toolcell::Host, outbox: Outbox, (caller, limits, approves): Terms) -> PyResult<Self> {
+        let limits = limits.as_deref().map(from_json).transpose()?.unwrap_or_default();
+        Ok(Self { host, outbox, caller, limits, approves })
+    }
+
+    fn dress(&self, call: ToolCall) -> ToolCall {
+        let mut call = call.limits(self.limits).data(self.outbox.clone());
+        call.caller.clone_from(&self.caller);
+        if self.approves {
+            let outbox = self.outbox.clone();
+            call.approver = Some(Approver::new(move |request| approve(outbox.clone(), request)));
+        }
+        call
+    }
+
+    pub(crate) async fn chain(&self, first: ToolCall) -> ToolResult {
+        // Picking a step blocks until Python answers, so the chain must first leave Python's own thread.
+        tokio::task::yield_now().await;
+        let pick = |result: &ToolResult| {
+            let asking = self.outbox.ask("step", json!(result));
+            let step = tokio::task::block_in_place(|| Handle::current().block_on(asking)).ok()?;
+            let (tool, arguments): (String, String) = serde_json::from_value(step).ok()?;
+            Some(ToolCall::new(tool, Arguments::Text(arguments)))
+        };
+        self.host.chain(self.dress(first), pick).await
+    }
+}
+
+impl Toolbox for Session {
+    fn tools_for(&self, caller: Option<&str>) -> Vec<ToolSpec> {
+        self.host.tools_for(caller)
+    }
+
+    fn execute(&self, call: ToolCall) -> BoxFuture<'_, ToolResult> {
+        Box::pin(self.host.execute(self.dress(call)))
+    }
+}
+
+/// Only `True` approves, so that a mistake in an approver refuses.
+async fn approve(outbox: Outbox, request: ApprovalRequest) -> Decision {
+    let ApprovalRequest { tool, arguments, caller, id, nested, .. } = request;
+    let request = json!({"tool": tool, "arguments": arguments, "caller": caller, "id": id, "nested": nested});
+    match outbox.ask("approval", request).await {
+        Ok(Value::Bool(true)) => Decision::Approve,
+        Ok(Value::String(reason)) => Decision::Deny(Some(reason)),
+        Ok(_) => Decision::Deny(None),
+        Err(_) => Decision::Deny(Some("The approver failed.".to_owned())),
+    }
+}
+
+/// Runs the Python function that stands behind `tool`.
+pub(crate) async fn run_function(tool: String, arguments: Value, context: CallContext) -> Result<Value, ToolError> {
+    let outbox = context.data::<Outbox>().cloned();
+    let outbox = outbox.ok_or_else(|| ToolError::of_kind(ErrorKind::Internal, "The call did not come from Python."))?;
+    outbox.ask("tool", json!({"tool": tool, "arguments": arguments})).await
+}

@@ -1,0 +1,38 @@
+"""What the Python package adds to a call: python python_overhead.py TOOLS_DIR
+
+The directory must hold calculator.wasm. Each call is timed in Python and, by its `usage.wall_ms`, inside the Rust
+host, so the difference is measured on the same call. It also counts whatever Rust does outside that timer.
+"""
+
+import asyncio
+import statistics
+import sys
+import time
+
+import toolcell
+
+CALLS = 20_000
+ARGUMENTS = {"expression": "6 * 7"}
+
+
+def sample(started: float, result: toolcell.Result) -> tuple[float, float]:
+    elapsed = time.perf_counter() - started
+    if result.text != "42":
+        sys.exit(result.text)
+    return elapsed * 1e6, result.usage.wall_ms * 1e3
+
+
+def report(name: str, samples: list[tuple[float, float]]) -> None:
+    python, rust = (statistics.median(column) for column in zip(*samples, strict=True))
+    overhead = statistics.median(python - rust for python, rust in samples)
+    print(f"{name:6} {python:7.1f} us in Python, {rust:7.1f} us in Rust, {overhead:6.1f} us added ({python / rust:.2f}x)")
+
+
+async def main(tools: str) -> None:
+    host = toolcell.Host(tools)
+    report("call", [sample(time.perf_counter(), host.call("calculate", ARGUMENTS)) for _ in range(CALLS)])
+    report("acall", [sample(time.perf_counter(), await host.acall("calculate", ARGUMENTS)) for _ in range(CALLS)])
+
+
+if __name__ == "__main__":
+    asyncio.run(main(sys.argv[1]))

@@ -1,0 +1,254 @@
+"""Three replicas, configured by deploy/, behind a real HAProxy and over a real Redis."""
+
+import collections
+import contextlib
+import http.client
+import itertools
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import kubernetes_validate
+import pytest
+import yaml
+
+DEPLOY = Path(__file__).parents[2] / "deploy"
+MANIFESTS = {each["kind"]: each for each in yaml.safe_load_all((DEPLOY / "kubernetes.yaml").read_text())}
+[CONTAINER] = MANIFESTS["Deployment"]["spec"]["template"]["spec"]["containers"]
+TOKEN = "a-token-for-the-replica-tests"
+QUOTA = 200
+CLIENTS = 12
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while True:
+        with contextlib.suppress(OSError, http.client.HTTPException):
+            if condition():
+                return
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+
+
+def connect(port):
+    return contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60))
+
+
+def get(port, path):
+    with connect(port) as connection:
+        connection.request("GET", path, headers={"Authorization": f"Bearer {TOKEN}"})
+        response = connection.getresponse()
+        return response.status, response.read().decode()
+
+
+def call(port, tool, **arguments):
+    """The status, and the result if a replica gave one."""
+    with connect(port) as connection:
+        headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
+        connection.request("POST", f"/v1/tools/{tool}/call", json.dumps(arguments), headers)
+        response = connection.getresponse()
+        return response.status, json.load(response) if "json" in response.getheader("Content-Type") else None
+
+
+def outcome(port, tool, **arguments):
+    status, result = call(port, tool, **arguments)
+    return status, result and result.get("error", {}).get("kind")
+
+
+OK, LIMITED, UNAVAILABLE = (200, None), (429, "rate_limited"), (503, "unavailable")
+
+
+class Process:
+    """A server that can be stopped and started again."""
+
+    def __init__(self, port, command, is_ready, **options):
+        self.port, self.is_ready = port, is_ready
+        self.spawn = lambda: subprocess.Popen(command, **options)
+
+    def start(self):
+        self.child = self.spawn()
+        wait_until(lambda: self.child.poll() is not None or self.is_ready(self.port))
+        assert self.child.poll() is None
+
+    def stop(self, how=signal.SIGKILL):
+        self.child.send_signal(how)
+        return self.child.wait(60)
+
+
+def answers_ping(port):
+    with socket.create_connection(("127.0.0.1", port)) as connection:
+        connection.sendall(b"PING\r\n")
+        return connection.recv(64) == b"+PONG\r\n"
+
+
+def is_ready(port):
+    return get(port, CONTAINER["readinessProbe"]["httpGet"]["path"])[0] == 200
+
+
+Cluster = collections.namedtuple("Cluster", "port redis replicas")
+
+
+@pytest.fixture(scope="module")
+def cluster(toolcell, guest, free_port, tmp_path_factory):
+    # The quota starts again at midnight UTC.
+    if (left := -time.time() % 86_400) < 300:
+        time.sleep(left + 1)
+    home = tmp_path_factory.mktemp("cluster")
+    (home / "tools").mkdir()
+    for name in ("calculator", "conformance", "memory"):
+        shutil.copy(guest(name), home / "tools")
+    limits = f"tool.add.quota = '{QUOTA}/day'\ntool.nap.quota = '1000000/day'\ntool.link.rate = '30/day'\n"
+    (home / "toolcell.toml").write_text(limits + MANIFESTS["ConfigMap"]["data"]["toolcell.toml"])
+
+    with contextlib.ExitStack() as stack:
+
+        def start(port, command, is_ready, **env):
+            process = Process(port, command, is_ready, cwd=home, env=os.environ | env)
+            stack.callback(process.stop)
+            process.start()
+            return process
+
+        port = free_port()
+        durable = ["--save", "", "--appendonly", "yes", "--appendfsync", "always", "--loglevel", "warning"]
+        redis = start(port, ["redis-server", "--bind", "127.0.0.1", "--port", str(port), *durable], answers_ping)
+
+        def replica(port):
+            # The manifest's own arguments, but on loopback and with a shorter wait for the balancer.
+            arguments = [
+                each.replace("0.0.0.0:8080", f"127.0.0.1:{port}").replace("delay=5s", "delay=2s")
+                for each in CONTAINER["args"]
+            ]
+            assert f"--http=127.0.0.1:{port}" in arguments
+            command = [toolcell, "--tools=tools", "--config=toolcell.toml", *arguments]
+            return start(port, command, is_ready, APP_TOKEN=TOKEN, REDIS_URL=f"redis://127.0.0.1:{redis.port}")
+
+        replicas = [replica(free_port()) for _ in range(3)]
+        addresses = {f"REPLICA_{n}": f"127.0.0.1:{each.port}" for n, each in enumerate(replicas, 1)}
+        port = free_port()
+        haproxy = [shutil.which("haproxy") or "/usr/sbin/haproxy", "-db", "-f", DEPLOY / "haproxy.cfg"]
+        start(port, haproxy, is_ready, LISTEN=f"127.0.0.1:{port}", **addresses)
+        yield Cluster(port, redis, replicas)
+
+
+def has_served(replica, tool):
+    return f'tool="{tool}"' in get(replica.port, "/metrics")[1]
+
+
+Sent = collections.namedtuple("Sent", "key began outcome")
+
+
+@contextlib.contextmanager
+def load(port, prefix):
+    """Clients that never retry, each of which alternates a slow metered call with a write. Gives what they sent."""
+    sent, stop = [], threading.Event()
+
+    def client(number):
+        for turn in itertools.takewhile(lambda _: not stop.is_set(), itertools.count()):
+            sent.append(Sent(None, time.monotonic(), outcome(port, "nap", ms=100)))
+            key = f"{prefix}/{number}/{turn}"
+            sent.append(Sent(key, time.monotonic(), outcome(port, "remember", key=key, text="")))
+
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        clients = [pool.submit(client, number) for number in range(CLIENTS)]
+        try:
+            yield sent
+        finally:
+            stop.set()
+        for each in clients:
+            each.result()
+
+
+def assert_acknowledged_writes_are_kept(port, prefix, sent):
+    acknowledged = {each.key for each in sent if each.key and each.outcome == OK}
+    assert acknowledged
+    assert acknowledged <= set(call(port, "list_memories", prefix=prefix)[1]["structured"]["keys"])
+
+
+def at_once(times, function):
+    with ThreadPoolExecutor(32) as pool:
+        return collections.Counter(pool.map(function, range(times)))
+
+
+def test_replicas_admit_exactly_the_quota(cluster):
+    assert at_once(3 * QUOTA, lambda n: outcome(cluster.port, "add", a=n, b=1)) == {OK: QUOTA, LIMITED: 2 * QUOTA}
+    assert all(has_served(each, "add") for each in cluster.replicas)
+
+
+def test_replicas_share_a_rate(cluster):
+    assert at_once(90, lambda _: outcome(cluster.port, "link")) == {OK: 30, LIMITED: 60}
+
+
+def test_updates_are_atomic_across_replicas(cluster):
+    assert at_once(60, lambda n: outcome(cluster.port, "remember", key="log", text=str(n), append=True)) == {OK: 60}
+    for replica in cluster.replicas:
+        text = call(replica.port, "recall", key="log")[1]["content"][0]["text"]
+        assert sorted(map(int, text.split())) == list(range(60))
+
+
+def test_a_rolling_restart_loses_no_call(cluster):
+    with load(cluster.port, "rolling") as sent:
+        for replica in cluster.replicas:
+            wait_until(lambda replica=replica: has_served(replica, "nap"))
+            assert replica.stop(signal.SIGTERM) == 0
+            replica.start()
+            wait_until(lambda replica=replica: has_served(replica, "nap"))
+    print(f"{len(sent)} calls during a rolling restart")
+    assert {each.outcome for each in sent} == {OK}
+    assert_acknowledged_writes_are_kept(cluster.port, "rolling", sent)
+
+
+def test_a_killed_replica_loses_only_its_calls_in_flight(cluster):
+    victim = cluster.replicas[0]
+    with load(cluster.port, "killed") as sent:
+        wait_until(lambda: len(sent) > 100)
+        victim.stop()
+        dead_at = time.monotonic()
+        wait_until(lambda: sum(each.began > dead_at for each in sent) > 400)
+    victim.start()
+    lost = [each for each in sent if each.outcome != OK]
+    print(f"{len(lost)} of {len(sent)} calls lost to a killed replica")
+    assert all(each.began < dead_at for each in lost)
+    assert_acknowledged_writes_are_kept(cluster.port, "killed", sent)
+
+
+@pytest.mark.parametrize("fault", ["killed", "frozen"])
+def test_calls_that_need_the_store_are_refused_until_it_is_back(cluster, fault):
+    assert outcome(cluster.port, "remember", key=fault, text="kept") == OK
+    if fault == "killed":
+        cluster.redis.stop()
+        # A replica also starts while the store is down.
+        cluster.replicas[0].stop()
+        cluster.replicas[0].start()
+    else:
+        cluster.redis.child.send_signal(signal.SIGSTOP)
+    try:
+        for replica in cluster.replicas:
+            status, result = call(replica.port, "nap", ms=0)
+            assert (status, result["error"]["kind"], result["error"]["retryable"]) == (*UNAVAILABLE, True)
+            assert outcome(replica.port, "recall", key=fault) == UNAVAILABLE
+            assert outcome(replica.port, "calculate", expression="6 * 7") == OK
+            assert is_ready(replica.port)
+    finally:
+        cluster.redis.start() if fault == "killed" else cluster.redis.child.send_signal(signal.SIGCONT)
+    for replica in cluster.replicas:
+        assert outcome(replica.port, "nap", ms=0) == OK
+        assert call(replica.port, "recall", key=fault)[1]["content"][0]["text"] == "kept"
+
+
+@pytest.mark.parametrize("kind", MANIFESTS)
+def test_a_manifest_passes_the_kubernetes_schema(kind):
+    kubernetes_validate.validate(MANIFESTS[kind], "1.34", strict=True)
+
+
+def test_the_probes_need_no_token(cluster):
+    for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
+        with connect(cluster.replicas[0].port) as connection:
+            connection.request("GET", CONTAINER[probe]["httpGet"]["path"])
+            assert connection.getresponse().status == 200
