@@ -37,6 +37,13 @@ pub(crate) fn assign(target: &mut Value, members: Value) {
     }
 }
 
+/// Removes what an SDK adds when it dumps an object, and its provider refuses: `null`s and parsed copies.
+pub(crate) fn drop_sdk_fields(object: &mut Value) {
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|key, value| !value.is_null() && !matches!(&**key, "parsed" | "parsed_arguments" | "parsed_output"));
+    }
+}
+
 /// Takes the items out of an array, and none out of anything else.
 pub(crate) fn take_items(value: &mut Value) -> Vec<Value> {
     value.as_array_mut().map(std::mem::take).unwrap_or_default()

@@ -166,7 +166,7 @@ impl ClientBuilder {
         // By custom, a base URL ends in the version for OpenAI's clients, and before it for the others.
         let base = url.path().trim_end_matches('/');
         let has_version =
-            if provider.origin == OPENAI.origin { !base.is_empty() } else { base.ends_with(provider.version) };
+            base.ends_with("/v1") || base.ends_with("/v1beta") || provider.origin == OPENAI.origin && !base.is_empty();
         let version = (!has_version).then_some(provider.version);
         url.path_segments_mut().map_err(|()| invalid())?.pop_if_empty().extend(version).extend(path);
         if *format == Format::Gemini {

@@ -5,7 +5,7 @@ use toolcell_core::ToolSpec;
 
 use super::{Format, Output, Wire};
 use crate::dialect::{self, Dialect};
-use crate::json::{assign, content_text, of_type, take_items, text};
+use crate::json::{assign, content_text, drop_sdk_fields, of_type, take_items, text};
 use crate::{Call, Finish, Tokens, Turn};
 
 pub(super) struct Anthropic;
@@ -51,6 +51,7 @@ impl Wire for Anthropic {
         for (slot, call) in blocks.iter_mut().filter(|block| block["type"] == "tool_use").zip(&turn.calls) {
             assign(slot, json!({"id": call.id, "name": call.replayed_name(), "input": call.replayed_object()}));
         }
+        blocks.iter_mut().for_each(drop_sdk_fields);
         // Blank text is refused, and so is an empty message.
         blocks.retain(|block| block["type"] != "text" || !text(&block["text"]).trim().is_empty());
         Vec::from_iter((!blocks.is_empty()).then(|| json!({"role": "assistant", "content": blocks})))

@@ -5,7 +5,7 @@ use toolcell_core::ToolSpec;
 
 use super::{Format, Output, Wire};
 use crate::dialect::{self, Dialect};
-use crate::json::{assign, content_text, items, member, take_items, text};
+use crate::json::{assign, content_text, drop_sdk_fields, items, member, take_items, text};
 use crate::{Call, Finish, Tokens, Turn};
 
 pub(super) struct OpenAi;
@@ -51,16 +51,18 @@ impl Wire for OpenAi {
         calls.resize(turn.calls.len(), Value::Null);
         for (slot, call) in calls.iter_mut().zip(&turn.calls) {
             let function = json!({"name": call.replayed_name(), "arguments": call.replayed_text()});
-            assign(slot, json!({"id": call.id, "type": "function", "function": function}));
+            assign(slot, json!({"id": call.id, "type": "function", "function": function, "index": null}));
+            drop_sdk_fields(slot);
         }
-        if calls.is_empty() && message["content"].is_null() {
-            message["content"] = turn.text.as_str().into();
-        }
+        let content = match message["content"].take() {
+            Value::Null if calls.is_empty() => turn.text.as_str().into(),
+            content => content,
+        };
         assign(&mut message, json!({"role": "assistant", "tool_calls": calls}));
-        // An empty `tool_calls` is refused, and so are the blank fields that SDKs add when they dump a message.
-        if let Some(fields) = message.as_object_mut() {
-            fields.retain(|key, value| key == "content" || !(value.is_null() || *value == json!([])));
-        }
+        drop_sdk_fields(&mut message);
+        // An empty `tool_calls` is refused.
+        message.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| *value != json!([])));
+        message["content"] = content;
         vec![message]
     }
 

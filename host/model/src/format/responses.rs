@@ -5,7 +5,7 @@ use toolcell_core::ToolSpec;
 
 use super::{Format, Output, Wire};
 use crate::dialect::{self, Dialect};
-use crate::json::{assign, items, of_type, take_items, text};
+use crate::json::{assign, drop_sdk_fields, items, of_type, take_items, text};
 use crate::{Call, Finish, Tokens, Turn};
 
 pub(super) struct Responses;
@@ -59,6 +59,10 @@ impl Wire for Responses {
         };
         for (slot, call) in items.iter_mut().filter(|item| item["type"] == "function_call").zip(&turn.calls) {
             assign(slot, json!({"call_id": call.id, "name": call.replayed_name(), "arguments": call.replayed_text()}));
+        }
+        for item in &mut items {
+            drop_sdk_fields(item);
+            item.get_mut("content").and_then(Value::as_array_mut).into_iter().flatten().for_each(drop_sdk_fields);
         }
         // Reasoning is refused without the item that it led to.
         while items.pop_if(|item| item["type"] == "reasoning").is_some() {}

@@ -60,6 +60,17 @@ fn a_reply_in_another_format_is_refused_by_name() {
 }
 
 #[test]
+fn what_an_sdk_adds_to_a_dump_does_not_go_back() {
+    let [(_, chat, _), (_, item, _), ..] = replies();
+    for (format, message, call) in [(Format::OpenAi, chat, "/tool_calls/0"), (Format::OpenAiResponses, item, "")] {
+        let mut dumped = message.clone();
+        dumped["status"] = Value::Null;
+        dumped.pointer_mut(call).unwrap()["parsed_arguments"] = json!({"x": 1});
+        assert_eq!(format.replay(&format.read(&dumped).unwrap()), json!([message]));
+    }
+}
+
+#[test]
 fn what_is_no_reply_is_refused() {
     for format in Format::ALL {
         for reply in [json!({}), json!(null), json!(7), json!({"error": {"message": "no credit"}})] {
