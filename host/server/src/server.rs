@@ -68,7 +68,9 @@ impl Server {
     ///
     /// An address other than loopback is refused unless some caller has a token.
     pub async fn serve_http(&self, listener: TcpListener, stop: impl Future<Output = ()>) -> Result<(), ServerError> {
-        self.access.listen_on(listener.local_addr()?)?;
+        let address = listener.local_addr()?;
+        self.access.listen_on(address)?;
+        tracing::info!("listening on http://{address}, with MCP at /mcp");
         self.run(http::listen(listener, self.router.clone(), &self.shared), stop).await;
         Ok(())
     }
@@ -83,7 +85,7 @@ impl Server {
     pub(crate) async fn run<T>(&self, transport: impl Future<Output = T>, stop: impl Future<Output = ()>) -> T {
         let stopping = async {
             tokio::select! {
-                () = stop => {}
+                () = stop => tracing::info!("stopping once the calls in flight have ended"),
                 () = self.shared.shutdown.closed.cancelled() => {}
             }
             self.drain().await;

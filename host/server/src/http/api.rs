@@ -94,7 +94,7 @@ pub(super) async fn answer(
     let format = format.parse().map_err(Refusal::bad_request)?;
     let text = text_of(&body)?;
     let reply = match (format, serde_json::from_str(text)) {
-        (_, Ok(reply @ Value::String(_))) => reply,
+        (Format::Prompt, Ok(reply)) if is_reply(&reply) => reply,
         (Format::Prompt, _) => text.into(),
         (_, parsed) => parsed.map_err(|error| Refusal::bad_request(format!("The body is not JSON: {error}")))?,
     };
@@ -103,6 +103,11 @@ pub(super) async fn answer(
         answer = answer.caller(caller);
     }
     answer.run(&*shared.tools, &reply).await.map(Json).map_err(Refusal::bad_request)
+}
+
+/// A model that is prompted for its calls may itself write JSON, so only these shapes are taken to wrap its text.
+fn is_reply(value: &Value) -> bool {
+    value.is_string() || value["choices"].is_array() || value["role"].is_string()
 }
 
 fn text_of(body: &[u8]) -> Result<&str, Refusal> {

@@ -39,6 +39,7 @@ pub(crate) fn router(shared: &Arc<Shared>, access: &Arc<Access>) -> Router {
         .route("/openapi.json", get(openapi::document))
         .route("/metrics", get(render_metrics))
         .fallback(async || Refusal::new(StatusCode::NOT_FOUND, "MCP is at /mcp, and /openapi.json lists the rest."))
+        .method_not_allowed_fallback(async || Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "See the Allow header."))
         .layer(DefaultBodyLimit::disable())
         .layer(from_fn_with_state(body::Intake::new(shared.clone()), body::read_whole))
         .layer(from_fn_with_state(access.clone(), access::guard))

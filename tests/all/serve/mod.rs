@@ -1,0 +1,14 @@
+//! The server: MCP on both transports, the JSON API, access, limits and shutdown.
+
+mod access;
+mod api;
+mod approval;
+mod command;
+mod limits;
+mod loading;
+mod mcp_http;
+mod mcp_stdio;
+mod process;
+mod served;
+mod shutdown;
+mod wire;
