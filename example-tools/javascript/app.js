@@ -26,11 +26,12 @@ export const provider = {
     return tools.map(({ run, inputSchema, ...spec }) => ({ ...spec, inputSchema: JSON.stringify(inputSchema) }));
   },
 
-  callTool(call) {
+  async callTool(call) {
     const tool = tools.find(({ name }) => name === call.name);
     try {
       // The host has already checked the arguments against the schema.
-      return { content: [], structured: JSON.stringify(tool.run(JSON.parse(call.arguments))) };
+      const value = await tool.run(JSON.parse(call.arguments));
+      return { content: [], structured: JSON.stringify(value) };
     } catch (error) {
       // A thrown record is the tool's error. A thrown `Error` would end the call in a trap.
       throw { message: String(error), retryable: false };
