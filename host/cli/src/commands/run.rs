@@ -1,24 +1,26 @@
 //! `toolcell run`: the model loop, for one prompt or a chat.
 
 mod display;
+mod settings;
 mod transcript;
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
 
-use anyhow::{Context as _, ensure};
-use clap::value_parser;
-use serde_json::Value;
+use anyhow::ensure;
 use tokio::signal::ctrl_c;
-use toolcell::Host;
-use toolcell::model::{Client, Context, Format, ModelErrorKind, Stop, ToolChoice, ToolLoop};
+use tokio::sync::Notify;
+use toolcell::model::{Context, ModelErrorKind, Stop, ToolLoop};
 use toolcell_core::text::without_bom;
 
 use self::display::Display;
+use self::settings::{LoopArgs, ModelArgs};
+use self::transcript::Transcript;
+use super::answer::read_stdin;
 use crate::{Options, terminal};
 
+/// Send a prompt to a model and run the tools that it calls, until it answers
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// What to ask, or - to read it from stdin. Leave it out for a chat
@@ -38,54 +40,103 @@ pub(crate) struct Args {
     rules: LoopArgs,
 }
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Model")]
-struct ModelArgs {
-    /// The API to speak: openai, openai-responses, anthropic, gemini or prompt
-    #[arg(long)]
-    provider: Format,
-    /// The model's name
-    #[arg(long)]
-    model: String,
-    /// Another server that speaks the API, such as http://127.0.0.1:11434/v1
-    #[arg(long, value_name = "URL")]
-    base_url: Option<String>,
-    /// Ask the provider to hold the model to the tools' schemas
-    #[arg(long)]
-    strict_schemas: bool,
-    /// The most tokens in one turn
-    #[arg(long, value_name = "N")]
-    max_output_tokens: Option<u64>,
-    /// Set a field of each request, as in temperature=0
-    #[arg(long, value_name = "NAME=JSON", value_parser = assignment)]
-    set: Vec<(String, String)>,
-    /// Add or replace a header
-    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
-    header: Vec<(String, String)>,
-    /// How long the server may be silent
-    #[arg(long, value_name = "SECONDS", default_value_t = 300, value_parser = value_parser!(u32).range(1..))]
-    timeout: u32,
-    /// Further tries after an error that may pass
-    #[arg(long, value_name = "N", default_value_t = 3)]
-    retries: u32,
+pub(crate) async fn run(args: Args, options: &Options) -> anyhow::Result<ExitCode> {
+    // Whatever can be refused is refused before the tools load, which may take a while.
+    let client = args.model.client()?;
+    let prompt = args.prompt.map(|prompt| if prompt == "-" { read_stdin() } else { Ok(prompt) }).transpose()?;
+    ensure!(prompt.as_ref().is_none_or(|prompt| !prompt.trim().is_empty()), "the prompt is empty");
+    let transcript = args.transcript.map(Transcript::open).transpose()?;
+    let resumed = transcript.as_ref().map(Transcript::read).transpose()?.flatten();
+    if let (Some(context), Some(system)) = (&resumed, &args.system) {
+        ensure!(context.system() == system, "the transcript has another system prompt, which --system cannot change");
+    }
+
+    let (host, caller) = (options.host().await?, options.caller.as_deref());
+    let context = resumed.unwrap_or_else(|| Context::new(args.system.unwrap_or_default(), host.tools_for(caller)));
+    let mut tool_loop = args.rules.apply(ToolLoop::new(client, host));
+    if let Some(caller) = caller {
+        tool_loop = tool_loop.caller(caller);
+    }
+    let mut conversation = Conversation { tool_loop, context, transcript, display: Display::new(args.json) };
+    match prompt {
+        Some(prompt) => conversation.ask(&prompt).await,
+        None => conversation.chat().await,
+    }
 }
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Loop")]
-struct LoopArgs {
-    /// auto, none, required, or the name of a tool that must be called
-    #[arg(long, value_name = "CHOICE", default_value = "auto")]
-    tool_choice: String,
-    /// Run a turn's calls in order, and not side by side
-    #[arg(long)]
-    sequential: bool,
-    /// The model's turns for one prompt
-    #[arg(long, value_name = "N", default_value_t = 25, value_parser = value_parser!(u32).range(1..))]
-    max_turns: u32,
-    /// Start no turn once a prompt has used this many tokens
-    #[arg(long, value_name = "N")]
-    max_tokens: Option<u64>,
-    /// Shorten longer results for the model
-    #[arg(long, value_name = "N", default_value_t = 50_000)]
-    max_result_chars: usize,
+struct Conversation {
+    tool_loop: ToolLoop,
+    context: Context,
+    transcript: Option<Transcript>,
+    display: Display,
+}
+
+impl Conversation {
+    /// Takes each line of stdin as a prompt. The status is that of the last.
+    async fn chat(&mut self) -> anyhow::Result<ExitCode> {
+        let mut status = ExitCode::SUCCESS;
+        while let Some(line) = next_line().await? {
+            let prompt = without_bom(&line).trim();
+            if !prompt.is_empty() {
+                status = self.ask(prompt).await?;
+            }
+        }
+        Ok(status)
+    }
+
+    async fn ask(&mut self, prompt: &str) -> anyhow::Result<ExitCode> {
+        let before = self.context.clone();
+        self.context.push_user(prompt);
+
+        // With nobody left to read the output, more turns would only cost money.
+        let (unheard, mut shown) = (Notify::new(), Ok(()));
+        let on_event = |event| {
+            if let Err(error) = self.display.event(event) {
+                shown = Err(error);
+                unheard.notify_one();
+            }
+        };
+        let cancel = async {
+            tokio::select! {
+                Ok(()) = ctrl_c() => {}
+                () = unheard.notified() => {}
+            }
+        };
+        let ended = self.tool_loop.run_until(&mut self.context, on_event, cancel).await;
+
+        // A prompt that got no turn is dropped. If the provider refused it, it would refuse every later request too.
+        if self.context.messages().len() == before.messages().len() + 1 {
+            self.context = before;
+        } else if let Some(transcript) = &self.transcript {
+            transcript.write(&self.context)?;
+        }
+        shown?;
+        match ended {
+            Ok(outcome) => {
+                self.display.outcome(&outcome)?;
+                Ok(if outcome.stop == Stop::Answered { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+            }
+            Err(error) if error.kind == ModelErrorKind::Setup => Err(error.into()),
+            Err(error) => {
+                self.display.error(&error)?;
+                Ok(ExitCode::FAILURE)
+            }
+        }
+    }
+}
+
+/// `None` at the end of stdin, or on Ctrl-C.
+async fn next_line() -> io::Result<Option<String>> {
+    let is_terminal = io::stdin().is_terminal();
+    if is_terminal {
+        write!(io::stderr(), "> ")?;
+    }
+    let line = tokio::select! {
+        line = terminal::read_line() => line,
+        Ok(()) = ctrl_c() => None,
+    };
+    if is_terminal && line.is_none() {
+        writeln!(io::stderr())?;
+    }
+    Ok(line)
 }

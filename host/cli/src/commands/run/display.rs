@@ -1,0 +1,132 @@
+//! Shows a run as it happens: as text for a person, or as JSON lines for a program.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::io::{self, Write};
+
+use console::style;
+use serde::Serialize;
+use toolcell::ToolResult;
+use toolcell::model::{Event, ModelError, Outcome, Stop};
+use toolcell_core::text::{one_line, printable, shorten};
+
+const MAX_ARGUMENTS_CHARS: usize = 80;
+const MAX_ERROR_CHARS: usize = 200;
+
+pub(super) struct Display {
+    json: bool,
+    /// Who has begun a line and not ended it.
+    open_line: Option<Voice>,
+    /// The arguments of each running call, as its line will show them.
+    arguments: HashMap<usize, String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Voice {
+    Text,
+    Thinking,
+}
+
+/// The last JSON line for a prompt.
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Ending<'a> {
+    Done(&'a Outcome),
+    Error { message: &'a str },
+}
+
+impl Display {
+    pub(super) fn new(json: bool) -> Self {
+        Self { json, open_line: None, arguments: HashMap::new() }
+    }
+
+    pub(super) fn event(&mut self, event: Event) -> io::Result<()> {
+        if self.json {
+            return json_line(&event);
+        }
+        match event {
+            Event::Text { text } => self.speak(Voice::Text, &text),
+            Event::Thinking { text } => self.speak(Voice::Thinking, &text),
+            Event::ToolCallEnd { index, arguments, .. } => {
+                let json = arguments.map_or_else(|| "…".to_owned(), |arguments| arguments.to_string());
+                self.arguments.insert(index, shorten(&json, MAX_ARGUMENTS_CHARS).into_owned());
+                Ok(())
+            }
+            Event::TurnEnd { .. } => self.end_line(),
+            Event::ToolResult { index, result, .. } => self.call(index, &result),
+            Event::Retry { reason, wait_ms } => {
+                self.note(style("retry:").yellow().for_stderr(), &format!("{reason}; asking again in {wait_ms} ms"))
+            }
+            Event::Warning { message } => self.note(style("warning:").yellow().bold().for_stderr(), &message),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn outcome(&mut self, outcome: &Outcome) -> io::Result<()> {
+        if self.json {
+            return json_line(&Ending::Done(outcome));
+        }
+        let reason = match outcome.stop {
+            Stop::Answered => return self.end_line(),
+            Stop::MaxTurns => "the model has had all its turns; --max-turns allows more",
+            Stop::MaxTokens => "the budget of tokens is spent; --max-tokens allows more",
+            Stop::RepeatedFailure => "the model kept making the same failing call",
+            Stop::Cancelled => "cancelled",
+            _ => "the model's answer was cut off, refused or filtered",
+        };
+        self.note(style("stopped:").yellow().bold().for_stderr(), reason)
+    }
+
+    pub(super) fn error(&mut self, error: &ModelError) -> io::Result<()> {
+        if self.json {
+            return json_line(&Ending::Error { message: &error.message });
+        }
+        self.note(style("error:").red().bold().for_stderr(), &error.message)
+    }
+
+    fn call(&mut self, index: usize, result: &ToolResult) -> io::Result<()> {
+        let arguments = self.arguments.remove(&index).unwrap_or_default();
+        let call = format!("{} {arguments} ({:.1} ms)", result.tool, result.usage.wall_ms);
+        match &result.error {
+            None => self.note(style("✓").green().for_stderr(), &call),
+            Some(error) => {
+                let line = format!("{call}: {}", shorten(&error.message, MAX_ERROR_CHARS));
+                self.note(style("✗").red().for_stderr(), &line)
+            }
+        }
+    }
+
+    fn speak(&mut self, voice: Voice, text: &str) -> io::Result<()> {
+        if text.is_empty() {
+            return Ok(());
+        }
+        if self.open_line != Some(voice) {
+            self.end_line()?;
+        }
+        self.open_line = (!text.ends_with('\n')).then_some(voice);
+        voice.write(&printable(text))
+    }
+
+    fn end_line(&mut self) -> io::Result<()> {
+        self.open_line.take().map_or(Ok(()), |voice| voice.write("\n"))
+    }
+
+    /// A line of its own on stderr.
+    fn note(&mut self, label: impl fmt::Display, text: &str) -> io::Result<()> {
+        self.end_line()?;
+        writeln!(io::stderr(), "{label} {}", one_line(text))
+    }
+}
+
+impl Voice {
+    fn write(self, text: &str) -> io::Result<()> {
+        match self {
+            Self::Text => write!(io::stdout(), "{text}").and_then(|()| io::stdout().flush()),
+            Self::Thinking => write!(io::stderr(), "{}", style(text).dim().for_stderr()),
+        }
+    }
+}
+
+fn json_line(value: &impl Serialize) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", serde_json::to_string(value)?)
+}
