@@ -1,6 +1,59 @@
 //! Internal to toolcell: the `toolcell` command.
 
+mod approver;
+mod commands;
+mod log;
+mod options;
+mod terminal;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+use console::style;
+use toolcell::Compiler;
+use toolcell_core::text::printable;
+
+use self::commands::Command;
+use self::options::Options;
+
+const BAD_USAGE: u8 = 2;
+
+/// Run a language model's tools as sandboxed WebAssembly components
+#[derive(Parser)]
+#[command(name = "toolcell", version, max_term_width = 100)]
+#[command(after_help = "Exit status: 0 done, 1 the call or a test failed, 2 bad usage or config.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: Options,
+}
+
 /// Runs the command line.
-pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::SUCCESS
+pub fn main() -> ExitCode {
+    Compiler::serve_if_child();
+    run(Cli::parse()).unwrap_or_else(|error| {
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            // The reader has all that it wants, as `head` does.
+            return ExitCode::SUCCESS;
+        }
+        let label = style("error:").red().bold().for_stderr();
+        let _ = writeln!(io::stderr(), "{label} {}", printable(&format!("{error:#}")));
+        ExitCode::from(BAD_USAGE)
+    })
+}
+
+/// Every command and flag.
+pub fn definition() -> clap::Command {
+    Cli::command()
+}
+
+fn run(Cli { command, options }: Cli) -> anyhow::Result<ExitCode> {
+    log::start(options.verbose, command.is_server());
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    let status = runtime.block_on(command.run(&options));
+    // A read of stdin cannot be interrupted, so an ordinary drop could wait for good.
+    runtime.shutdown_background();
+    status
 }

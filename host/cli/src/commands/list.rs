@@ -1,0 +1,59 @@
+//! `toolcell list`: the tools, for people or for a provider.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::ensure;
+use clap::builder::PossibleValuesParser;
+use console::style;
+use serde_json::Value;
+use toolcell::ToolSpec;
+use toolcell::model::Format;
+use toolcell_core::text::{one_line, shorten};
+
+use crate::{Options, terminal};
+
+const MAX_SUMMARY_CHARS: usize = 100;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A provider's format is the value for its request's `tools`
+    #[arg(long, default_value = "table", value_parser = formats())]
+    format: String,
+    /// Write schemas that the provider can hold the model to
+    #[arg(long)]
+    strict_schemas: bool,
+}
+
+fn formats() -> PossibleValuesParser {
+    PossibleValuesParser::new(["table", "json"].into_iter().chain(Format::ALL.iter().map(|format| format.as_str())))
+}
+
+pub(crate) async fn run(args: Args, options: &Options) -> anyhow::Result<ExitCode> {
+    let provider = args.format.parse::<Format>().ok();
+    ensure!(provider.is_some() || !args.strict_schemas, "--strict-schemas needs a provider's --format");
+    let tools = options.host().await?.tools_for(options.caller.as_deref());
+    match provider {
+        Some(format) if args.strict_schemas => print_definitions(&format.strict_definitions(&tools)?),
+        Some(format) => print_definitions(&format.definitions(&tools)?),
+        None if args.format == "json" => terminal::print_json(&tools),
+        None => print_table(&tools),
+    }?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn print_definitions(definitions: &Value) -> io::Result<()> {
+    definitions.as_str().map_or_else(|| terminal::print_json(definitions), terminal::print_text)
+}
+
+fn print_table(tools: &[ToolSpec]) -> io::Result<()> {
+    let Some(width) = tools.iter().map(|tool| tool.name.len()).max() else {
+        return writeln!(io::stderr(), "There are no tools. Put .wasm files in the tools directory, or start one with `toolcell new`.");
+    };
+    tools.iter().try_for_each(|tool| writeln!(io::stdout(), "{:width$}  {}", style(&tool.name).bold(), summary(tool)))
+}
+
+/// The first line of a tool's description.
+pub(super) fn summary(tool: &ToolSpec) -> String {
+    one_line(&shorten(tool.description.lines().next().unwrap_or_default(), MAX_SUMMARY_CHARS)).into_owned()
+}

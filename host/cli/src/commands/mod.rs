@@ -1,0 +1,58 @@
+//! One module for each command.
+
+mod answer;
+mod call;
+mod inspect;
+mod list;
+mod new;
+mod test;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use crate::Options;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// List the tools, for people or in a provider's format
+    List(list::Args),
+    /// Call one tool
+    Call(call::Args),
+    /// Run the tool calls in a model's response, read from stdin, and print the messages that answer them
+    Answer(answer::Args),
+    /// Show a component's tools, imports and hash, and the grants that it could use
+    Inspect(inspect::Args),
+    /// Start a tool in Rust, Python or JavaScript
+    New(new::Args),
+    /// Run a tool's cases in the sandbox
+    Test(test::Args),
+    /// Print a script that completes commands in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Command {
+    pub(crate) fn is_server(&self) -> bool {
+        false
+    }
+
+    pub(crate) async fn run(self, options: &Options) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::List(args) => list::run(args, options).await,
+            Self::Call(args) => call::run(args, options).await,
+            Self::Answer(args) => answer::run(args, options).await,
+            Self::Inspect(args) => inspect::run(args).await,
+            Self::New(args) => new::run(args, options).await,
+            Self::Test(args) => test::run(args, options).await,
+            Self::Completions { shell } => {
+                // The generator panics if its reader has left, so it writes to memory.
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut crate::definition(), "toolcell", &mut script);
+                io::stdout().write_all(&script)?;
+                Ok(ExitCode::SUCCESS)
+            }
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! The operator's log, on stderr.
+
+use std::fmt;
+
+use console::style;
+use tracing::{Event, Level, Metadata, Subscriber};
+use tracing_subscriber::filter::filter_fn;
+use tracing_subscriber::fmt::format::Writer;
+use tracing_subscriber::fmt::time::{FormatTime, SystemTime};
+use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
+use tracing_subscriber::prelude::*;
+use tracing_subscriber::registry::LookupSpan;
+
+/// A server says more than a command does, and says when.
+pub(crate) fn start(verbosity: u8, is_server: bool) {
+    let level = match (verbosity, is_server) {
+        (0, false) => Level::WARN,
+        (0 | 1, _) => Level::INFO,
+        _ => Level::DEBUG,
+    };
+    let is_wanted = move |about: &Metadata<'_>| {
+        about.is_event() && *about.level() <= if about.target().starts_with("toolcell") { level } else { Level::ERROR }
+    };
+    let lines = tracing_subscriber::fmt::layer().with_ansi(false).log_internal_errors(false);
+    let lines = lines.with_writer(std::io::stderr).event_format(Line { has_time: is_server });
+    tracing_subscriber::registry().with(filter_fn(is_wanted).with_max_level_hint(level)).with(lines).init();
+}
+
+struct Line {
+    has_time: bool,
+}
+
+impl<S, N> FormatEvent<S, N> for Line
+where
+    S: Subscriber + for<'a> LookupSpan<'a>,
+    N: for<'a> FormatFields<'a> + 'static,
+{
+    fn format_event(&self, context: &FmtContext<'_, S, N>, mut line: Writer<'_>, event: &Event<'_>) -> fmt::Result {
+        if self.has_time {
+            SystemTime.format_time(&mut line)?;
+            line.write_char(' ')?;
+        }
+        let label = match *event.metadata().level() {
+            Level::ERROR => style("error:").red().bold(),
+            Level::WARN => style("warning:").yellow().bold(),
+            Level::INFO => style("info:").dim(),
+            _ => style("debug:").dim(),
+        };
+        write!(line, "{} ", label.for_stderr())?;
+        context.format_fields(line.by_ref(), event)?;
+        writeln!(line)
+    }
+}

@@ -1,0 +1,74 @@
+//! The flags that every command takes, and the host that they describe.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use toolcell::{Compiler, Host, HostBuilder};
+
+use crate::{approver, terminal};
+
+const DEFAULT_TOOLS: &str = "tools";
+const DEFAULT_CONFIG: &str = "toolcell.toml";
+const STORE_BESIDE_CONFIG: &str = ".toolcell/state.db";
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Host")]
+pub(crate) struct Options {
+    /// The directory of .wasm files [default: the config's tools_dir, or ./tools]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub(crate) tools: Option<PathBuf>,
+    /// The config file [default: ./toolcell.toml if there is one, but none with --tools]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(crate) config: Option<PathBuf>,
+    /// Stop if any file cannot be loaded
+    #[arg(long, global = true)]
+    strict: bool,
+    /// List and call as this caller, with its permissions and rates
+    #[arg(long, global = true, value_name = "NAME")]
+    pub(crate) caller: Option<String>,
+    /// Log what tools print, and given twice, the host's own detail
+    #[arg(long, short, global = true, action = clap::ArgAction::Count)]
+    pub(crate) verbose: u8,
+}
+
+impl Options {
+    /// A host that asks at the terminal for approvals, if there is one.
+    pub(crate) async fn host(&self) -> anyhow::Result<Host> {
+        let builder = approver::at_terminal().into_iter().fold(self.builder()?, HostBuilder::approver);
+        Ok(builder.build().await?)
+    }
+
+    pub(crate) fn builder(&self) -> anyhow::Result<HostBuilder> {
+        let store = self.config_path().map(|config| config.with_file_name(STORE_BESIDE_CONFIG));
+        Ok(store.into_iter().fold(self.builder_without_store()?, HostBuilder::default_store_file))
+    }
+
+    pub(crate) fn builder_without_store(&self) -> anyhow::Result<HostBuilder> {
+        let builder = Host::builder().compiler(compiler()?).strict(self.strict);
+        let builder = match (&self.config, &self.tools) {
+            (Some(file), _) => builder.config_file(file),
+            (None, None) => builder.optional_config_file(DEFAULT_CONFIG),
+            (None, Some(_)) => {
+                if Path::new(DEFAULT_CONFIG).exists() {
+                    tracing::warn!("./{DEFAULT_CONFIG} is not read: with --tools, only --config names a config file");
+                }
+                builder
+            }
+        };
+        let tools = self.tools.clone();
+        Ok(builder.configure(move |config| {
+            config.tools_dir = tools.clone().or(config.tools_dir.take()).or_else(|| Some(DEFAULT_TOOLS.into()));
+        }))
+    }
+
+    /// The config file that is read, or would be if it existed.
+    pub(crate) fn config_path(&self) -> Option<&Path> {
+        self.config.as_deref().or_else(|| self.tools.is_none().then_some(Path::new(DEFAULT_CONFIG)))
+    }
+}
+
+/// This program as a child process, so that no file can exhaust the parent.
+pub(crate) fn compiler() -> anyhow::Result<Compiler> {
+    let program = std::env::current_exe().context("cannot find this program, to run it as the compiler")?;
+    Ok(Compiler::child_process(program).on_start(terminal::show_compiling))
+}

@@ -1,0 +1,76 @@
+//! Reading and printing, such that text from a tool or a model cannot steer the terminal.
+
+use std::borrow::Cow;
+use std::io::{self, IsTerminal, Read, Write};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use console::style;
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish};
+use serde::Serialize;
+use tokio::sync::{Mutex, mpsc};
+use toolcell::ToolEvent;
+use toolcell_core::text::{one_line, printable, size, without_bom};
+
+const MAX_STDIN_BYTES: u64 = 256 << 20;
+
+/// Prints a line of data. A pipe gets it unchanged.
+pub(crate) fn print_text(text: &str) -> io::Result<()> {
+    let text = if io::stdout().is_terminal() { printable(text) } else { Cow::Borrowed(text) };
+    writeln!(io::stdout(), "{text}")
+}
+
+/// Prints `value` as JSON: indented for a terminal, and otherwise on one line.
+pub(crate) fn print_json(value: &impl Serialize) -> io::Result<()> {
+    if !io::stdout().is_terminal() {
+        return writeln!(io::stdout(), "{}", serde_json::to_string(value)?);
+    }
+    writeln!(io::stdout(), "{}", printable(&serde_json::to_string_pretty(value)?))
+}
+
+/// Shows on stderr what a tool says while it works.
+pub(crate) fn show_event(event: &ToolEvent) -> io::Result<()> {
+    let line = match event {
+        ToolEvent::Chunk { text } => printable(text.trim_end_matches('\n')).into_owned(),
+        ToolEvent::Progress { done, total, message } => {
+            let total = total.map_or_else(String::new, |total| format!("/{total}"));
+            format!("[{done}{total}] {}", one_line(message.as_deref().unwrap_or_default()))
+        }
+        ToolEvent::Log { level, message } => format!("{}: {}", format!("{level:?}").to_lowercase(), one_line(message)),
+        _ => return Ok(()),
+    };
+    writeln!(io::stderr(), "{}", style(line.trim_end()).dim().for_stderr())
+}
+
+/// Shows that `name` is compiling, until the returned bar is dropped.
+pub(crate) fn show_compiling(name: &str) -> Option<ProgressBar> {
+    static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+    let message = format!("compiling {}", one_line(name));
+    if BARS.is_hidden() {
+        // Progress is a courtesy, and must not fail a load.
+        let _ = writeln!(io::stderr(), "{message}");
+        return None;
+    }
+    let bar = BARS.add(ProgressBar::new_spinner().with_message(message).with_finish(ProgressFinish::AndClear));
+    bar.enable_steady_tick(Duration::from_millis(100));
+    Some(bar)
+}
+
+/// All of stdin, as text.
+pub(crate) fn read_stdin() -> anyhow::Result<String> {
+    let mut bytes = Vec::new();
+    io::stdin().take(MAX_STDIN_BYTES + 1).read_to_end(&mut bytes).context("cannot read stdin")?;
+    ensure!(bytes.len() as u64 <= MAX_STDIN_BYTES, "stdin holds more than {}", size(MAX_STDIN_BYTES));
+    Ok(without_bom(str::from_utf8(&bytes).ok().context("stdin is not UTF-8")?).to_owned())
+}
+
+/// The next line of stdin, or `None` at its end. Dropping the future loses no line.
+pub(crate) async fn read_line() -> Option<String> {
+    static LINES: LazyLock<Mutex<mpsc::Receiver<String>>> = LazyLock::new(|| {
+        let (sender, lines) = mpsc::channel(1);
+        std::thread::spawn(move || io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.blocking_send(line)));
+        Mutex::new(lines)
+    });
+    LINES.lock().await.recv().await
+}
