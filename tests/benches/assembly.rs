@@ -36,8 +36,12 @@ impl Sample {
     fn new(format: Format, bytes: usize) -> Self {
         let arguments = json!({"text": "x".repeat(bytes)}).to_string();
         let delta = |piece: &str| match format {
-            Format::OpenAi => json!({"choices": [{"delta": {"tool_calls": [{"index": 0, "function": {"arguments": piece}}]}}]}),
-            Format::Anthropic => json!({"type": "content_block_delta", "index": 0, "delta": {"type": "input_json_delta", "partial_json": piece}}),
+            Format::OpenAi => {
+                json!({"choices": [{"delta": {"tool_calls": [{"index": 0, "function": {"arguments": piece}}]}}]})
+            }
+            Format::Anthropic => {
+                json!({"type": "content_block_delta", "index": 0, "delta": {"type": "input_json_delta", "partial_json": piece}})
+            }
             _ => json!({"type": "response.function_call_arguments.delta", "output_index": 0, "delta": piece}),
         };
         let starts = (0..arguments.len()).step_by(DELTA_BYTES);

@@ -69,7 +69,9 @@ pub(crate) fn read_stdin() -> anyhow::Result<String> {
 pub(crate) async fn read_line() -> Option<String> {
     static LINES: LazyLock<Mutex<mpsc::Receiver<String>>> = LazyLock::new(|| {
         let (sender, lines) = mpsc::channel(1);
-        std::thread::spawn(move || io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.blocking_send(line)));
+        std::thread::spawn(move || {
+            io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.blocking_send(line))
+        });
         Mutex::new(lines)
     });
     LINES.lock().await.recv().await

@@ -40,7 +40,9 @@ pub(crate) fn assign(target: &mut Value, members: Value) {
 /// Removes what an SDK adds when it dumps an object, and its provider refuses: `null`s and parsed copies.
 pub(crate) fn drop_sdk_fields(object: &mut Value) {
     if let Some(fields) = object.as_object_mut() {
-        fields.retain(|key, value| !value.is_null() && !matches!(&**key, "parsed" | "parsed_arguments" | "parsed_output"));
+        fields.retain(|key, value| {
+            !value.is_null() && !matches!(&**key, "parsed" | "parsed_arguments" | "parsed_output")
+        });
     }
 }
 

@@ -48,7 +48,10 @@ fn print_definitions(definitions: &Value) -> io::Result<()> {
 
 fn print_table(tools: &[ToolSpec]) -> io::Result<()> {
     let Some(width) = tools.iter().map(|tool| tool.name.len()).max() else {
-        return writeln!(io::stderr(), "There are no tools. Put .wasm files in the tools directory, or start one with `toolcell new`.");
+        return writeln!(
+            io::stderr(),
+            "There are no tools. Put .wasm files in the tools directory, or start one with `toolcell new`."
+        );
     };
     tools.iter().try_for_each(|tool| writeln!(io::stdout(), "{:width$}  {}", style(&tool.name).bold(), summary(tool)))
 }

@@ -58,7 +58,8 @@ pub(crate) async fn run(args: Args, options: &Options) -> Result<ExitCode> {
 
 fn with_config_beside(cases: &Path, options: &Options) -> Options {
     let mut options = options.clone();
-    options.config = options.config.or_else(|| Some(cases.with_file_name("toolcell.toml")).filter(|file| file.exists()));
+    options.config =
+        options.config.or_else(|| Some(cases.with_file_name("toolcell.toml")).filter(|file| file.exists()));
     options
 }
 

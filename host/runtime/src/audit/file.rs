@@ -65,7 +65,9 @@ impl AuditFile {
         });
         let path = self.path.display();
         match (std::mem::replace(&mut state.is_down, outcome.is_err()), &outcome) {
-            (false, Err(error)) => tracing::error!("calls are refused, as the audit log {path} cannot be written: {error}"),
+            (false, Err(error)) => {
+                tracing::error!("calls are refused, as the audit log {path} cannot be written: {error}")
+            }
             (true, Ok(())) => tracing::warn!("the audit log {path} can be written again"),
             _ => {}
         }

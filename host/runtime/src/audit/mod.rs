@@ -109,7 +109,9 @@ impl Record {
             Arguments::Json(value) if !nests_deeper_than(value, MAX_VALUE_NESTING) => {
                 draft.note_arguments(&value.to_string(), limit, || value.clone());
             }
-            Arguments::Text(text) | Arguments::CutOff(text) => draft.note_arguments(text, limit, || text.as_str().into()),
+            Arguments::Text(text) | Arguments::CutOff(text) => {
+                draft.note_arguments(text, limit, || text.as_str().into())
+            }
             _ => {}
         }
         Self(Some(draft))

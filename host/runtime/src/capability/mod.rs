@@ -128,6 +128,10 @@ impl Grants {
     /// `line` with this component's section before it, as [`Trail::refuse`] takes it.
     pub(crate) fn setting(&self, line: impl std::fmt::Display) -> String {
         let name = &self.component;
-        if toolcell_core::names::is_valid(name) { format!("[component.{name}] {line}") } else { format!("[component.{name:?}] {line}") }
+        if toolcell_core::names::is_valid(name) {
+            format!("[component.{name}] {line}")
+        } else {
+            format!("[component.{name:?}] {line}")
+        }
     }
 }

@@ -40,14 +40,17 @@ pub(crate) struct Stock {
 impl Catalog {
     pub(crate) fn assemble(policy: Arc<Policy>, natives: &[Arc<Native>], stock: Stock, revision: u64) -> Self {
         let natives = natives.iter().map(|native| (&native.spec, Runner::Native(native.clone())));
-        let composites = policy.composites.iter().map(|composite| (&composite.spec, Runner::Composite(composite.clone())));
+        let composites =
+            policy.composites.iter().map(|composite| (&composite.spec, Runner::Composite(composite.clone())));
         let mut tools = BTreeMap::new();
         for (spec, runner) in natives.chain(composites) {
             tools.insert(spec.name.clone(), Tool::new(spec, ToolNames::fixed(&spec.name), runner, &policy));
         }
 
         let offers: Vec<_> = (stock.components.iter())
-            .flat_map(|component| component.offers.iter().enumerate().map(move |(index, offer)| (component, index, offer)))
+            .flat_map(|component| {
+                component.offers.iter().enumerate().map(move |(index, offer)| (component, index, offer))
+            })
             .collect();
         let claims = offers.iter().map(|(component, _, offer)| naming::Claim {
             file: component.source.name(),

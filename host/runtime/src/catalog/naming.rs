@@ -34,7 +34,8 @@ pub(super) fn assign<'a>(claims: &[Claim<'a>], reserved: impl Iterator<Item = &'
 
     // A qualified name can itself be taken, as when `a.wasm` and `b.wasm` have `x`, and `c.wasm` has `a_x`.
     let listed = tally(names.iter().map(|names| names.listed.clone()));
-    let mut taken: HashSet<String> = listed.keys().cloned().chain(reserved.iter().map(|name| (*name).to_owned())).collect();
+    let mut taken: HashSet<String> =
+        listed.keys().cloned().chain(reserved.iter().map(|name| (*name).to_owned())).collect();
     for (names, claim) in names.iter_mut().zip(claims) {
         if listed[&names.listed] > 1 || reserved.contains(&*names.listed) {
             let mut identity = format!("{}/{}/{}", claim.file, claim.interface.unwrap_or_default(), claim.name);

@@ -85,7 +85,9 @@ impl Policy {
     }
 
     pub(crate) fn meters_of(&self, caller: Option<&str>) -> Vec<Meter> {
-        let Some((name, section)) = caller.and_then(|name| Some((name, self.section_of(name)?))) else { return Vec::new() };
+        let Some((name, section)) = caller.and_then(|name| Some((name, self.section_of(name)?))) else {
+            return Vec::new();
+        };
         let subject = || Subject::Caller(name.to_owned());
         let rate = section.rate.map(|rate| Meter::rate(subject(), rate));
         rate.into_iter().chain(section.quota.map(|quota| Meter::quota(subject(), quota))).collect()

@@ -41,7 +41,8 @@ pub(super) fn to_tools(catalog: &Catalog) -> Vec<ConfigError> {
         let allow = section.allow.as_deref().unwrap_or_default();
         [(["caller", name, "allow"], allow), (["caller", name, "deny"], &section.deny[..])]
     });
-    let of_components = config.component.iter().map(|(name, section)| (["component", name, "calls"], &section.calls[..]));
+    let of_components =
+        config.component.iter().map(|(name, section)| (["component", name, "calls"], &section.calls[..]));
     for (keys, patterns) in of_callers.chain(of_components) {
         let unmatched = patterns.iter().filter(|pattern| !tools().any(|tool| tool.names.is_bound_by(pattern)));
         faults.extend(unmatched.map(|pattern| no_tool(&keys, pattern)));
@@ -56,7 +57,9 @@ pub(super) fn to_tools(catalog: &Catalog) -> Vec<ConfigError> {
         faults.extend(section.tools.iter().filter_map(|tool| callable(&["composite", name, "tools"], tool).err()));
         for (index, step) in section.steps.iter().enumerate() {
             let keys = ["composite", name, "steps", &index.to_string()];
-            let fits = |tool: &Tool| crate::compose::check_step(step, &tool.spec).map_err(|fault| error_at(config, &keys, fault));
+            let fits = |tool: &Tool| {
+                crate::compose::check_step(step, &tool.spec).map_err(|fault| error_at(config, &keys, fault))
+            };
             faults.extend(callable(&keys, &step.tool).and_then(fits).err());
         }
     }

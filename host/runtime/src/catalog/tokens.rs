@@ -12,7 +12,9 @@ pub(crate) struct Tokens(Vec<([u8; 32], String)>);
 impl Tokens {
     pub(super) fn read(config: &Config) -> Result<Self, ConfigError> {
         let mut tokens = Self(Vec::new());
-        for (caller, setting) in config.caller.iter().filter_map(|(name, section)| Some((name, section.token.as_ref()?))) {
+        for (caller, setting) in
+            config.caller.iter().filter_map(|(name, section)| Some((name, section.token.as_ref()?)))
+        {
             let keys = ["caller", caller, "token"];
             let token = resolve(config, &keys, setting)?;
             // A secret that was made from a file often ends in a newline, which no header can carry.
@@ -37,6 +39,8 @@ impl Tokens {
 
     pub(crate) fn owner(&self, token: &str) -> Option<&str> {
         let given = Sha256::digest(token);
-        self.0.iter().fold(None, |found, (hash, caller)| if hash[..].ct_eq(&given[..]).into() { Some(caller) } else { found })
+        self.0
+            .iter()
+            .fold(None, |found, (hash, caller)| if hash[..].ct_eq(&given[..]).into() { Some(caller) } else { found })
     }
 }

@@ -39,7 +39,11 @@ pub(crate) struct Pause<'a>(&'a Mutex<Clock>);
 
 impl Deadline {
     pub(crate) fn after(limit: Duration) -> Self {
-        Self { clock: Arc::new(Mutex::new(Clock { zero: Instant::now(), paused_at: None })), due: limit.min(FOREVER), limit }
+        Self {
+            clock: Arc::new(Mutex::new(Clock { zero: Instant::now(), paused_at: None })),
+            due: limit.min(FOREVER),
+            limit,
+        }
     }
 
     pub(crate) fn never() -> Self {

@@ -33,8 +33,9 @@ pub(super) fn judge<T>(ending: Option<wasmtime::Result<Result<T, ToolError>>>, c
         (Some(Shortage::Shared), _) => overloaded("calls that hold all of its memory"),
         (None, refusals) if !refusals.is_empty() => {
             let message = format!("The tool was refused {}. It then failed: {}", list(refusals, "and"), error.message);
-            ToolError::of_kind(ErrorKind::Denied, message)
-                .suggestion("Only the operator can allow this. Do not repeat the call: find another way, or tell the user.")
+            ToolError::of_kind(ErrorKind::Denied, message).suggestion(
+                "Only the operator can allow this. Do not repeat the call: find another way, or tell the user.",
+            )
         }
         (None, _) => cell.trail.last_outage().unwrap_or(error),
     })
@@ -76,7 +77,8 @@ fn last_words(stderr: &str) -> Option<String> {
 }
 
 pub(crate) fn timed_out(deadline: &Deadline) -> ToolError {
-    let message = format!("The call was stopped at its time limit of {}.", humantime::format_duration(deadline.limit()));
+    let message =
+        format!("The call was stopped at its time limit of {}.", humantime::format_duration(deadline.limit()));
     ToolError::of_kind(ErrorKind::Timeout, message).suggestion(ASK_FOR_LESS).retryable()
 }
 

@@ -129,7 +129,10 @@ impl Trail {
         for (what, setting) in &marks.refusals {
             // The section goes on a line of its own, so that the hint can be pasted as it is.
             let hint = setting.clone().map_or_else(String::new, |setting| {
-                format!(". To allow it, put this in toolcell.toml:\n{}", one_line(&scrub(setting)).replacen("] ", "]\n", 1))
+                format!(
+                    ". To allow it, put this in toolcell.toml:\n{}",
+                    one_line(&scrub(setting)).replacen("] ", "]\n", 1)
+                )
             });
             tracing::warn!("{tool} was refused {}{hint}", one_line(&scrub(what.clone())));
         }

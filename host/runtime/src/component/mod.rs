@@ -107,6 +107,8 @@ pub(crate) fn sha256(bytes: &[u8]) -> String {
 }
 
 /// Runs file or CPU work off the executor's threads.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, LoadError> + Send + 'static) -> Result<T, LoadError> {
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, LoadError> + Send + 'static,
+) -> Result<T, LoadError> {
     tokio::task::spawn_blocking(work).await.map_err(|error| LoadError::new(error, "This is a fault in toolcell."))?
 }

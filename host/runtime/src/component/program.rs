@@ -39,7 +39,12 @@ pub(crate) struct Offer {
 }
 
 impl Program {
-    pub(super) async fn load(engine: &Engine, name: &str, wasm: Arc<[u8]>, hash: String) -> Result<Arc<Self>, LoadError> {
+    pub(super) async fn load(
+        engine: &Engine,
+        name: &str,
+        wasm: Arc<[u8]>,
+        hash: String,
+    ) -> Result<Arc<Self>, LoadError> {
         if let Some(shared) = lock(&engine.0.programs).get(&hash).and_then(|known| known.upgrade()) {
             return Ok(shared);
         }
@@ -80,7 +85,12 @@ impl Program {
         .await
     }
 
-    pub(super) async fn callable(&self, engine: &Engine, source: &Source, index: usize) -> Result<&Callable, ToolError> {
+    pub(super) async fn callable(
+        &self,
+        engine: &Engine,
+        source: &Source,
+        index: usize,
+    ) -> Result<&Callable, ToolError> {
         let callables = match self.callables.get() {
             Some(loaded) => Ok(loaded),
             None => Box::pin(self.callables.get_or_try_init(|| self.load_callables(engine, source))).await,
@@ -128,7 +138,10 @@ async fn load_code(
         #[expect(unsafe_code, reason = "loading compiled code cannot be checked")]
         let component = unsafe { wasmtime::component::Component::deserialize(&engine.0.wasm, &compiled) };
         let component = component.map_err(|error| {
-            LoadError::new(format_args!("{error:#}"), "Build it with fewer memories, tables and modules, or smaller tables.")
+            LoadError::new(
+                format_args!("{error:#}"),
+                "Build it with fewer memories, tables and modules, or smaller tables.",
+            )
         })?;
         if is_new {
             engine.0.cache.write(&hash, Entry::Code, &compiled);

@@ -26,7 +26,8 @@ const PROVIDER: &str = "toolcell:tool/provider@1.0.0";
 const MEND: &str = "Mend the tool and build it again.";
 
 /// The list is cached by content, so it cannot depend on any one config's limits.
-const LISTING: Budget = Budget { fuel: 2_000_000_000, timeout: Duration::from_secs(10), output: 4 << 20, ..Budget::DEFAULT };
+const LISTING: Budget =
+    Budget { fuel: 2_000_000_000, timeout: Duration::from_secs(10), output: 4 << 20, ..Budget::DEFAULT };
 
 #[derive(Clone, Copy)]
 pub(super) struct Provider {
@@ -42,7 +43,8 @@ impl Provider {
             Some(Self { list: function("list-tools")?, call: function("call-tool")? })
         });
         let exports = component.component_type();
-        let other = exports.exports(code.0.engine()).map(|(name, _)| name).find(|name| name.starts_with("toolcell:tool/"));
+        let other =
+            exports.exports(code.0.engine()).map(|(name, _)| name).find(|name| name.starts_with("toolcell:tool/"));
         match (provider, other) {
             (None, Some(other)) => Err(LoadError::new(
                 format_args!("it exports {other}, which is not the whole of {PROVIDER}"),
@@ -76,7 +78,8 @@ impl Provider {
         let mut seen = HashSet::new();
         let offer = |spec: types::Spec| {
             let name = shorten(&spec.name, 80).into_owned();
-            let read = if seen.insert(spec.name.clone()) { read_spec(spec) } else { Err("it is listed twice".to_owned()) };
+            let read =
+                if seen.insert(spec.name.clone()) { read_spec(spec) } else { Err("it is listed twice".to_owned()) };
             let spec = read.map_err(|fault| LoadError::new(format_args!("the tool {name:?}: {fault}"), MEND))?;
             Ok(Offer { spec, export: None })
         };
@@ -111,7 +114,11 @@ struct List(ComponentExportIndex);
 impl Errand for List {
     type Output = Vec<types::Spec>;
 
-    async fn run(self, store: &mut Store<Cell>, instance: Instance) -> wasmtime::Result<Result<Self::Output, ToolError>> {
+    async fn run(
+        self,
+        store: &mut Store<Cell>,
+        instance: Instance,
+    ) -> wasmtime::Result<Result<Self::Output, ToolError>> {
         let (specs,) = instance.get_typed_func(&mut *store, self.0)?.call_async(store, ()).await?;
         Ok(Ok(specs))
     }

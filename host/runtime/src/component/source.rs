@@ -51,7 +51,9 @@ impl Source {
             Self::Bytes { wasm, .. } => fits(wasm.len() as u64, MAX_WASM_BYTES).map(|()| wasm.clone()),
         };
         read.map_err(|error| match error.kind() {
-            io::ErrorKind::FileTooLarge => LoadError::new(error, "Build it in release mode, and strip its debug information."),
+            io::ErrorKind::FileTooLarge => {
+                LoadError::new(error, "Build it in release mode, and strip its debug information.")
+            }
             _ => LoadError::new(error, "Check that it is a file, and that this user can read it."),
         })
     }

@@ -46,7 +46,9 @@ impl Composite {
             _ if steps.len() as u64 > max_steps => {
                 return Err(fault(&["steps"], &format!("are more than the {max_steps} that `limits.steps` allows")));
             }
-            _ if reaches_itself(name, &config.composite) => return Err(fault(&["steps"], "lead back to this composite")),
+            _ if reaches_itself(name, &config.composite) => {
+                return Err(fault(&["steps"], "lead back to this composite"));
+            }
             _ => {
                 let input = input.clone().unwrap_or_else(|| json!({"type": "object", "properties": {}}));
                 let workflow = Workflow::compile(steps, Some(&input));
@@ -63,7 +65,8 @@ impl Composite {
             return fixed.run(Some(arguments), scope).await;
         }
         let name = &self.spec.name;
-        let steps: Vec<Step> = serde_json::from_value(arguments["workflow"].take()).map_err(|error| invalid(name, &error.to_string()))?;
+        let steps: Vec<Step> =
+            serde_json::from_value(arguments["workflow"].take()).map_err(|error| invalid(name, &error.to_string()))?;
         let workflow = Workflow::compile(&steps, None).map_err(|(_, fault)| invalid(name, &fault))?;
         workflow.run(None, scope).await
     }

@@ -47,7 +47,10 @@ impl Template {
         })
     }
 
-    pub(super) fn each_reference(&self, check: &mut impl FnMut(&Reference) -> Result<(), String>) -> Result<(), String> {
+    pub(super) fn each_reference(
+        &self,
+        check: &mut impl FnMut(&Reference) -> Result<(), String>,
+    ) -> Result<(), String> {
         match self {
             Self::Literal(_) => Ok(()),
             Self::Whole(reference) => check(reference),
@@ -84,7 +87,9 @@ impl<'a> Filler<'a, '_> {
         Ok(match template {
             Template::Literal(value) => value.clone(),
             Template::Whole(reference) => self.take(reference)?.clone(),
-            Template::Text(pieces) => pieces.iter().map(|piece| self.text(piece)).collect::<Result<String, _>>()?.into(),
+            Template::Text(pieces) => {
+                pieces.iter().map(|piece| self.text(piece)).collect::<Result<String, _>>()?.into()
+            }
             Template::Array(items) => items.iter().map(|item| self.fill(item)).collect::<Result<_, _>>()?,
             Template::Object(members) => {
                 let mut object = Map::new();
@@ -127,7 +132,9 @@ impl<'a> Filler<'a, '_> {
         reference.path.iter().try_fold(root, |value, key| {
             value.get(key).or_else(|| value.get(key.parse::<usize>().ok()?)).ok_or_else(|| {
                 let found = match value {
-                    Value::Object(members) if !members.is_empty() => format!("an object with {}", list(members.keys(), "and")),
+                    Value::Object(members) if !members.is_empty() => {
+                        format!("an object with {}", list(members.keys(), "and"))
+                    }
                     Value::Array(items) => format!("an array of {}", items.len()),
                     other => brief(other),
                 };

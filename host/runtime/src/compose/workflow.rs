@@ -96,7 +96,12 @@ pub(crate) fn check_step(step: &Step, tool: &ToolSpec) -> Result<(), String> {
             && tool.input_schema.pointer(&format!("/properties{}", violation.path)).is_none();
         is_unknown_key || step.arguments.pointer(&violation.path).is_none_or(|value| !value.to_string().contains("${"))
     };
-    let mut violations = validate_tool_arguments(tool, &step.arguments).err().map(|error| error.violations).unwrap_or_default();
+    let mut violations =
+        validate_tool_arguments(tool, &step.arguments).err().map(|error| error.violations).unwrap_or_default();
     violations.retain(is_certain);
-    if violations.is_empty() { Ok(()) } else { Err(format!("{} would refuse this: {}", step.tool, summarize(&violations))) }
+    if violations.is_empty() {
+        Ok(())
+    } else {
+        Err(format!("{} would refuse this: {}", step.tool, summarize(&violations)))
+    }
 }

@@ -94,7 +94,9 @@ fn checksum(name: &str, bytes: &[u8]) -> [u8; 4] {
 }
 
 fn remove_unused(dir: &Path) {
-    let is_entry = |path: &Path| [Entry::Code, Entry::Tools].iter().any(|entry| path.extension() == Some(entry.extension().as_ref()));
+    let is_entry = |path: &Path| {
+        [Entry::Code, Entry::Tools].iter().any(|entry| path.extension() == Some(entry.extension().as_ref()))
+    };
     let idle_time = |path: &Path| path.metadata().and_then(|file| file.accessed()).ok()?.elapsed().ok();
     for path in fs::read_dir(dir).into_iter().flatten().flatten().map(|file| file.path()) {
         if is_entry(&path) && idle_time(&path).is_some_and(|idle| idle > UNUSED_FOR) {

@@ -90,7 +90,10 @@ impl Compiler {
 
     async fn run_child(&self, program: &Path, wasm: &[u8], layout: Layout) -> Result<Vec<u8>, LoadError> {
         let cannot_run = |error: io::Error| {
-            LoadError::new(format_args!("the compiler {} cannot run: {error}", program.display()), "Mend that and load it again.")
+            LoadError::new(
+                format_args!("the compiler {} cannot run: {error}", program.display()),
+                "Mend that and load it again.",
+            )
         };
         let mut child = tokio::process::Command::new(program)
             .env(JOB_VARIABLE, format!("{layout:?} {} {}", self.memory, self.timeout.as_secs()))

@@ -32,7 +32,11 @@ impl Workers {
             .global_queue_interval(2)
             .enable_all()
             .build()?;
-        Ok(Self { handle: runtime.handle().clone(), runtime: Some(runtime), long_turns: Arc::new(Semaphore::new(threads)) })
+        Ok(Self {
+            handle: runtime.handle().clone(),
+            runtime: Some(runtime),
+            long_turns: Arc::new(Semaphore::new(threads)),
+        })
     }
 
     /// Runs `guest` on this thread until it first yields, and on the workers from then on. Dropping the returned

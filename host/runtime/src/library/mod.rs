@@ -138,7 +138,8 @@ impl Library {
         }
         let (recipe, engine, natives, previous) =
             (self.recipe.clone(), self.engine.clone(), self.natives.clone(), self.policy.clone());
-        let read = move || Ok::<_, Error>(recipe.policy(recipe.read_config(true)?, &engine, &natives, Some(&previous))?);
+        let read =
+            move || Ok::<_, Error>(recipe.policy(recipe.read_config(true)?, &engine, &natives, Some(&previous))?);
         let policy = tokio::task::spawn_blocking(read).await.map_err(|panic| panic.to_string());
         match policy.and_then(|policy| policy.map_err(|error| error.to_string())) {
             Ok(policy) => {
@@ -157,7 +158,13 @@ impl Library {
         let (recipe, policy) = (self.recipe.clone(), self.policy.clone());
         let look = move || scan(&recipe.sources, policy.config.tools_dir.as_deref());
         let Ok(found) = tokio::task::spawn_blocking(look).await else { return false };
-        let fault = self.policy.config.tools_dir.as_deref().zip(found.fault.as_ref()).map(|(dir, cause)| unreadable(dir, cause));
+        let fault = self
+            .policy
+            .config
+            .tools_dir
+            .as_deref()
+            .zip(found.fault.as_ref())
+            .map(|(dir, cause)| unreadable(dir, cause));
         let fault_changed = std::mem::replace(&mut self.dir_fault, fault) != self.dir_fault;
         self.shelf.update(found, &self.policy, false) || fault_changed
     }

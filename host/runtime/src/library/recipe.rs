@@ -39,7 +39,10 @@ pub(crate) enum Base {
     #[default]
     Defaults,
     Given(Box<Config>),
-    File { path: PathBuf, required: bool },
+    File {
+        path: PathBuf,
+        required: bool,
+    },
 }
 
 impl Recipe {
@@ -84,7 +87,11 @@ impl Recipe {
     ) -> Result<Policy, ConfigError> {
         let caps = if self.shared_engine.is_some() { engine.0.gate.caps() } else { config.host };
         if ![caps, HostConfig::default()].contains(&config.host) {
-            return Err(error_at(&config, &["host"], "this host shares an engine, so the caps are that engine's to set"));
+            return Err(error_at(
+                &config,
+                &["host"],
+                "this host shares an engine, so the caps are that engine's to set",
+            ));
         }
         if let Some(native) = natives.iter().find(|native| config.composite.contains_key(&native.spec.name)) {
             return Err(error_at(&config, &["composite", &native.spec.name], "a native tool has this name"));
@@ -104,7 +111,8 @@ impl Recipe {
 }
 
 fn read_text(path: &Path) -> io::Result<String> {
-    String::from_utf8(read_at_most(path, MAX_CONFIG_BYTES)?).map_err(|_| io::Error::other("it is not UTF-8; save it as that"))
+    String::from_utf8(read_at_most(path, MAX_CONFIG_BYTES)?)
+        .map_err(|_| io::Error::other("it is not UTF-8; save it as that"))
 }
 
 fn bad_cap(config: &Config, (key, fault): BadCap) -> ConfigError {

@@ -100,7 +100,7 @@ pub(crate) async fn chain(
     let catalog = find::catalog_with(host, &first.name).await;
     let mut whole = first.clone();
     whole.name = CHAIN.to_owned();
-    let mut passage = Passage::begin(host, catalog, whole, &Value::Object(Map::new()).into(), None);
+    let passage = Passage::begin(host, catalog, whole, &Value::Object(Map::new()).into(), None);
     let run = async {
         let (scope, _permit) = passage.queue(passage.budget(&passage.catalog.policy.budget)).await?;
         scope.bound(compose::chain(&scope, first, next)).await

@@ -56,7 +56,13 @@ impl<'a> Passage<'a> {
         let outcome = tracing::field::Empty;
         Self {
             span: tracing::info_span!("call", tool = call.name, caller = call.caller, %id, outcome),
-            record: Record::begin(&catalog.policy, id, parent.as_ref().map(|parent| parent.scope.id()), &call, arguments),
+            record: Record::begin(
+                &catalog.policy,
+                id,
+                parent.as_ref().map(|parent| parent.scope.id()),
+                &call,
+                arguments,
+            ),
             began: outer.elapsed(),
             trail: Trail::default(),
             repairs: Vec::new(),
@@ -83,7 +89,13 @@ impl<'a> Passage<'a> {
 
     pub(super) fn describe(&self, arguments: Value) -> HookCall {
         let ToolCall { name, caller, id, .. } = &self.call;
-        HookCall { tool: name.clone(), arguments, caller: caller.clone(), id: id.clone(), nested: self.parent.is_some() }
+        HookCall {
+            tool: name.clone(),
+            arguments,
+            caller: caller.clone(),
+            id: id.clone(),
+            nested: self.parent.is_some(),
+        }
     }
 
     pub(super) async fn get_approval(&self, arguments: &Value) -> Result<(), ToolError> {

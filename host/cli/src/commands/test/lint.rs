@@ -11,9 +11,41 @@ use toolcell_core::text::list;
 const MIN_WORDS: usize = 4;
 /// Words that tell a model nothing, each without a final `s`.
 const FILLER: &[&str] = &[
-    "a", "an", "and", "can", "data", "description", "do", "doe", "for", "function", "handle", "helper", "here", "i",
-    "input", "it", "of", "output", "result", "return", "some", "something", "stuff", "that", "the", "thi", "thing",
-    "to", "todo", "tool", "use", "used", "useful", "variou", "with",
+    "a",
+    "an",
+    "and",
+    "can",
+    "data",
+    "description",
+    "do",
+    "doe",
+    "for",
+    "function",
+    "handle",
+    "helper",
+    "here",
+    "i",
+    "input",
+    "it",
+    "of",
+    "output",
+    "result",
+    "return",
+    "some",
+    "something",
+    "stuff",
+    "that",
+    "the",
+    "thi",
+    "thing",
+    "to",
+    "todo",
+    "tool",
+    "use",
+    "used",
+    "useful",
+    "variou",
+    "with",
 ];
 
 pub(super) fn warnings(tool: &ToolSpec) -> Vec<String> {
@@ -25,7 +57,8 @@ pub(super) fn warnings(tool: &ToolSpec) -> Vec<String> {
 fn description_fault(tool: &ToolSpec) -> Option<&'static str> {
     let description = tool.description.trim();
     // A plain function with no comment is described by its signature, under the name that it had before any clash.
-    let is_signature = description.split_once('(').is_some_and(|(name, _)| !name.is_empty() && tool.name.ends_with(name));
+    let is_signature =
+        description.split_once('(').is_some_and(|(name, _)| !name.is_empty() && tool.name.ends_with(name));
     if description.is_empty() {
         Some("it has no description")
     } else if is_signature && !description.contains(['.', '\n']) {
@@ -89,7 +122,9 @@ mod tests {
         for vague in ["Weather lookup.", "This tool gets the weather.", "TODO: a description here"] {
             assert_eq!(fault(vague), Some("its description is vague"), "{vague}");
         }
-        for good in ["Get the current weather for a city.", "(Beta) Get tomorrow's weather", "都市の現在の天気を返します"] {
+        for good in
+            ["Get the current weather for a city.", "(Beta) Get tomorrow's weather", "都市の現在の天気を返します"]
+        {
             assert_eq!(fault(good), None, "{good}");
         }
     }

@@ -101,7 +101,10 @@ impl Replies {
         let Exchange { replies, unanswered } = mem::take(&mut *self.lock());
         let unanswered = (!unanswered.is_empty()).then(|| format!("no reply fits {}", list(unanswered, "or")));
         let unused = replies.iter().filter(|reply| !reply.is_used);
-        unanswered.into_iter().chain(unused.map(|reply| format!("no request took the reply for {}", reply.url))).collect()
+        unanswered
+            .into_iter()
+            .chain(unused.map(|reply| format!("no request took the reply for {}", reply.url)))
+            .collect()
     }
 
     fn lock(&self) -> MutexGuard<'_, Exchange> {

@@ -52,7 +52,8 @@ impl Protected {
             .chain(self.tools.iter().map(|path| ("the tools", path)))
             .chain(linked_tools.iter().map(|path| ("a tool", path)))
             .chain(cache.chain(store));
-        all.find(|(_, path)| can_replace(folder, path)).map_or(Ok(()), |(what, path)| refuse(what, path, "writable mount"))
+        all.find(|(_, path)| can_replace(folder, path))
+            .map_or(Ok(()), |(what, path)| refuse(what, path, "writable mount"))
     }
 }
 

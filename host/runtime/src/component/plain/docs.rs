@@ -17,9 +17,12 @@ pub(in crate::component) struct Docs(HashMap<(String, String), String>);
 impl Docs {
     /// Reads a `.wit` file. The packages that it uses need not be at hand.
     pub(in crate::component) fn from_wit(text: &str) -> Result<Self, String> {
-        let group = UnresolvedPackageGroup::parse("wit", &without_bom(text).replace("\r\n", "\n")).map_err(|(_, error)| error.to_string())?;
+        let group = UnresolvedPackageGroup::parse("wit", &without_bom(text).replace("\r\n", "\n"))
+            .map_err(|(_, error)| error.to_string())?;
         let mut docs = Self::default();
-        let mut add = |interface: &str, function: &Function| docs.add(interface, &function.name, function.docs.contents.as_deref());
+        let mut add = |interface: &str, function: &Function| {
+            docs.add(interface, &function.name, function.docs.contents.as_deref())
+        };
         for package in group.nested.iter().chain([&group.main]) {
             for (_, interface) in package.interfaces.iter() {
                 if let Some(name) = &interface.name {
@@ -30,7 +33,8 @@ impl Docs {
                 match export {
                     (_, WorldItem::Function(function)) => add("", function),
                     (WorldKey::Name(name), WorldItem::Interface { id, .. }) => {
-                        let functions = package.interfaces.get(*id).into_iter().flat_map(|inline| inline.functions.values());
+                        let functions =
+                            package.interfaces.get(*id).into_iter().flat_map(|inline| inline.functions.values());
                         functions.for_each(|function| add(name, function));
                     }
                     _ => {}
@@ -48,10 +52,13 @@ impl Docs {
         // A version byte comes before the JSON.
         let package: Value = serde_json::from_slice(section.get(1..).unwrap_or_default()).unwrap_or_default();
         let worlds = || members(&package, &["worlds"]).map(|(_, world)| world);
-        let interfaces = worlds().chain([&package]).flat_map(|scope| members(scope, &["interfaces", "interface_exports"]));
+        let interfaces =
+            worlds().chain([&package]).flat_map(|scope| members(scope, &["interfaces", "interface_exports"]));
 
         let mut docs = Self::default();
-        for (interface, scope) in interfaces.map(|(name, scope)| (short_name(name), scope)).chain(worlds().map(|world| ("", world))) {
+        for (interface, scope) in
+            interfaces.map(|(name, scope)| (short_name(name), scope)).chain(worlds().map(|world| ("", world)))
+        {
             for (function, about) in members(scope, &["funcs", "func_exports"]) {
                 docs.add(interface, function, about.as_str().or(about["docs"].as_str()));
             }

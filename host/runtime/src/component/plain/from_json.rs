@@ -105,9 +105,12 @@ fn payload(shape: Option<&Shape>, tag: &str, value: Value) -> Result<Option<Box<
 
 fn integer(kind: Integer, number: &Number) -> Result<Val, Fault> {
     #[expect(clippy::cast_possible_truncation, reason = "it is whole and in range")]
-    let from_float = || number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < FIRST_INEXACT).map(|float| float as i128);
+    let from_float = || {
+        number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < FIRST_INEXACT).map(|float| float as i128)
+    };
     let whole = number.as_i128().or_else(from_float);
-    let whole = whole.ok_or_else(|| Fault::new("must be in range, and written in digits alone when it is this large"))?;
+    let whole =
+        whole.ok_or_else(|| Fault::new("must be in range, and written in digits alone when it is this large"))?;
     let value = match (kind.signed, kind.bits) {
         (true, 8) => whole.try_into().map(Val::S8).ok(),
         (true, 16) => whole.try_into().map(Val::S16).ok(),

@@ -29,7 +29,9 @@ impl Function {
         let component = code.component();
         let interface = export.interface.as_deref().and_then(|name| component.get_export_index(None, name));
         match component.get_export(interface.as_ref(), &*export.function) {
-            Some((ComponentItem::ComponentFunc(ty), index)) => Ok(Self { index, signature: Arc::new(Signature::of(&ty)?) }),
+            Some((ComponentItem::ComponentFunc(ty), index)) => {
+                Ok(Self { index, signature: Arc::new(Signature::of(&ty)?) })
+            }
             _ => Err("it is not exported".to_owned()),
         }
     }
@@ -48,7 +50,11 @@ impl Function {
         let arguments = converted
             .filter_map(|value| value.map_err(|fault| faults.push(format!("{} {}", fault.path, fault.message))).ok())
             .collect();
-        if faults.is_empty() { Ok(Call { function: self.clone(), arguments }) } else { Err(invalid(tool, &faults.join("; "))) }
+        if faults.is_empty() {
+            Ok(Call { function: self.clone(), arguments })
+        } else {
+            Err(invalid(tool, &faults.join("; ")))
+        }
     }
 }
 
@@ -70,7 +76,8 @@ impl Errand for Call {
 
     async fn run(self, store: &mut Store<Cell>, instance: Instance) -> wasmtime::Result<Result<ToolOutput, ToolError>> {
         let Function { index, signature } = self.function;
-        let function = instance.get_func(&mut *store, index).ok_or_else(|| wasmtime::format_err!("an export is missing"))?;
+        let function =
+            instance.get_func(&mut *store, index).ok_or_else(|| wasmtime::format_err!("an export is missing"))?;
         let mut results: Vec<_> = signature.result.iter().map(|_| Val::Bool(false)).collect();
         function.call_async(&mut *store, &self.arguments, &mut results).await?;
         drop(self.arguments);
@@ -78,10 +85,14 @@ impl Errand for Call {
         let limit = store.data().budget.output;
         Ok(match (&signature.result, results.pop()) {
             (Some(Shape::Result { err, .. }), Some(Val::Result(Err(value)))) => match err.as_deref().zip(value) {
-                Some((shape, value)) => output(shape, *value, limit).and_then(|said| Err(ToolError::new(text_of(&said)))),
+                Some((shape, value)) => {
+                    output(shape, *value, limit).and_then(|said| Err(ToolError::new(text_of(&said))))
+                }
                 None => Err(ToolError::new("")),
             },
-            (Some(Shape::Result { ok: Some(shape), .. }), Some(Val::Result(Ok(Some(value))))) => output(shape, *value, limit),
+            (Some(Shape::Result { ok: Some(shape), .. }), Some(Val::Result(Ok(Some(value))))) => {
+                output(shape, *value, limit)
+            }
             (Some(Shape::Result { .. }) | None, _) | (_, None) => Ok("ok".into()),
             (Some(shape), Some(value)) => output(shape, value, limit),
         })

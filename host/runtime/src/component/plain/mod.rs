@@ -8,9 +8,9 @@ mod shape;
 mod to_json;
 
 use serde::{Deserialize, Serialize};
+use toolcell_core::ToolSpec;
 use toolcell_core::names::{make_valid, snake_case};
 use toolcell_core::text::list as prose_list;
-use toolcell_core::ToolSpec;
 use wasmtime::component::types::ComponentItem;
 
 pub(super) use self::docs::Docs;
@@ -48,7 +48,8 @@ impl Export {
 
 pub(super) fn list(code: &Code, docs: Option<&Docs>) -> Result<Listing, LoadError> {
     let exports = exports(code);
-    let is_command = exports.iter().any(|export| export.interface.as_deref().is_some_and(|name| name.starts_with("wasi:cli/run")));
+    let is_command =
+        exports.iter().any(|export| export.interface.as_deref().is_some_and(|name| name.starts_with("wasi:cli/run")));
     let mut listing = Listing::default();
     for mut export in exports.into_iter().filter(|export| !export.is_toolchain_plumbing()) {
         export.comment = docs.and_then(|docs| docs.comment(&export)).map(str::to_owned);
@@ -86,7 +87,8 @@ fn exports(code: &Code) -> Vec<Export> {
         match item.ty {
             ComponentItem::ComponentFunc(_) => found.push(export(None, name)),
             ComponentItem::ComponentInstance(interface) => {
-                let functions = interface.exports(engine).filter(|(_, item)| matches!(item.ty, ComponentItem::ComponentFunc(_)));
+                let functions =
+                    interface.exports(engine).filter(|(_, item)| matches!(item.ty, ComponentItem::ComponentFunc(_)));
                 found.extend(functions.map(|(function, _)| export(Some(name), function)));
             }
             _ => {}

@@ -127,7 +127,9 @@ impl Reader {
     }
 
     fn fields<'a>(&mut self, fields: impl Iterator<Item = (&'a str, Type)>) -> Result<Vec<Field>, String> {
-        fields.map(|(name, ty)| Ok(Field { wit_name: name.to_owned(), key: snake_case(name), shape: self.shape(&ty)? })).collect()
+        fields
+            .map(|(name, ty)| Ok(Field { wit_name: name.to_owned(), key: snake_case(name), shape: self.shape(&ty)? }))
+            .collect()
     }
 }
 
@@ -156,7 +158,8 @@ impl fmt::Display for Shape {
 
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parameters: Vec<_> = self.parameters.iter().map(|field| format!("{}: {}", field.key, field.shape)).collect();
+        let parameters: Vec<_> =
+            self.parameters.iter().map(|field| format!("{}: {}", field.key, field.shape)).collect();
         write!(f, "({})", parameters.join(", "))?;
         self.success().map_or(Ok(()), |value| write!(f, " -> {value}"))
     }

@@ -36,9 +36,9 @@ impl Serialize for Json<'_> {
             (Shape::Tuple(shapes), Val::Tuple(items)) => {
                 out.collect_seq(shapes.iter().zip(items).map(|(shape, item)| Json(shape, item)))
             }
-            (Shape::Record(fields), Val::Record(values)) => {
-                out.collect_map(fields.iter().zip(values).map(|(field, (_, value))| (&field.key, Json(&field.shape, value))))
-            }
+            (Shape::Record(fields), Val::Record(values)) => out.collect_map(
+                fields.iter().zip(values).map(|(field, (_, value))| (&field.key, Json(&field.shape, value))),
+            ),
             (Shape::Option(inner), Val::Option(Some(value))) => match **inner {
                 Shape::Option(_) => out.collect_map([("some", Json(inner, value))]),
                 _ => Json(inner, value).serialize(out),
@@ -47,8 +47,12 @@ impl Serialize for Json<'_> {
                 let shape = cases.iter().find(|(name, _)| name == tag).and_then(|(_, shape)| shape.as_ref());
                 out.collect_map([(tag, payload(shape, value))])
             }
-            (Shape::Result { ok, .. }, Val::Result(Ok(value))) => out.collect_map([("ok", payload(ok.as_deref(), value))]),
-            (Shape::Result { err, .. }, Val::Result(Err(value))) => out.collect_map([("err", payload(err.as_deref(), value))]),
+            (Shape::Result { ok, .. }, Val::Result(Ok(value))) => {
+                out.collect_map([("ok", payload(ok.as_deref(), value))])
+            }
+            (Shape::Result { err, .. }, Val::Result(Err(value))) => {
+                out.collect_map([("err", payload(err.as_deref(), value))])
+            }
             _ => Err(S::Error::custom("a value does not match its type")),
         }
     }

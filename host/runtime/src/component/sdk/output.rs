@@ -6,7 +6,10 @@ use toolcell_core::{Content, ErrorKind, Resource, ToolError, ToolOutput, ToolRes
 use crate::bindings::types::{self, Body, EmbeddedResource, Media, ResourceLink};
 use crate::cell::too_large;
 
-pub(super) fn from_wit_answer(answer: Result<types::Output, types::Error>, limit: u64) -> Result<ToolOutput, ToolError> {
+pub(super) fn from_wit_answer(
+    answer: Result<types::Output, types::Error>,
+    limit: u64,
+) -> Result<ToolOutput, ToolError> {
     let answer = answer.map_err(|types::Error { message, suggestion, retryable, .. }| {
         let mut error = ToolError::new(message);
         (error.suggestion, error.retryable) = (suggestion, retryable);
@@ -36,8 +39,12 @@ pub(super) fn from_wit_answer(answer: Result<types::Output, types::Error>, limit
 fn from_wit_content(block: types::Content) -> Content {
     match block {
         types::Content::Text(text) => Content::Text { text },
-        types::Content::Image(Media { mime_type, data }) => Content::Image { mime_type, data: BASE64_STANDARD.encode(data) },
-        types::Content::Audio(Media { mime_type, data }) => Content::Audio { mime_type, data: BASE64_STANDARD.encode(data) },
+        types::Content::Image(Media { mime_type, data }) => {
+            Content::Image { mime_type, data: BASE64_STANDARD.encode(data) }
+        }
+        types::Content::Audio(Media { mime_type, data }) => {
+            Content::Audio { mime_type, data: BASE64_STANDARD.encode(data) }
+        }
         types::Content::Link(ResourceLink { uri, name, description, mime_type }) => {
             Content::ResourceLink { uri, name, description, mime_type }
         }

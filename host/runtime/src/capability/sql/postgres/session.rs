@@ -9,11 +9,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::io::{AsyncRead, Join, ReadBuf, ReadHalf, WriteHalf};
 use tokio::net::TcpStream;
 use tokio_postgres::Client;
 use tokio_postgres::config::Host;
 use tokio_postgres::tls::{MakeTlsConnect, TlsConnect};
+use tokio_util::either::Either;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Fault, Server, with_cause};
@@ -68,25 +69,27 @@ impl Session {
     }
 }
 
-trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<S: AsyncRead + AsyncWrite + Send + Unpin> Duplex for S {}
-type Socket = Box<dyn Duplex>;
+#[cfg(unix)]
+type Stream = Either<TcpStream, tokio::net::UnixStream>;
+#[cfg(not(unix))]
+type Stream = Either<TcpStream, TcpStream>;
+type Socket = Join<Capped<ReadHalf<Stream>>, WriteHalf<Stream>>;
 
 async fn dial(server: &Server) -> io::Result<(Socket, Arc<AtomicU64>)> {
-    let socket: Socket = match &server.host {
+    let socket: Stream = match &server.host {
         Host::Tcp(name) => {
             let stream = TcpStream::connect((name.as_str(), server.port)).await?;
             stream.set_nodelay(true)?;
-            Box::new(stream)
+            Either::Left(stream)
         }
         #[cfg(unix)]
         Host::Unix(folder) => {
-            Box::new(tokio::net::UnixStream::connect(folder.join(format!(".s.PGSQL.{}", server.port))).await?)
+            Either::Right(tokio::net::UnixStream::connect(folder.join(format!(".s.PGSQL.{}", server.port))).await?)
         }
     };
     let (reader, writer) = tokio::io::split(socket);
     let bytes_left = Arc::new(AtomicU64::new(HANDSHAKE_BYTES));
-    Ok((Box::new(tokio::io::join(Capped { reader, bytes_left: bytes_left.clone() }, writer)), bytes_left))
+    Ok((tokio::io::join(Capped { reader, bytes_left: bytes_left.clone() }, writer), bytes_left))
 }
 
 fn tls(server: &Server) -> impl TlsConnect<Socket, Stream: Send + 'static, Future: Send> + Send + use<> {

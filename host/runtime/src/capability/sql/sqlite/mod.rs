@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use rusqlite::fallible_iterator::FallibleIterator;
-use rusqlite::types::{ToSqlOutput, ValueRef};
+use rusqlite::types::ValueRef;
 use rusqlite::{Batch, Connection, ErrorCode, OpenFlags, Statement};
 use tokio::task::JoinHandle;
 use toolcell_core::text::without_bom;
@@ -135,7 +135,7 @@ fn bind(statement: &mut Statement<'_>, parameters: &[Value]) -> Result<(), Fault
             Some(Value::Text(text)) => ValueRef::Text(text.as_bytes()),
             Some(Value::Blob(bytes)) => ValueRef::Blob(bytes),
         };
-        statement.raw_bind_parameter(slot, ToSqlOutput::Borrowed(value))?;
+        statement.raw_bind_parameter(slot, value)?;
     }
     Ok(())
 }
