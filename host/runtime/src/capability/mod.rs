@@ -81,7 +81,6 @@ pub(crate) struct Grants {
 pub(crate) struct Access {
     files: files::Access,
     http: http::Access,
-    sql: sql::Access,
 }
 
 impl Grants {
@@ -121,7 +120,6 @@ impl Grants {
         Ok(Access {
             files: files::Access::new(self, wasi, budget)?,
             http: http::Access::new(self, budget, trail),
-            sql: sql::Access::default(),
         })
     }
 

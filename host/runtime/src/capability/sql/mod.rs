@@ -122,7 +122,3 @@ impl Grant {
         Ok(Self { granted, withheld: withheld.into_keys().collect() })
     }
 }
-
-/// A call holds no connection between its queries.
-#[derive(Default)]
-pub(super) struct Access;
