@@ -1,1 +1,2 @@
 //! Every end-to-end test, in one binary so that wasmtime is linked once.
+mod serve;

@@ -3,9 +3,8 @@
 use reqwest::Method;
 use serde_json::json;
 use toolcell::Toolbox;
-use toolcell_server::{Server, ServerError};
 
-use super::served::{ADMIN, CALLERS, SUPPORT, Served, Tools, serve, serve_with};
+use super::served::{ADMIN, CALLERS, SUPPORT, serve, serve_with};
 use super::wire::{call, fetch, mcp, names, reply, request, stateless, status, text, until};
 
 #[tokio::test]
@@ -58,21 +57,6 @@ async fn removing_the_last_token_opens_nothing() {
     until(async || !tools.host.status().has_tokens).await;
     assert_eq!(status(served.call("echo")).await, 401);
     assert_eq!(status(served.call("echo").bearer_auth(ADMIN)).await, 401);
-}
-
-#[tokio::test]
-async fn an_address_beyond_loopback_needs_tokens() {
-    let open = Tools::new("").await;
-    let refused = Served::start(Server::builder(open.host.clone()), "0.0.0.0:0").await.end().await;
-    assert!(matches!(refused, Err(ServerError::NoTokens(_))));
-
-    let closed = Tools::new(CALLERS).await;
-    let server = || Server::builder(closed.host.clone());
-    for (server, expected) in [(server(), 200), (server().allow_host("tools.example"), 403)] {
-        let served = Served::start(server, "0.0.0.0:0").await;
-        assert_eq!(status(served.call("echo").header("host", "other.example").bearer_auth(ADMIN)).await, expected);
-        assert_eq!(status(served.call("echo").header("host", "tools.example")).await, 401);
-    }
 }
 
 #[tokio::test]

@@ -31,9 +31,11 @@ async fn any_result_is_a_200() {
         assert_eq!((status, &result["is_error"], &result["structured"]), (200, &json!(false), &structured));
     }
     let deep = format!("{}1{}", r#"{"a":"#.repeat(100_000), "}".repeat(100_000));
-    for (tool, body, kind) in
-        [("missing", "{}", "unknown_tool"), ("echo", "what?", "invalid_arguments"), ("echo", &deep, "invalid_arguments")]
-    {
+    for (tool, body, kind) in [
+        ("missing", "{}", "unknown_tool"),
+        ("echo", "what?", "invalid_arguments"),
+        ("echo", &deep, "invalid_arguments"),
+    ] {
         let (status, result) = fetch(served.post(&format!("/v1/tools/{tool}/call"), body)).await;
         assert_eq!((status, &result["error"]["kind"]), (200, &json!(kind)));
     }

@@ -62,8 +62,8 @@ async fn replicas_finish_each_others_approvals_only_with_the_same_key() {
     let question = reply(mcp(&first, &asking_call(json!({})))).await;
     let answer = repeated(json!({}), &question, "accept");
     let replica = || Server::builder(tools.host.clone());
-    let same = Served::start(replica().signing_key([7; 32]), "127.0.0.1:0").await;
-    let other = Served::start(replica(), "127.0.0.1:0").await;
+    let same = Served::start(replica().signing_key([7; 32])).await;
+    let other = Served::start(replica()).await;
     assert_eq!(reply(mcp(&same, &answer)).await["result"]["isError"], false);
     assert_eq!(reply(mcp(&other, &answer)).await["error"]["code"], -32602);
     assert!(replica().signing_key("short").build().is_err());

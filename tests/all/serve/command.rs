@@ -30,14 +30,12 @@ async fn a_setting_that_cannot_hold_is_refused() {
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let taken = taken.local_addr().unwrap().to_string();
     for (flags, cause) in [
-        (&["--http", "0.0.0.0:0"][..], "token"),
-        (&["--http", "0", "--caller", "bot"], "--caller"),
+        (&["--http", "0", "--caller", "bot"][..], "--caller"),
         (&["--http", "0", "--allow-origin", "*"], "origin"),
         (&["--http", &taken], "cannot listen"),
         (&["--http", "70000"], "port"),
         (&["--allow-host", "a.example"], "--http"),
         (&["--drain-timeout", "5"], "unit"),
-        (&["--caller", "nobody"], "nobody"),
     ] {
         let output = soon(command(dir.path(), flags).output()).await.unwrap();
         let log = String::from_utf8_lossy(&output.stderr);

@@ -8,9 +8,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
 use super::served::{FLOOD_CHUNK, Served, serve, serve_with};
-use super::wire::{
-    LAST_WITH_SESSIONS, body, call, hello, mcp, session, soon, stateless, status, until, with_progress,
-};
+use super::wire::{LAST_WITH_SESSIONS, body, call, hello, mcp, session, soon, stateless, status, until, with_progress};
 
 const CALL: &str = "POST /v1/tools/echo/call HTTP/1.1\r\nhost: localhost\r\n";
 

@@ -41,7 +41,7 @@ impl Toolbox for Loading {
 
 async fn loading(list_timeout: Duration) -> (Served, watch::Sender<bool>) {
     let (finish, loaded) = watch::channel(false);
-    (Served::start(Server::builder(Loading(loaded)).list_timeout(list_timeout), "127.0.0.1:0").await, finish)
+    (Served::start(Server::builder(Loading(loaded)).list_timeout(list_timeout)).await, finish)
 }
 
 #[tokio::test]

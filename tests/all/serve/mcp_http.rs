@@ -19,7 +19,7 @@ async fn greet(served: &Served) -> String {
 #[tokio::test]
 async fn another_replica_takes_up_a_session() {
     let (first, tools) = serve("").await;
-    let second = Served::start(Server::builder(tools.host.clone()), "127.0.0.1:0").await;
+    let second = Served::start(Server::builder(tools.host.clone())).await;
     let id = greet(&first).await;
     let reply = reply(mcp(&second, &call(1, "echo", json!({"a": 1}))).header(SESSION, id)).await;
     assert_eq!(reply["result"]["structuredContent"], json!({"a": 1}));

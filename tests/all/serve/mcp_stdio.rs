@@ -45,7 +45,8 @@ async fn a_value_that_is_no_object_is_wrapped_like_its_schema() {
 #[tokio::test]
 async fn failures_are_results_but_an_unknown_tool_is_an_error() {
     let mut server = Process::greeted("[limits]\nfuel = 50_000_000", &[], LAST_WITH_SESSIONS).await;
-    for (tool, kind) in [("add", "invalid_arguments"), ("test_error_handling", "tool_error"), ("churn", "out_of_fuel")] {
+    for (tool, kind) in [("add", "invalid_arguments"), ("test_error_handling", "tool_error"), ("churn", "out_of_fuel")]
+    {
         let result = server.call(tool, json!({})).await;
         assert_eq!((&result["isError"], &result["_meta"]["toolcell/error"]["kind"]), (&json!(true), &json!(kind)));
     }
@@ -124,8 +125,16 @@ async fn many_calls_at_once_are_each_answered() {
 }
 
 #[tokio::test]
+async fn a_misspelt_caller_gets_no_tools_and_a_warning() {
+    let mut server = Process::greeted("[caller.bot]", &["--caller", "bto"], LAST_WITH_SESSIONS).await;
+    assert_eq!(server.ask(request(1, "tools/list", json!({}))).await["result"]["tools"], json!([]));
+    server.until_logged("[caller.bto]").await;
+}
+
+#[tokio::test]
 async fn the_caller_flag_narrows_the_tools() {
-    let mut server = Process::greeted("[caller.bot]\nallow = [\"add\"]", &["--caller", "bot"], LAST_WITH_SESSIONS).await;
+    let mut server =
+        Process::greeted("[caller.bot]\nallow = [\"add\"]", &["--caller", "bot"], LAST_WITH_SESSIONS).await;
     assert_eq!(names(&server.ask(request(1, "tools/list", json!({}))).await["result"]["tools"]), ["add"]);
     assert_eq!(server.ask(call(2, "link", json!({}))).await["error"]["code"], -32602);
 }

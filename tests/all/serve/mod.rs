@@ -4,6 +4,7 @@ mod access;
 mod api;
 mod approval;
 mod command;
+mod hang_up;
 mod limits;
 mod loading;
 mod mcp_http;

@@ -1,5 +1,6 @@
 //! `toolcell serve` as a child process, over the conformance guest.
 
+use std::net::SocketAddr;
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 
@@ -20,9 +21,8 @@ pub(super) fn site(config: &str) -> TempDir {
 }
 
 pub(super) fn command(dir: &Path, flags: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_toolcell-under-test"));
+    let mut command = Command::from(toolcell_tests::cli());
     command.arg("serve").args(flags).current_dir(dir).kill_on_drop(true);
-    command.env("TOOLCELL_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }
@@ -45,8 +45,8 @@ impl Process {
     /// Starts a server and greets it. It has loaded its tools, so no news of them will come between other messages.
     pub(super) async fn greeted(config: &str, flags: &[&str], revision: &str) -> Self {
         let dir = site(config);
-        let mut list = Command::new(env!("CARGO_BIN_EXE_toolcell-under-test"));
-        list.arg("list").current_dir(&dir).env("TOOLCELL_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
+        let mut list = Command::from(toolcell_tests::cli());
+        list.arg("list").current_dir(&dir);
         assert!(soon(list.output()).await.unwrap().status.success());
         let mut process = Self::start(dir, flags);
         assert_eq!(process.ask(hello(revision, json!({}))).await["result"]["protocolVersion"], revision);
@@ -77,6 +77,13 @@ impl Process {
         self.input = None;
     }
 
+    /// Closes both streams, as the death of a client does.
+    pub(super) async fn hang_up(self) -> (ExitStatus, TempDir) {
+        let Self { mut child, input, output, dir } = self;
+        drop((input, output));
+        (soon(child.wait()).await.unwrap(), dir)
+    }
+
     #[cfg(unix)]
     pub(super) fn terminate(&self) {
         use rustix::process::{Pid, Signal, kill_process};
@@ -89,6 +96,12 @@ impl Process {
 
     pub(super) fn log(&self) -> String {
         std::fs::read_to_string(self.dir.path().join("log")).unwrap()
+    }
+
+    /// Where a server that was given `--http` listens.
+    pub(super) async fn address(&self) -> SocketAddr {
+        self.until_logged(", with MCP at").await;
+        self.log().split_once("http://").unwrap().1.split_once(',').unwrap().0.parse().unwrap()
     }
 
     pub(super) async fn until_logged(&self, words: &str) {

@@ -46,7 +46,7 @@ impl Tools {
         let (gate, flooded) = (Arc::new(Semaphore::new(0)), Arc::new(AtomicUsize::new(0)));
         let spec = |name: &str| ToolSpec::new(name, "A tool for tests.", json!({"type": "object"}));
         let (held, count) = (gate.clone(), flooded.clone());
-        let host = Host::builder()
+        let host = toolcell_tests::builder_with_own_engine()
             .config_file(dir.path().join("toolcell.toml"))
             .tools_dir(dir.path().join("tools"))
             .watch(true)
@@ -95,13 +95,13 @@ pub(super) async fn serve(config: &str) -> (Served, Tools) {
 
 pub(super) async fn serve_with(config: &str, set_up: impl FnOnce(ServerBuilder) -> ServerBuilder) -> (Served, Tools) {
     let tools = Tools::new(config).await;
-    (Served::start(set_up(Server::builder(tools.host.clone())), "127.0.0.1:0").await, tools)
+    (Served::start(set_up(Server::builder(tools.host.clone()))).await, tools)
 }
 
 impl Served {
-    pub(super) async fn start(builder: ServerBuilder, address: &str) -> Self {
-        let (server, listener) = (builder.build().unwrap(), TcpListener::bind(address).await.unwrap());
-        let address = ([127, 0, 0, 1], listener.local_addr().unwrap().port()).into();
+    pub(super) async fn start(builder: ServerBuilder) -> Self {
+        let (server, listener) = (builder.build().unwrap(), TcpListener::bind("127.0.0.1:0").await.unwrap());
+        let address = listener.local_addr().unwrap();
         let stop = Arc::new(Notify::new());
         let stopped = stop.clone().notified_owned();
         let task = tokio::spawn(async move { server.serve_http(listener, stopped).await });

@@ -7,7 +7,8 @@ use tokio::net::TcpStream;
 
 use super::served::serve_with;
 use super::wire::{
-    Events, LAST_WITH_SESSIONS, call, events, fetch, hello, mcp, reply, request, session, stateless, status, text, until,
+    Events, LAST_WITH_SESSIONS, call, events, fetch, hello, mcp, reply, request, session, stateless, status, text,
+    until,
 };
 
 const HOUR: Duration = Duration::from_secs(3600);

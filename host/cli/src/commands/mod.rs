@@ -5,6 +5,7 @@ mod call;
 mod inspect;
 mod list;
 mod new;
+mod serve;
 mod test;
 
 use std::io::{self, Write};
@@ -20,6 +21,8 @@ pub(crate) enum Command {
     Call(call::Args),
     /// Run the tool calls in a model's response, read from stdin, and print the messages that answer them
     Answer(answer::Args),
+    /// Serve the tools over MCP on stdio, or over HTTP, and reload them as their files change
+    Serve(serve::Args),
     /// Show a component's tools, imports and hash, and the grants that it could use
     Inspect(inspect::Args),
     /// Start a tool in Rust, Python or JavaScript
@@ -35,7 +38,7 @@ pub(crate) enum Command {
 
 impl Command {
     pub(crate) fn is_server(&self) -> bool {
-        false
+        matches!(self, Self::Serve(_))
     }
 
     pub(crate) async fn run(self, options: &Options) -> anyhow::Result<ExitCode> {
@@ -43,6 +46,7 @@ impl Command {
             Self::List(args) => list::run(args, options).await,
             Self::Call(args) => call::run(args, options).await,
             Self::Answer(args) => answer::run(args, options).await,
+            Self::Serve(args) => serve::run(args, options).await,
             Self::Inspect(args) => inspect::run(args).await,
             Self::New(args) => new::run(args, options).await,
             Self::Test(args) => test::run(args, options).await,

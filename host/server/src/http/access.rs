@@ -116,3 +116,60 @@ fn preflight(headers: &HeaderMap) -> Response {
 fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
     headers.get(name).map(|value| value.to_str().unwrap_or_default())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use axum::body::Body;
+    use toolcell_core::{BoxFuture, Status, ToolCall, ToolResult, ToolSpec};
+
+    use super::*;
+    use crate::shutdown::Shutdown;
+
+    struct NoTools {
+        has_tokens: bool,
+    }
+
+    impl Toolbox for NoTools {
+        fn tools_for(&self, _: Option<&str>) -> Vec<ToolSpec> {
+            Vec::new()
+        }
+
+        fn execute(&self, _: ToolCall) -> BoxFuture<'_, ToolResult> {
+            Box::pin(std::future::pending())
+        }
+
+        fn status(&self) -> Status {
+            let mut status = Status::default();
+            status.has_tokens = self.has_tokens;
+            status
+        }
+    }
+
+    fn access_at(address: &str, has_tokens: bool, hosts: &[String]) -> Result<Access, ServerError> {
+        let tools = Tools::new(Arc::new(NoTools { has_tokens }), Shutdown::default(), Duration::ZERO);
+        let access = Access::new(Arc::new(tools), Sites::new(hosts, &[])?, false);
+        access.listen_on(address.parse().unwrap()).map(|()| access)
+    }
+
+    #[test]
+    fn an_address_beyond_loopback_needs_tokens() {
+        for address in ["127.0.0.1:80", "127.0.0.2:80", "[::1]:80", "[::ffff:127.0.0.1]:80"] {
+            assert!(access_at(address, false, &[]).unwrap().identify(&HeaderMap::new()).is_ok(), "{address}");
+        }
+        for address in ["0.0.0.0:80", "[::]:80", "192.0.2.1:80"] {
+            assert!(matches!(access_at(address, false, &[]), Err(ServerError::NoTokens(_))), "{address}");
+            assert!(access_at(address, true, &[]).unwrap().identify(&HeaderMap::new()).is_err(), "{address}");
+        }
+    }
+
+    #[test]
+    fn beyond_loopback_any_host_passes_until_one_is_named() {
+        let request = Request::builder().header(HOST, "other.example").body(Body::empty()).unwrap();
+        let passes = |address, hosts: &[String]| access_at(address, true, hosts).unwrap().check_site(&request).is_ok();
+        assert!(passes("0.0.0.0:80", &[]));
+        assert!(!passes("0.0.0.0:80", &["tools.example".to_owned()]));
+        assert!(!passes("127.0.0.1:80", &[]));
+    }
+}
