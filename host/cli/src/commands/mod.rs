@@ -5,6 +5,7 @@ mod call;
 mod inspect;
 mod list;
 mod new;
+mod run;
 mod serve;
 mod test;
 
@@ -23,6 +24,8 @@ pub(crate) enum Command {
     Answer(answer::Args),
     /// Serve the tools over MCP on stdio, or over HTTP, and reload them as their files change
     Serve(serve::Args),
+    /// Send a prompt to a model and run the tools that it calls, until it answers
+    Run(run::Args),
     /// Show a component's tools, imports and hash, and the grants that it could use
     Inspect(inspect::Args),
     /// Start a tool in Rust, Python or JavaScript
@@ -47,6 +50,7 @@ impl Command {
             Self::Call(args) => call::run(args, options).await,
             Self::Answer(args) => answer::run(args, options).await,
             Self::Serve(args) => serve::run(args, options).await,
+            Self::Run(args) => run::run(args, options).await,
             Self::Inspect(args) => inspect::run(args).await,
             Self::New(args) => new::run(args, options).await,
             Self::Test(args) => test::run(args, options).await,

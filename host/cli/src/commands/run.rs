@@ -17,10 +17,8 @@ use toolcell_core::text::without_bom;
 use self::display::Display;
 use self::settings::{LoopArgs, ModelArgs};
 use self::transcript::Transcript;
-use super::answer::read_stdin;
 use crate::{Options, terminal};
 
-/// Send a prompt to a model and run the tools that it calls, until it answers
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// What to ask, or - to read it from stdin. Leave it out for a chat
@@ -43,7 +41,8 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args, options: &Options) -> anyhow::Result<ExitCode> {
     // Whatever can be refused is refused before the tools load, which may take a while.
     let client = args.model.client()?;
-    let prompt = args.prompt.map(|prompt| if prompt == "-" { read_stdin() } else { Ok(prompt) }).transpose()?;
+    let prompt =
+        args.prompt.map(|prompt| if prompt == "-" { terminal::read_stdin() } else { Ok(prompt) }).transpose()?;
     ensure!(prompt.as_ref().is_none_or(|prompt| !prompt.trim().is_empty()), "the prompt is empty");
     let transcript = args.transcript.map(Transcript::open).transpose()?;
     let resumed = transcript.as_ref().map(Transcript::read).transpose()?.flatten();

@@ -10,6 +10,8 @@ use toolcell::ToolResult;
 use toolcell::model::{Event, ModelError, Outcome, Stop};
 use toolcell_core::text::{one_line, printable, shorten};
 
+use crate::terminal;
+
 const MAX_ARGUMENTS_CHARS: usize = 80;
 const MAX_ERROR_CHARS: usize = 200;
 
@@ -53,6 +55,7 @@ impl Display {
                 Ok(())
             }
             Event::TurnEnd { .. } => self.end_line(),
+            Event::ToolUpdate { event, .. } => terminal::show_event(&event),
             Event::ToolResult { index, result, .. } => self.call(index, &result),
             Event::Retry { reason, wait_ms } => {
                 self.note(style("retry:").yellow().for_stderr(), &format!("{reason}; asking again in {wait_ms} ms"))
@@ -128,5 +131,5 @@ impl Voice {
 }
 
 fn json_line(value: &impl Serialize) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", serde_json::to_string(value)?)
+    terminal::print_text(&serde_json::to_string(value)?)
 }

@@ -32,7 +32,7 @@ impl Transcript {
         };
         match without_bom(&text).trim_end() {
             "" => Ok(None),
-            json => serde_json::from_str(json).with_context(|| self.cannot("read")),
+            json => serde_json::from_str(json).map(Some).with_context(|| self.cannot("read")),
         }
     }
 
