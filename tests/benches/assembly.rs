@@ -7,14 +7,15 @@ use serde_json::{Value, json};
 use toolcell::Arguments;
 use toolcell::model::{Format, StreamReader};
 
+use crate::measure::{Target, report};
+
 const MIB: usize = 1 << 20;
 const DELTA_BYTES: usize = 20;
 const PACKET_BYTES: usize = 16 << 10;
 const ROUNDS: usize = 5;
 
 /// Prints, for each format that streams arguments in pieces, the time for 10 MiB over the time for 1 MiB.
-pub fn run() {
-    println!("Stream assembly from {DELTA_BYTES}-byte deltas, best of {ROUNDS} (in step with size: 10x)");
+pub(crate) fn run() {
     for format in [Format::OpenAi, Format::OpenAiResponses, Format::Anthropic] {
         let samples = [MIB, 10 * MIB].map(|bytes| Sample::new(format, bytes));
         let mut best = [Duration::MAX; 2];
@@ -22,7 +23,8 @@ pub fn run() {
             best.iter_mut().zip(&samples).for_each(|(best, sample)| *best = sample.time().min(*best));
         }
         let [small, large] = best;
-        println!("  {format:<17} 1 MiB {small:>8.1?}   10 MiB {large:>8.1?}   {:.1}x", large.div_duration_f64(small));
+        let work = format!("10 MiB over 1 MiB of arguments in {DELTA_BYTES}-byte deltas, {format}");
+        report(&work, &format!("{large:.1?}, against {small:.1?}"), large.div_duration_f64(small), "x", Target::None);
     }
 }
 

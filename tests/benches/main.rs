@@ -1,0 +1,32 @@
+//! The library's benchmarks. Each row is a line of JSON on stdout. Arguments name the benchmarks to run.
+
+#![expect(clippy::unwrap_used, reason = "a benchmark that goes wrong must fail")]
+
+mod assembly;
+mod bare;
+mod calls;
+mod crowd;
+mod measure;
+mod payload;
+mod reload;
+
+const BENCHMARKS: &[(&str, fn())] = &[
+    ("echo", calls::echo),
+    ("composite", calls::composite),
+    ("threads", calls::threads),
+    ("spinning", crowd::spinning),
+    ("waiting", crowd::waiting),
+    ("payload", payload::run),
+    ("assembly", assembly::run),
+    ("reload", reload::run),
+];
+
+fn main() {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    match &args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [payload::ONE_CASE, guest, tool, bytes] => payload::measure_one(guest, tool, bytes.parse().unwrap()),
+        // A process for each, so that none measures what another left in memory.
+        [] => BENCHMARKS.iter().for_each(|(name, _)| print!("{}", measure::in_new_process(&[name]))),
+        names => names.iter().for_each(|name| BENCHMARKS.iter().find(|(known, _)| known == name).unwrap().1()),
+    }
+}
