@@ -84,4 +84,6 @@ fn explain(tool: &str, fault: syntax::Fault) -> ToolError {
 }
 
 #[cfg(test)]
+mod properties;
+#[cfg(test)]
 mod tests;

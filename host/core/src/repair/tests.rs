@@ -1,5 +1,3 @@
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
@@ -240,24 +238,4 @@ fn the_record_of_repairs_is_bounded() {
     assert_eq!(accepted.value, json!({"ids": vec![1; 20_000]}));
     assert_eq!(accepted.repairs.len(), 101);
     assert_eq!(accepted.repairs[100].message, "made 19900 more repairs");
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
-
-    #[test]
-    fn any_text_is_refused_or_ends_valid(
-        sent in r#"(\{|\}|\[|\]|"(n|t|ids|point)":|"|\\|,|1|\.50|é|null|```|\n){0,12}"#,
-    ) {
-        let schema = Schema::for_input(&usual()).unwrap();
-        if let Ok(accepted) = accept("f", text(&sent), &schema, true) {
-            prop_assert!(schema.accepts(&accepted.value));
-        }
-    }
-
-    #[test]
-    fn a_repair_changes_no_field_that_was_valid(t in r#"[0-9]{1,3}|true|null|\[1\]|\PC*"#, n: i64) {
-        let accepted = run(&usual(), text(&json!({"t": t, "n": n.to_string()}).to_string())).unwrap();
-        prop_assert_eq!(accepted.value, json!({"t": t, "n": n}));
-    }
 }

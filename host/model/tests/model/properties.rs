@@ -1,4 +1,4 @@
-//! The parsers under generated input. `PROPTEST_CASES` sets how many cases run.
+//! The parsers under generated input. For a long run, set `PROPTEST_CASES` and `PROPTEST_RNG_SEED`.
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -53,6 +53,39 @@ fn changes() -> impl Strategy<Value = Vec<(Index, Value)>> {
     prop::collection::vec((any::<Index>(), any_json()), 1..5)
 }
 
+/// Where to cut, how much to take out, and what to put in: noise, and a copy of what stands at another place.
+type Splice = (Index, usize, Vec<u8>, Index, usize);
+
+fn splices() -> impl Strategy<Value = Vec<Splice>> {
+    let noise = prop::collection::vec(prop_oneof![any::<u8>(), select(&b"\r\n:,{}[]\"\\09"[..])], 0..3);
+    let len = || prop_oneof![3 => Just(0), 2 => 1..4_usize, 1 => 4..400_usize];
+    prop::collection::vec((any::<Index>(), len(), noise, any::<Index>(), len()), 1..4)
+}
+
+fn spliced(text: &str, splices: Vec<Splice>) -> Vec<u8> {
+    let mut bytes = text.as_bytes().to_vec();
+    for (place, removed, mut inserted, source, copied) in splices {
+        inserted.extend(bytes.iter().skip(source.index(bytes.len() + 1)).take(copied));
+        let start = place.index(bytes.len() + 1);
+        bytes.splice(start..bytes.len().min(start + removed), inserted);
+    }
+    bytes
+}
+
+/// Any mix of the events in the format's streams: lost, repeated and out of order.
+fn reshuffled(format: Format, picks: &[Index]) -> String {
+    let streams = fixture(format, "calls") + &fixture(format, "answer");
+    let events = Vec::from_iter(streams.lines().filter(|line| line.starts_with("data:")));
+    picks.iter().map(|pick| format!("{}\n\n", pick.get(&events))).collect()
+}
+
+/// However it is split, `stream` reads the same, and is refused or gives a usable turn.
+fn assert_sound(format: Format, stream: &[u8], piece_len: usize) {
+    let whole = read_pieces(format, [stream]);
+    whole.0.iter().for_each(assert_usable);
+    assert_eq!(without_ids(read_pieces(format, stream.chunks(piece_len))), without_ids(whole));
+}
+
 /// Whatever was read can be answered, sent back in any format, and saved.
 fn assert_usable(turn: &Turn) {
     let mut ids = std::collections::HashSet::new();
@@ -89,17 +122,32 @@ proptest! {
     }
 
     #[test]
-    fn a_stream_with_any_bytes_reads_the_same_however_it_is_split(
+    fn a_mutated_stream_reads_the_same_however_it_is_split(
         format in select(&STREAMED[..]),
-        noise in prop::collection::vec((any::<Index>(), prop_oneof![any::<u8>(), select(&b"\r\n:{}\""[..])]), 0..4),
+        kind in select(&["calls", "answer"][..]),
+        splices in splices(),
         piece_len in 1..200_usize,
     ) {
-        let mut bytes = fixture(format, "calls").into_bytes();
-        for (place, byte) in noise {
-            bytes.insert(place.index(bytes.len()), byte);
-        }
-        let whole = without_ids(read_pieces(format, [&bytes[..]]));
-        prop_assert_eq!(without_ids(read_pieces(format, bytes.chunks(piece_len))), whole);
+        assert_sound(format, &spliced(&fixture(format, kind), splices), piece_len);
+    }
+
+    #[test]
+    fn events_in_any_order_are_refused_or_usable(
+        format in select(&STREAMED[..]),
+        picks in prop::collection::vec(any::<Index>(), 0..24),
+        piece_len in 1..200_usize,
+    ) {
+        assert_sound(format, reshuffled(format, &picks).as_bytes(), piece_len);
+    }
+
+    #[test]
+    fn any_bytes_are_refused_or_usable(
+        format in select(&STREAMED[..]),
+        lines in prop::collection::vec((select(&["", "data:", "\n\ndata: {\""][..]), any::<Vec<u8>>()), 0..4),
+        piece_len in 1..20_usize,
+    ) {
+        let stream = Vec::from_iter(lines.into_iter().flat_map(|(start, noise)| start.bytes().chain(noise)));
+        assert_sound(format, &stream, piece_len);
     }
 
     #[test]
@@ -136,7 +184,20 @@ proptest! {
     }
 
     #[test]
-    fn any_text_reads_as_a_prompt_turn(text in r#"(TOOL:|ARGS:|TOOL: f ARGS:|json|\{|\}|"|\\|,|`|\*|\n| |é|1){0,24}"#) {
+    fn any_text_reads_as_a_prompt_turn(
+        text in r#"(TOOL:|ARGS:|TOOL: f ARGS:|json|\{|\}|"|\\|,|`|\*|\n| |é|1|(?s:.){1,4}){0,24}"#,
+    ) {
         assert_usable(&Format::Prompt.read(&text.into()).unwrap());
+    }
+
+    #[test]
+    fn a_mutated_prompt_call_has_only_arguments_that_the_model_wrote(arguments in any_arguments(), splices in splices()) {
+        let text = format!("First:\nTOOL: f\nARGS: {arguments}\n**TOOL:** `g`\nARGS:\n```json\n{arguments:#}\n```");
+        let text = String::from_utf8_lossy(&spliced(&text, splices)).into_owned();
+        let turn = Format::Prompt.read(&text.as_str().into()).unwrap();
+        assert_usable(&turn);
+        for arguments in arguments_of(turn) {
+            prop_assert!(matches!(arguments, Arguments::Text(sent) | Arguments::CutOff(sent) if text.contains(&sent)), "{:?}", text);
+        }
     }
 }
