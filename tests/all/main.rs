@@ -1,2 +1,3 @@
 //! Every end-to-end test, in one binary so that wasmtime is linked once.
+mod model;
 mod serve;

@@ -1,0 +1,79 @@
+//! Several prompts: chats and transcripts.
+
+use serde_json::json;
+use toolcell_tests::Site;
+
+use super::process::finish;
+use super::provider::{Provider, calls, fails, fixture, says};
+
+const SAVED: &[&str] = &["Go.", "--transcript", "chat.json"];
+
+#[tokio::test]
+async fn a_chat_takes_each_line_and_remembers_the_earlier_ones() {
+    let provider = Provider::new([says("One."), says("Two.")]).await;
+    let site = Site::new(&[], "");
+    let ended = finish(provider.start(&site, &[]), "\u{feff}First.\r\n\r\nSecond.").await;
+    assert_eq!((ended.status, ended.stdout.as_str()), (0, "One.\nTwo.\n"), "{ended:?}");
+    assert_eq!(provider.heard("user"), ["First.", "Second."]);
+    assert_eq!(provider.heard("assistant"), ["One."]);
+}
+
+#[tokio::test]
+async fn a_chat_goes_on_without_a_prompt_that_the_provider_refused() {
+    let (site, provider) = (Site::new(&[], ""), Provider::new([fails(400, "Too long"), says("Fine.")]).await);
+    let events = finish(provider.start(&site, &["--json"]), "Long.\nShort.\n").await.events();
+    assert_eq!(events[0], json!({"type": "error", "message": "the model's server answered 400: Too long"}));
+    assert_eq!(events.last().unwrap()["stop"], "answered");
+    assert_eq!(provider.heard("user"), ["Short."]);
+}
+
+#[tokio::test]
+async fn a_transcript_resumes_with_its_system_prompt_tools_and_signatures() {
+    let site = Site::new(&["calculator"], "");
+    let replies = ["calls", "answer", "answer"].map(|kind| fixture("anthropic", kind));
+    let provider = Provider::speaking("anthropic", replies).await;
+    assert_eq!(provider.run(&site, &[SAVED, &["--system", "Be brief."]].concat()).await.status, 0);
+
+    site.install("echo", "echo.wasm");
+    site.write("chat.json", format!("\u{feff}{}", site.read("chat.json").replace('\n', "\r\n")));
+    assert_eq!(provider.run(&site, SAVED).await.status, 0);
+    let [_, before, after] = &provider.requests()[..] else { panic!("expected three requests") };
+    assert_eq!((&after["system"], &after["tools"]), (&json!("Be brief."), &before["tools"]));
+    assert!(after["messages"].as_array().unwrap().starts_with(before["messages"].as_array().unwrap()));
+    assert_eq!(after["messages"][1]["content"][0]["signature"], "c2lnbmVk");
+
+    provider.run(&site, &[SAVED, &["--system", "Be long."]].concat()).await.assert_refused("another system prompt");
+}
+
+#[tokio::test]
+async fn a_transcript_grants_nothing_that_the_config_has_taken_away() {
+    let site = Site::new(&["echo"], "");
+    let provider = Provider::new([says("Hello."), calls(&[("echo", json!({"text": "hi"}))]), says("Sorry.")]).await;
+    provider.run(&site, SAVED).await;
+    site.write("toolcell.toml", "[tool.echo]\nenabled = false");
+    provider.run(&site, SAVED).await;
+    assert!(provider.heard("tool")[0].starts_with("Error: "));
+}
+
+#[tokio::test]
+async fn a_file_that_is_no_transcript_is_refused_and_left_alone() {
+    let (site, provider) = (Site::new(&[], ""), Provider::new([]).await);
+    for (content, cause) in [("My notes", "chat.json"), ("null", "chat.json"), (r#"{"version": 2}"#, "version is 2")] {
+        site.write("chat.json", content);
+        provider.run(&site, SAVED).await.assert_refused(cause);
+        assert_eq!(site.read("chat.json"), content);
+    }
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_transcript_is_saved_through_a_link_and_for_its_owner_alone() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let site = Site::new(&[], "");
+    site.write("kept/chat.json", "");
+    symlink("kept/chat.json", site.path("chat.json")).unwrap();
+    Provider::new([says("Hello.")]).await.run(&site, SAVED).await;
+    assert!(site.read("kept/chat.json").contains("Hello."));
+    assert_eq!(site.path("kept/chat.json").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}

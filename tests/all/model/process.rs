@@ -1,0 +1,57 @@
+//! The command as a child process.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::io::AsyncWriteExt;
+use tokio::process::{Child, Command};
+use toolcell_tests::Site;
+
+pub(super) const KEY: &str = "sk-not-a-real-key";
+const PATIENCE: Duration = Duration::from_secs(120);
+
+#[derive(Debug)]
+pub(super) struct Ended {
+    pub(super) status: i32,
+    pub(super) stdout: String,
+    pub(super) stderr: String,
+}
+
+impl Ended {
+    /// What a command that must have succeeded printed.
+    #[track_caller]
+    pub(super) fn json(&self) -> Value {
+        assert_eq!(self.status, 0, "{self:?}");
+        self.stdout.parse().unwrap()
+    }
+
+    pub(super) fn events(&self) -> Vec<Value> {
+        self.stdout.lines().map(|line| line.parse().unwrap()).collect()
+    }
+
+    #[track_caller]
+    pub(super) fn assert_refused(&self, cause: &str) {
+        assert!(self.status == 2 && self.stdout.is_empty() && self.stderr.contains(cause), "{cause}: {self:?}");
+    }
+}
+
+pub(super) fn start(site: &Site, args: &[&str]) -> Child {
+    let mut command = Command::from(site.cli());
+    command.envs(["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"].map(|name| (name, KEY)));
+    command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command.kill_on_drop(true).spawn().unwrap()
+}
+
+/// Gives `child` the last of its input, and waits for it.
+pub(super) async fn finish(mut child: Child, stdin: impl AsRef<[u8]>) -> Ended {
+    // A command that refuses its flags reads nothing.
+    let _ = child.stdin.as_mut().unwrap().write_all(stdin.as_ref()).await;
+    let output = soon(child.wait_with_output()).await.unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Ended { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+}
+
+pub(super) async fn soon<T>(future: impl Future<Output = T>) -> T {
+    tokio::time::timeout(PATIENCE, future).await.expect("the command hangs")
+}
