@@ -1,6 +1,6 @@
 //! Builds every example tool and test guest, once for each run.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
@@ -15,7 +15,7 @@ pub fn guest(name: &str) -> PathBuf {
 
 fn build() -> PathBuf {
     let target_dir = crate::profile_dir().parent().unwrap().to_owned();
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../scripts/build-guests");
+    let script = crate::repository().join("scripts/build-guests");
     let built = Command::new(script).env("CARGO_TARGET_DIR", &target_dir).output().unwrap();
     assert!(built.status.success(), "the guests do not build:\n{}", String::from_utf8_lossy(&built.stderr));
     target_dir.join("wasm32-wasip2/guest")

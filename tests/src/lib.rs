@@ -3,9 +3,11 @@
 #![expect(clippy::unwrap_used, reason = "a test that cannot be set up must fail")]
 
 mod guests;
+#[cfg(doctest)]
+mod manual;
 mod site;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
@@ -13,6 +15,11 @@ use toolcell::{Engine, Host, HostBuilder};
 
 pub use self::guests::guest;
 pub use self::site::Site;
+
+/// The root of this repository.
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
 
 /// The directory of the profile that is running, such as `target/debug`.
 fn profile_dir() -> PathBuf {

@@ -55,9 +55,13 @@ impl Options {
                 builder
             }
         };
-        let tools = self.tools.clone();
+        let (tools, caller) = (self.tools.clone(), self.caller.clone());
         Ok(builder.configure(move |config| {
             config.tools_dir = tools.clone().or(config.tools_dir.take()).or_else(|| Some(DEFAULT_TOOLS.into()));
+            let is_known = |name: &str| config.caller.is_empty() || config.caller.contains_key(name);
+            if let Some(caller) = caller.as_deref().filter(|caller| !is_known(caller) && !is_known("*")) {
+                tracing::warn!("the caller {caller:?} has no section in the config, and so no tools");
+            }
         }))
     }
 

@@ -1,0 +1,118 @@
+//! The README and the manual are true: their commands run, their configs parse and their links lead somewhere.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use regex::Regex;
+use toolcell::config::Config;
+use toolcell_tests::{Site, cache_dir, cli, repository};
+
+fn manual() -> Vec<PathBuf> {
+    fs::read_dir(repository().join("docs"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|extension| extension == "md"))
+        .collect()
+}
+
+fn pages() -> impl Iterator<Item = (PathBuf, String)> {
+    manual().into_iter().chain([repository().join("README.md")]).map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
+}
+
+/// The code blocks whose fence says exactly `language`.
+fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
+    page.split("\n```").skip(1).step_by(2).filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
+}
+
+/// The repository as `scripts/demo` leaves it, with the command in `bin`.
+fn after_the_demo() -> Site {
+    let tools = ["calculator", "database", "fetch", "files", "json_query", "memory", "weather"];
+    let site = Site::new(&tools, &fs::read_to_string(repository().join("toolcell.toml")).unwrap());
+    fs::create_dir(site.path("bin")).unwrap();
+    std::os::unix::fs::symlink(cli().get_program(), site.path("bin/toolcell")).unwrap();
+    std::os::unix::fs::symlink(repository().join("example-tools"), site.path("example-tools")).unwrap();
+    site
+}
+
+fn stdout_of(command: &str, site: &Site) -> String {
+    let path = format!("{}:{}", site.path("bin").display(), std::env::var("PATH").unwrap());
+    let mut shell = Command::new("sh");
+    shell.args(["-c", command]).current_dir(site.path("")).env("PATH", path).env("TOOLCELL_CACHE_DIR", cache_dir());
+    let output = shell.output().unwrap();
+    eprint!("$ {command}\n{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn every_console_example_prints_what_it_shows() {
+    let step = Regex::new(r"(?s)^((?:[^\n]*\\\n)*[^\n]*)\n?(.*)$").unwrap();
+    let mut ran = 0;
+    for (path, page) in pages() {
+        let site = after_the_demo();
+        for block in blocks(&page, "console") {
+            for (_, [command, shown]) in format!("\n{block}").split("\n$ ").skip(1).map(|text| step.captures(text).unwrap().extract()) {
+                let pattern = regex::escape(shown.trim_end()).replace('…', ".*");
+                let printed = stdout_of(command, &site);
+                let is_shown = Regex::new(&format!("(?s)^{pattern}$")).unwrap().is_match(printed.trim_end());
+                assert!(is_shown, "{}: `{command}` printed\n{printed}", path.display());
+                ran += 1;
+            }
+        }
+    }
+    assert!(ran > 0);
+}
+
+#[test]
+fn the_demo_shows_two_results_a_bad_argument_and_a_runaway() {
+    let printed = stdout_of("toolcell answer --format anthropic < example-tools/turn.json", &after_the_demo());
+    let messages: serde_json::Value = serde_json::from_str(&printed).unwrap();
+    let results = messages[0]["content"].as_array().unwrap();
+    let expected = [("42", false), ("Oolong", false), ("/units must be", true), ("fuel", true)];
+    assert_eq!(results.len(), expected.len());
+    for (result, (words, is_error)) in results.iter().zip(expected) {
+        assert!(result["content"].to_string().contains(words), "{result}");
+        assert_eq!(result["is_error"] == true, is_error, "{result}");
+    }
+}
+
+#[test]
+fn every_config_example_parses() {
+    for (path, page) in pages() {
+        for block in blocks(&page, "toml") {
+            Config::from_toml(block, &path).unwrap();
+        }
+    }
+}
+
+#[test]
+fn every_link_leads_to_a_file() {
+    let link = Regex::new(r"\]\(([^)#:]+)[)#]").unwrap();
+    for (path, page) in pages() {
+        for (_, [target]) in link.captures_iter(&page).map(|link| link.extract()) {
+            assert!(path.with_file_name(target).exists(), "{} links to {target}", path.display());
+        }
+    }
+}
+
+#[test]
+fn every_page_is_in_the_readme_and_has_its_rust_compiled() {
+    let read = |file: &str| fs::read_to_string(repository().join(file)).unwrap();
+    for page in manual() {
+        let name = Path::new("docs").join(page.file_name().unwrap()).display().to_string();
+        assert!(read("README.md").contains(&name), "the README lacks {name}");
+        let has_rust = read(&name).contains("```rust");
+        assert!(!has_rust || read("tests/src/manual.rs").contains(&name), "tests/src/manual.rs lacks {name}");
+    }
+}
+
+#[test]
+fn every_test_that_holds_a_promise_exists() {
+    let page = fs::read_to_string(repository().join("docs/security.md")).unwrap();
+    let listed = Command::new(std::env::current_exe().unwrap()).arg("--list").output().unwrap().stdout;
+    let (listed, test) = (String::from_utf8(listed).unwrap(), Regex::new(r"`([a-z_]+(?:::[a-z0-9_]+)+)`").unwrap());
+    assert!(test.is_match(&page));
+    for (_, [name]) in test.captures_iter(&page).map(|test| test.extract()) {
+        assert!(listed.lines().any(|line| line.starts_with(&format!("{name}:"))), "there is no test {name}");
+    }
+}
