@@ -19,6 +19,8 @@ pub(crate) struct Strict {
     /// Every property must be required, so an optional one also takes `null`.
     requires_all: bool,
     takes_refs: bool,
+    /// A list of values stands alone, with no `type` beside it.
+    bare_enums: bool,
     tools: usize,
     optional_properties: usize,
     unions: usize,
@@ -37,13 +39,21 @@ pub(super) const OPENAI: Strict = Strict {
     ],
     requires_all: true,
     takes_refs: true,
+    bare_enums: false,
     tools: usize::MAX,
     optional_properties: usize::MAX,
     unions: usize::MAX,
 };
 
-pub(super) const ANTHROPIC: Strict =
-    Strict { keywords: &[], requires_all: false, takes_refs: false, tools: 20, optional_properties: 24, unions: 16 };
+pub(super) const ANTHROPIC: Strict = Strict {
+    keywords: &[],
+    requires_all: false,
+    takes_refs: false,
+    bare_enums: true,
+    tools: 20,
+    optional_properties: 24,
+    unions: 16,
+};
 
 /// How much of what the provider caps in each schema is used.
 #[derive(Default)]
@@ -76,6 +86,9 @@ impl Strict {
         size.enum_values += schema.get("enum").map_or(0, |values| items(values).len());
         if schema.contains_key("anyOf") || schema.get("type").is_some_and(Value::is_array) {
             self.unions = self.unions.checked_sub(1)?;
+        }
+        if self.bare_enums && schema.contains_key("enum") && !has_type(schema, "object") && !has_type(schema, "array") {
+            schema.remove("type");
         }
         for (keyword, _, child) in subschemas(schema) {
             if keyword != "additionalProperties" {

@@ -88,6 +88,13 @@ fn strict_mode_closes_objects_and_lets_optional_fields_be_null() {
 }
 
 #[test]
+fn anthropics_strict_mode_gets_an_enum_with_no_type_beside_it() {
+    let tool = with(json!({"unit": {"type": ["string", "null"], "enum": ["c", null]}}));
+    let definitions = Format::Anthropic.strict_definitions(&[tool]).unwrap();
+    assert_eq!(definitions[0]["input_schema"]["properties"]["unit"], json!({"enum": ["c", null]}));
+}
+
+#[test]
 fn a_tool_that_strict_mode_cannot_hold_is_defined_as_usual() {
     let map = json!({"type": "object", "additionalProperties": {"type": "string"}});
     let definition = strict(with(json!({"headers": map})));
