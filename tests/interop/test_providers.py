@@ -4,6 +4,8 @@ import asyncio
 import copy
 import functools
 import json
+import os
+import select
 import shutil
 import subprocess
 import threading
@@ -272,3 +274,39 @@ def test_a_transcript_resumes_with_every_other_provider(cli, provider, first, tm
         cli("run", PROMPT, "--provider", format, "--model", "m", *where)
         CHECK[format](provider.requests[-1])
         assert "Division by zero" in json.dumps(provider.requests[-1])
+
+
+def test_a_chat_at_a_terminal_asks_about_each_call(toolcell, guest, provider, tmp_path):
+    (tmp_path / "tools").mkdir()
+    shutil.copy(guest("calculator"), tmp_path / "tools")
+    (tmp_path / "toolcell.toml").write_text('[tool.calculate]\napproval = "ask"')
+    provider.streams = [stream("openai", "calls"), stream("openai", "answer")]
+    command = [toolcell, "run", "--provider", "openai", "--model", "m", "--base-url", provider.url]
+    ours, theirs = os.openpty()
+
+    def shown_up_to(cue):
+        shown = b""
+        while not shown.endswith(cue):
+            assert select.select([ours], [], [], 60)[0], shown
+            shown += os.read(ours, 1)
+        return shown
+
+    env = {**os.environ, "OPENAI_API_KEY": ""}
+    with subprocess.Popen(command, cwd=tmp_path, env=env, stdin=theirs, stdout=theirs, stderr=theirs) as chat:
+        try:
+            shown_up_to(b"> ")
+            os.write(ours, PROMPT.encode() + b"\n")
+            for _ in range(2):
+                question = shown_up_to(b"[y/N] ").rpartition(b"expression")[2]
+                os.write(ours, b"y\n" if b"2 + 3" in question else b"n\n")
+            assert b"the second has no value." in shown_up_to(b"\n> ")
+            os.write(ours, b"\x04")
+            assert chat.wait(60) == 0
+        finally:
+            chat.kill()
+            os.close(ours)
+            os.close(theirs)
+
+    approved, refused = (message["content"] for message in provider.requests[1]["messages"][-2:])
+    assert approved == "5"
+    assert refused.startswith("Error: ") and "Division by zero" not in refused

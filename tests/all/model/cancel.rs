@@ -2,20 +2,12 @@
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::AsyncWriteExt;
 use tokio::process::Child;
 use toolcell_tests::Site;
 
-use super::process::{finish, soon};
+use super::process::{finish, until_printed};
 use super::provider::{Provider, calls, says, stalls};
-
-async fn until_printed(child: &mut Child, words: &str) {
-    let mut printed = Vec::new();
-    while !printed.ends_with(words.as_bytes()) {
-        let byte = soon(child.stdout.as_mut().unwrap().read_u8()).await;
-        printed.push(byte.unwrap_or_else(|_| panic!("no {words:?} in {}", String::from_utf8_lossy(&printed))));
-    }
-}
 
 fn interrupt(child: &Child) {
     kill_process(Pid::from_raw(child.id().unwrap().try_into().unwrap()).unwrap(), Signal::INT).unwrap();

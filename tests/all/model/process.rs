@@ -4,7 +4,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use serde_json::Value;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 use toolcell_tests::Site;
 
@@ -52,6 +52,14 @@ pub(super) async fn finish(mut child: Child, stdin: impl AsRef<[u8]>) -> Ended {
     Ended { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
 }
 
-pub(super) async fn soon<T>(future: impl Future<Output = T>) -> T {
+pub(super) async fn until_printed(child: &mut Child, words: &str) {
+    let mut printed = Vec::new();
+    while !printed.ends_with(words.as_bytes()) {
+        let byte = soon(child.stdout.as_mut().unwrap().read_u8()).await;
+        printed.push(byte.unwrap_or_else(|_| panic!("no {words:?} in {}", String::from_utf8_lossy(&printed))));
+    }
+}
+
+async fn soon<T>(future: impl Future<Output = T>) -> T {
     tokio::time::timeout(PATIENCE, future).await.expect("the command hangs")
 }

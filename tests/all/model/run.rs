@@ -1,9 +1,10 @@
 //! One prompt: what is sent, what is shown, and how it ends.
 
 use serde_json::{Value, json};
+use tokio::io::AsyncReadExt;
 use toolcell_tests::Site;
 
-use super::process::{KEY, finish};
+use super::process::{KEY, finish, until_printed};
 use super::provider::{Provider, calls, cut_off, fails, fixture, says, stalls};
 
 #[tokio::test]
@@ -74,11 +75,16 @@ async fn flags_reach_the_request() {
 #[tokio::test]
 async fn calls_run_side_by_side_unless_they_are_asked_to_wait() {
     let site = Site::new(&["unruly"], "");
-    for (flags, first_to_end) in [(&["Go.", "--json"][..], 1), (&["Go.", "--json", "--sequential"], 0)] {
-        let provider = Provider::new([calls(&[("sleep", json!({"ms": 1_500})), ("ping", json!({}))]), says("")]).await;
-        let events = provider.run(&site, flags).await.events();
-        assert_eq!(events.iter().find(|event| event["type"] == "tool_result").unwrap()["index"], first_to_end);
-    }
+    let sleep_then_ping = |ms| [calls(&[("sleep", json!({"ms": ms})), ("ping", json!({}))]), says("Done.")];
+
+    let provider = Provider::new(sleep_then_ping(3_600_000)).await;
+    let mut child = provider.start(&site, &["Go.", "--json"]);
+    until_printed(&mut child, r#""tool_result","index":"#).await;
+    assert_eq!(child.stdout.as_mut().unwrap().read_u8().await.unwrap(), b'1');
+
+    let provider = Provider::new(sleep_then_ping(200)).await;
+    let events = provider.run(&site, &["Go.", "--json", "--sequential"]).await.events();
+    assert_eq!(events.iter().find(|event| event["type"] == "tool_result").unwrap()["index"], 0);
 }
 
 #[tokio::test]
