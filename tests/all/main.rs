@@ -1,3 +1,5 @@
 //! Every end-to-end test, in one binary so that wasmtime is linked once.
 mod model;
+
+mod authoring;
 mod serve;

@@ -35,7 +35,8 @@ pub(crate) async fn run(args: Args, options: &Options) -> Result<ExitCode> {
     let (mut passed, mut failed, mut warnings) = (0, 0, BTreeSet::new());
     for suite in suites {
         let (options, replies) = (with_config_beside(&suite.path, options), Replies::default());
-        let under = options.config.as_ref().map(|config| format!(", under {}", config.display()));
+        let under =
+            options.config_path().filter(|file| file.exists()).map(|file| format!(", under {}", file.display()));
         let heading = format!("{}{}", suite.path.display(), under.unwrap_or_default());
         writeln!(io::stdout(), "{}", style(one_line(&heading)).bold())?;
 
