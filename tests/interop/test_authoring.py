@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import subprocess
-import tomllib
+import sys
 from pathlib import Path
 
 import pytest
@@ -40,11 +40,10 @@ def shell(toolcell, tmp_path_factory):
     home = tmp_path_factory.mktemp("author")
     (home / "toolcell").symlink_to(toolcell)
     env = {
-        # Only the crates that the SDK depends on are kept between runs.
-        "CARGO_BUILD_BUILD_DIR": str(ROOT / "target" / "authoring"),
         **{name: value for name, value in os.environ.items() if name != "CARGO_TARGET_DIR"},
-        "PATH": f"{home}{os.pathsep}{os.environ['PATH']}",
-        "TOOLCELL_CACHE_DIR": str(home / "cache"),
+        # The crates that the SDK depends on are kept between runs.
+        "CARGO_BUILD_BUILD_DIR": str(toolcell.parents[1] / "authoring"),
+        "PATH": os.pathsep.join([str(home), str(Path(sys.executable).parent), os.environ["PATH"]]),
     }
 
     def run(script, cwd):
@@ -75,9 +74,9 @@ def project(shell, tmp_path_factory):
 @pytest.mark.parametrize("language", FIRST_STEPS)
 def test_a_new_tool_builds_and_works_alone_under_the_default_limits(language, project, shell, tmp_path):
     directory = project(language)
-    built_in = tomllib.loads((directory / "toolcell.toml").read_text())["tools_dir"]
+    built = re.search(r"copy `(.+?)` into a tools directory", (directory / "README.md").read_text())[1]
     (tmp_path / "tools").mkdir()
-    shutil.copy(directory / built_in / f"{directory.name}.wasm", tmp_path / "tools")
+    shutil.copy(directory / built, tmp_path / "tools")
     tool, arguments, expected = CALLS[language]
 
     (listed,) = json.loads(shell("toolcell list --format json", tmp_path))
@@ -102,11 +101,13 @@ def test_a_new_rust_project_passes_its_unit_tests_natively(project, shell):
     assert "1 passed" in shell("cargo test --release --lib", project("rust"))
 
 
-def test_a_plain_python_function_is_described_by_the_wit_beside_it(project, shell, tmp_path):
-    wit, code, script = (block(page("other-languages.md"), "## Plain functions", kind) for kind in ("wit", "python", "sh"))
+def test_a_plain_python_function_is_described_by_the_wit_beside_it(shell, tmp_path):
+    wit, code, script = (
+        block(page("other-languages.md"), "## Plain functions", kind) for kind in ("wit", "python", "sh")
+    )
     (tmp_path / "greeter.wit").write_text(wit)
     (tmp_path / "app.py").write_text(code)
-    assert shell(f". '{project('python')}/.venv/bin/activate'\n{script}", tmp_path).endswith("Hello, Ada!\n")
+    assert shell(script, tmp_path).endswith("Hello, Ada!\n")
 
     (listed,) = json.loads(shell("toolcell list --format json", tmp_path))
     assert listed["description"] == "Greet a person by name, once or several times."
