@@ -2,6 +2,8 @@
 //!
 //! Grant it `http = [{ url = "https://*", methods = ["GET"] }]` for the public web, or name the sites that it may read.
 
+mod charset;
+
 use htmd::HtmlToMarkdown;
 use htmd::options::{BulletListMarker, Options};
 use toolcell_sdk::{Result, ToolError, http, tool};
@@ -22,20 +24,20 @@ fn fetch(
 ) -> Result<String> {
     let request = http::get(&url).header("user-agent", USER_AGENT);
     let response = request.header("accept", "text/markdown, text/html;q=0.9, */*;q=0.5").send()?.error_for_status()?;
-    let text = readable(response.header("content-type").unwrap_or("text/plain"), &response.text())?;
+    let text = readable(response.header("content-type").unwrap_or("text/plain"), response.bytes())?;
     let part = part(&text, start_index.unwrap_or(0), max_length.unwrap_or(DEFAULT_LENGTH))?;
     // Relative links start from here, which after a redirect is not the URL that was asked for.
     Ok(format!("Source: {}\n\n{part}", response.url()))
 }
 
-fn readable(content_type: &str, body: &str) -> Result<String> {
+fn readable(content_type: &str, body: &[u8]) -> Result<String> {
     let media_type = content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
-    let body = body.trim_start_matches('\u{feff}');
+    let plain = || Ok(charset::decode(content_type, body, false).into_owned());
     match media_type.split_once('/') {
-        Some((_, "html" | "xhtml+xml")) => markdown(body),
-        Some(("text", _)) => Ok(body.to_owned()),
+        Some((_, "html" | "xhtml+xml")) => markdown(&charset::decode(content_type, body, true)),
+        Some(("text", _)) => plain(),
         Some((_, kind)) if ["json", "xml", "yaml", "toml", "javascript"].iter().any(|text| kind.ends_with(text)) => {
-            Ok(body.to_owned())
+            plain()
         }
         _ => Err(ToolError::new(format!("That URL holds {media_type}, which is not text."))),
     }
@@ -71,13 +73,13 @@ mod tests {
     fn html_becomes_markdown_without_what_nobody_reads() {
         let html =
             "\u{feff}<nav>Menu</nav><h1>Café</h1><script>track()</script><ul><li><a href='/a'>A &eacute;</a></ul>";
-        assert_eq!(readable("Text/HTML; charset=utf-8", html).unwrap(), "# Café\n\n- [A é](/a)");
+        assert_eq!(readable("Text/HTML; charset=utf-8", html.as_bytes()).unwrap(), "# Café\n\n- [A é](/a)");
     }
 
     #[test]
     fn other_text_is_kept_and_the_rest_refused() {
-        assert_eq!(readable("application/ld+json", r#"{"a":"<b>"}"#).unwrap(), r#"{"a":"<b>"}"#);
-        assert!(readable("application/pdf", "%PDF").is_err());
+        assert_eq!(readable("application/ld+json", br#"{"a":"<b>"}"#).unwrap(), r#"{"a":"<b>"}"#);
+        assert!(readable("application/pdf", b"%PDF").is_err());
     }
 
     #[test]

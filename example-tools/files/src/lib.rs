@@ -24,8 +24,11 @@ fn read_file(
     let offset = offset.unwrap_or(0);
     let read = || {
         let (mut file, mut bytes) = (File::open(&path)?, Vec::new());
-        if file.metadata()?.is_dir() {
+        let metadata = file.metadata()?;
+        if metadata.is_dir() {
             return Err(io::ErrorKind::IsADirectory.into());
+        } else if offset > metadata.len() {
+            return Err(io::Error::other(format!("it has only {} bytes", metadata.len())));
         }
         file.seek(SeekFrom::Start(offset))?;
         file.take(PAGE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
