@@ -5,11 +5,12 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::config::units;
+use crate::text::size;
 
 const MIB: u64 = 1 << 20;
 
 macro_rules! limits {
-    ($($(#[doc = $doc:literal])+ $name:ident: $ty:ty = $default:expr, read by $reader:literal;)+) => {
+    ($($(#[doc = $doc:literal])+ $name:ident: $ty:ty = $default:expr, read by $reader:literal, written by $writer:path;)+) => {
         /// Limits for a call. Each one that is not set falls back: from the call to its component, then to the
         /// host's `[limits]`, then to the default.
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -30,6 +31,12 @@ macro_rules! limits {
             pub fn or(self, others: Self) -> Self {
                 Self { $($name: self.$name.or(others.$name),)+ }
             }
+        }
+
+        /// The `limits` line of a config file that sets these and no others.
+        pub fn line_for(limits: &Limits) -> String {
+            let set = [$(limits.$name.map(|value| format!("{} = {}", stringify!($name), $writer(value))),)+];
+            format!("limits = {{ {} }}", set.into_iter().flatten().collect::<Vec<_>>().join(", "))
         }
 
         /// [`Limits`] with every one settled.
@@ -53,31 +60,31 @@ macro_rules! limits {
 
 limits! {
     /// Fuel, at about one unit an instruction. The default of 50 billion is some ten seconds of computing.
-    fuel: u64 = 50_000_000_000, read by "units::count";
+    fuel: u64 = 50_000_000_000, read by "units::count", written by count_to_toml;
     /// Bytes in all of the guest's memories and tables together. 256 MiB by default.
-    memory: u64 = 256 * MIB, read by "units::size";
+    memory: u64 = 256 * MIB, read by "units::size", written by size_to_toml;
     /// Time from joining the queue to the result. 30 seconds by default.
-    timeout: Duration = Duration::from_secs(30), read by "units::duration";
+    timeout: Duration = Duration::from_secs(30), read by "units::duration", written by duration_to_toml;
     /// Bytes of arguments, as JSON. 4 MiB by default.
-    input: u64 = 4 * MIB, read by "units::size";
+    input: u64 = 4 * MIB, read by "units::size", written by size_to_toml;
     /// Bytes of result. 1 MiB by default.
-    output: u64 = MIB, read by "units::size";
+    output: u64 = MIB, read by "units::size", written by size_to_toml;
     /// Bytes written to mounted files. 64 MiB by default.
-    file_bytes: u64 = 64 * MIB, read by "units::size";
-    /// Files, folders and links made. 1,000 by default.
-    files_created: u64 = 1_000, read by "units::count";
+    file_bytes: u64 = 64 * MIB, read by "units::size", written by size_to_toml;
+    /// Files and folders made. 1,000 by default.
+    files_created: u64 = 1_000, read by "units::count", written by count_to_toml;
     /// Files and folders open at once. 64 by default.
-    open_files: u64 = 64, read by "units::count";
+    open_files: u64 = 64, read by "units::count", written by count_to_toml;
     /// HTTP requests, each redirect included. 100 by default.
-    http_requests: u64 = 100, read by "units::count";
+    http_requests: u64 = 100, read by "units::count", written by count_to_toml;
     /// Bytes sent and received over HTTP. 32 MiB by default.
-    http_bytes: u64 = 32 * MIB, read by "units::size";
+    http_bytes: u64 = 32 * MIB, read by "units::size", written by size_to_toml;
     /// Rows from one SQL query. 1,000 by default.
-    sql_rows: u64 = 1_000, read by "units::count";
+    sql_rows: u64 = 1_000, read by "units::count", written by count_to_toml;
     /// How deep calls made by tools may nest. 8 by default.
-    depth: u64 = 8, read by "units::count";
+    depth: u64 = 8, read by "units::count", written by count_to_toml;
     /// How many calls the tools in one tree may make in all. 100 by default.
-    steps: u64 = 100, read by "units::count";
+    steps: u64 = 100, read by "units::count", written by count_to_toml;
 }
 
 /// Calls that may run at once.
@@ -86,3 +93,30 @@ pub const DEFAULT_CONCURRENCY: usize = 128;
 pub const DEFAULT_QUEUE: usize = 1024;
 /// Guest memory for all calls together.
 pub const DEFAULT_HOST_MEMORY: u64 = 2048 * MIB;
+
+fn count_to_toml(count: u64) -> u64 {
+    count.min(i64::MAX.unsigned_abs())
+}
+
+fn size_to_toml(bytes: u64) -> String {
+    let in_whole_units = bytes > 0 && bytes.is_multiple_of(1 << 10);
+    if in_whole_units { format!("{:?}", size(bytes)) } else { count_to_toml(bytes).to_string() }
+}
+
+fn duration_to_toml(duration: Duration) -> String {
+    format!("\"{}\"", humantime::format_duration(duration))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Config;
+
+    #[test]
+    fn a_line_reads_back_as_its_limits() {
+        let limits = Limits::default().timeout(Duration::from_millis(1500)).memory(3 * MIB).output(1000).steps(0);
+        let line = line_for(&limits);
+        assert_eq!(line, r#"limits = { memory = "3MiB", timeout = "1s 500ms", output = 1000, steps = 0 }"#);
+        assert_eq!(Config::from_toml(&line, "toolcell.toml").unwrap().limits, limits);
+    }
+}

@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use toolcell_core::ToolError;
 use toolcell_core::config::{ComponentConfig, Config, ConfigError};
-use toolcell_core::limits::Budget;
+use toolcell_core::limits::{self, Budget, Limits};
 use wasmtime::component::{HasSelf, Linker};
 use wasmtime_wasi::WasiCtxBuilder;
 
@@ -71,6 +71,8 @@ pub(crate) struct Grants {
     pub(crate) component: String,
     env: Vec<(String, String)>,
     calls: Vec<String>,
+    /// The component's own, as the config has them.
+    limits: Limits,
     files: files::Grant,
     http: http::Grant,
     sql: sql::Grant,
@@ -98,8 +100,9 @@ impl Grants {
             component: name.to_owned(),
             env: env::configure(config, name, section)?,
             calls: section.calls.clone(),
+            limits: section.limits,
             files: files::Grant::configure(config, name, section, services)?,
-            http: http::Grant::configure(config, name, section, services)?,
+            http: http::Grant::configure(config, name, services)?,
             sql: sql::Grant::configure(config, name, section, services)?,
             state: state::Grant::configure(config, name, section, services)?,
         })
@@ -117,10 +120,12 @@ impl Grants {
         trail: &Trail,
     ) -> Result<Access, ToolError> {
         wasi.envs(&self.env);
-        Ok(Access {
-            files: files::Access::new(self, wasi, budget)?,
-            http: http::Access::new(self, budget, trail),
-        })
+        Ok(Access { files: files::Access::new(self)?, http: http::Access::new(self, budget, trail) })
+    }
+
+    /// The `limits` line with `raised` in it. It repeats the component's other limits, so that pasting it lifts none.
+    fn limits_line(&self, raised: Limits) -> String {
+        limits::line_for(&raised.or(self.limits))
     }
 
     /// `line` with this component's section before it, as [`Trail::refuse`] takes it.

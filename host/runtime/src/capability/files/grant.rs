@@ -1,6 +1,7 @@
 //! A component's `mounts`: checking them at load, and wording the setting that would allow more.
 
 use std::io;
+use std::iter::successors;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -110,11 +111,15 @@ impl Grant {
         self.line(others, index, mount)
     }
 
-    /// The `mounts` line that adds the guest's `path`: from beside the config if it is there, else from the same path
-    /// on the host. The guest chose the path, so nothing is looked up anywhere but beside the config.
+    /// The `mounts` line that adds the guest's `path`: from the nearest folder on the way to it that is beside the
+    /// config, else from the same path on the host.
+    ///
+    /// The guest chose the path, so nothing is looked up anywhere but beside the config.
     pub(super) fn line_to_add(&self, path: &str, is_folder: bool, write: bool) -> Option<String> {
         let beside = |path: &str| self.base.join(format!(".{path}")).canonicalize().ok().filter(|host| host.is_dir());
-        let guest = if is_folder || beside(path).is_some() { path } else { parent(path) };
+        let mut upwards = successors(Some(path), |path| Some(parent(path))).take_while(|path| !path.is_empty());
+        let nearest = upwards.find(|path| beside(path).is_some());
+        let guest = nearest.unwrap_or(if is_folder { path } else { parent(path) });
         let (host, written) = match beside(guest) {
             Some(host) => (host, Path::new(guest.strip_prefix('/').unwrap_or(".")).to_owned()),
             None => (guest.into(), guest.into()),

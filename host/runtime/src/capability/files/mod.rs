@@ -14,10 +14,8 @@ mod wasi;
 
 use std::collections::BTreeMap;
 
-use toolcell_core::limits::Budget;
 use toolcell_core::{ErrorKind, ToolError};
 use wasmtime::component::{HasSelf, Linker};
-use wasmtime_wasi::WasiCtxBuilder;
 use wasmtime_wasi::filesystem::Dir;
 use wasmtime_wasi::p2::bindings::filesystem::{preopens, types};
 
@@ -48,7 +46,7 @@ pub(super) struct Access {
 
 impl Access {
     /// Opens each folder afresh, so that one which the operator has replaced is not read through a stale handle.
-    pub(super) fn new(grants: &Grants, _: &mut WasiCtxBuilder, _: &Budget) -> Result<Self, ToolError> {
+    pub(super) fn new(grants: &Grants) -> Result<Self, ToolError> {
         let folders = grants.files.mounts.iter().map(|mount| {
             mount.open().map_err(|error| {
                 tracing::error!("cannot open {}, which {} mounts: {error}", mount.host.display(), grants.component);

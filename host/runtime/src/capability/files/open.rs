@@ -67,8 +67,8 @@ impl Cell {
             opened = self.look_and_open(&target, follow, how, mode, writes).await;
         }
         let fd = opened?;
-        self.access.files.spent.hold(self.handle(&fd)?);
         self.access.files.places.insert(fd.rep(), target.place);
+        self.access.files.spent.hold(self.handle(&fd)?);
         Ok(fd)
     }
 

@@ -21,7 +21,7 @@ impl Protected {
         let readable = (file_of(config).map(|path| ("the config", path)).into_iter())
             .chain(config.audit.iter().map(|audit| ("the audit log", &*audit.path)))
             .chain(config.http.ca_certificates.iter().map(|path| ("a CA certificate", &**path)))
-            .chain(services.sql.files().map(|path| ("a database", path)));
+            .chain(services.sql.files().map(|path| ("a database's file", path)));
         Self {
             cache: services.surroundings.cache_dir.clone(),
             store: services.stores.file().map(Path::to_owned),

@@ -1,13 +1,13 @@
 //! The caps on one call: bytes written, files made and files open.
 
 use std::any::Any;
-use std::fmt::Display;
 use std::fs::File;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use toolcell_core::Limits;
 use toolcell_core::text::size;
 use wasmtime::component::Resource;
 use wasmtime_wasi::p2::bindings::filesystem::types::ErrorCode;
@@ -41,7 +41,8 @@ impl Cell {
             return Ok(());
         }
         let what = format!("more than {limit} open files");
-        Err(refuse(&self.trail, &self.grants, what, "open_files", limit.saturating_mul(2).max(1)).into())
+        Err(refuse(&self.trail, &self.grants, what, Limits::default().open_files(limit.saturating_mul(2).max(1)))
+            .into())
     }
 
     pub(super) fn check_room_to_create(&self) -> FsResult<()> {
@@ -50,7 +51,8 @@ impl Cell {
             return Ok(());
         }
         let what = format!("more than {limit} new files and folders in one call");
-        Err(refuse(&self.trail, &self.grants, what, "files_created", limit.saturating_mul(2).max(1)).into())
+        Err(refuse(&self.trail, &self.grants, what, Limits::default().files_created(limit.saturating_mul(2).max(1)))
+            .into())
     }
 
     /// The meter for writes to `fd`, if it may be written to.
@@ -77,8 +79,8 @@ impl Cell {
     }
 }
 
-fn refuse(trail: &Trail, grants: &Grants, what: String, key: &str, enough: impl Display) -> ErrorCode {
-    trail.refuse(what, grants.setting(format_args!("limits.{key} = {enough}")));
+fn refuse(trail: &Trail, grants: &Grants, what: String, raised: Limits) -> ErrorCode {
+    trail.refuse(what, grants.setting(grants.limits_line(raised)));
     ErrorCode::Quota
 }
 
@@ -99,7 +101,7 @@ impl Meter {
         if total > self.limit {
             let what = format!("more than {} of writing in one call", size(self.limit));
             let enough = total.max(self.limit.saturating_mul(2)).clamp(1 << 20, 1 << 62).next_power_of_two();
-            return Err(refuse(&self.trail, &self.grants, what, "file_bytes", format_args!("{:?}", size(enough))));
+            return Err(refuse(&self.trail, &self.grants, what, Limits::default().file_bytes(enough)));
         }
         self.written.store(total, Ordering::Relaxed);
         Ok(())

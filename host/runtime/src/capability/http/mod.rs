@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::stream::BoxStream;
-use toolcell_core::config::{ComponentConfig, Config, ConfigError, error_at};
+use toolcell_core::config::{Config, ConfigError, error_at};
 use toolcell_core::limits::Budget;
 use toolcell_core::policy::http::HttpPolicy;
 use toolcell_core::redact::Redactor;
@@ -70,12 +70,7 @@ pub(super) struct Grant {
 }
 
 impl Grant {
-    pub(super) fn configure(
-        config: &Config,
-        name: &str,
-        _: &ComponentConfig,
-        services: &Services,
-    ) -> Result<Self, ConfigError> {
+    pub(super) fn configure(config: &Config, name: &str, services: &Services) -> Result<Self, ConfigError> {
         let policy = HttpPolicy::load(config, name)?;
         // The library's own message would quote the values.
         let too_long = |_| error_at(config, &["component", name, "secrets"], "the values are too long to scrub");

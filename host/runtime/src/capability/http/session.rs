@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use futures::StreamExt;
-use toolcell_core::limits::Budget;
+use toolcell_core::limits::{Budget, Limits};
 use toolcell_core::policy::http::Refusal;
 use toolcell_core::text::size;
 use wasmtime_wasi_http::Error;
@@ -50,7 +50,7 @@ impl Session {
             return Ok(());
         }
         let what = format!("more HTTP requests than its limit of {} for one call", self.max_requests);
-        let line = format!("limits = {{ http_requests = {} }}", self.max_requests.saturating_mul(2).max(1));
+        let line = self.grants.limits_line(Limits::default().http_requests(self.max_requests.saturating_mul(2).max(1)));
         Err(self.refuse(Refusal { what, line: Some(line) }, Error::HttpRequestDenied))
     }
 
@@ -67,8 +67,8 @@ impl Session {
         }
         let what = format!("more HTTP traffic than its limit of {} for one call", size(self.max_bytes));
         // Whole MiB, with room for what is still to come.
-        let enough = (needed >> 20).saturating_add(1).saturating_mul(2);
-        let line = format!("limits = {{ http_bytes = \"{enough}MiB\" }}");
+        let enough = (needed >> 20).saturating_add(1).saturating_mul(2 << 20);
+        let line = self.grants.limits_line(Limits::default().http_bytes(enough));
         let code = match direction {
             Direction::Sent => Error::HttpRequestBodySize(None),
             Direction::Received => Error::HttpResponseBodySize(None),

@@ -108,9 +108,12 @@ impl Cell {
             Fault::Stopped => ToolError::of_kind(ErrorKind::Timeout, "The database stopped the query.").retryable(),
             Fault::Unavailable(cause) => {
                 tracing::error!("the database {name:?} is unavailable: {}", one_line(&cause));
-                ToolError::of_kind(ErrorKind::Unavailable, format!("The database {name:?} is unavailable."))
-                    .suggestion("Try again shortly.")
-                    .retry_after(Duration::from_secs(1))
+                let error =
+                    ToolError::of_kind(ErrorKind::Unavailable, format!("The database {name:?} is unavailable."))
+                        .suggestion("Try again shortly.")
+                        .retry_after(Duration::from_secs(1));
+                self.trail.outage(error.clone());
+                error
             }
         }
     }

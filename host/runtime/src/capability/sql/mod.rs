@@ -29,7 +29,7 @@ pub(super) struct Service(BTreeMap<String, Arc<Database>>);
 struct Database {
     driver: Arc<dyn Driver>,
     writable: bool,
-    /// An SQLite database's file.
+    /// An SQLite database's file, or the CA certificates of a PostgreSQL server.
     file: Option<PathBuf>,
     turns: Arc<Semaphore>,
 }
@@ -45,7 +45,7 @@ impl Service {
         databases.collect::<Result<_, _>>().map(Self)
     }
 
-    /// The files that SQLite reads, outside the sandbox.
+    /// The files that the drivers trust, outside the sandbox.
     pub(super) fn files(&self) -> impl Iterator<Item = &Path> {
         self.0.values().filter_map(|database| database.file.as_deref())
     }
@@ -60,7 +60,7 @@ impl Database {
                 let file = std::path::absolute(file).map_err(|error| error.to_string())?;
                 (open_sqlite(&file, writable)?, Some(file))
             }
-            Some(("postgres" | "postgresql", _)) => (open_postgres(url, writable, base)?, None),
+            Some(("postgres" | "postgresql", _)) => open_postgres(url, writable, base)?,
             _ => return Err("expected sqlite:FILE or postgres://USER:PASSWORD@HOST/DATABASE".into()),
         };
         Ok(Self { driver, writable, file, turns: Arc::new(Semaphore::new(CONCURRENCY)) })
@@ -83,12 +83,14 @@ fn open_sqlite(_: &Path, _: bool) -> Result<Arc<dyn Driver>, String> {
 }
 
 #[cfg(feature = "postgres")]
-fn open_postgres(url: &str, writable: bool, base: &Path) -> Result<Arc<dyn Driver>, String> {
-    Ok(Arc::new(postgres::Postgres::new(postgres::Server::from_url(url, base)?, writable)))
+fn open_postgres(url: &str, writable: bool, base: &Path) -> Result<(Arc<dyn Driver>, Option<PathBuf>), String> {
+    let server = postgres::Server::from_url(url, base)?;
+    let roots = server.roots.clone();
+    Ok((Arc::new(postgres::Postgres::new(server, writable)), roots))
 }
 
 #[cfg(not(feature = "postgres"))]
-fn open_postgres(_: &str, _: bool, _: &Path) -> Result<Arc<dyn Driver>, String> {
+fn open_postgres(_: &str, _: bool, _: &Path) -> Result<(Arc<dyn Driver>, Option<PathBuf>), String> {
     Err("this database needs toolcell's `postgres` cargo feature".into())
 }
 

@@ -1,7 +1,7 @@
 //! A `postgres://` URL. It holds a password, so no message here quotes any part of it.
 
 use std::net::IpAddr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Once};
 
 use rustls::pki_types::CertificateDer;
@@ -34,6 +34,8 @@ pub(in crate::capability::sql) struct Server {
     pub(super) host: Host,
     pub(super) port: u16,
     pub(super) tls: MakeRustlsConnect,
+    /// The file that `sslrootcert` names.
+    pub(in crate::capability::sql) roots: Option<PathBuf>,
     pub(super) warn_of_superuser: Once,
 }
 
@@ -69,7 +71,7 @@ impl Server {
         }
         let tls =
             tls(encrypted, roots.as_deref()).map_err(|error| format!("cannot load the CA certificates: {error}"))?;
-        Ok(Self { config, host, port, tls: MakeRustlsConnect::new(tls), warn_of_superuser: Once::new() })
+        Ok(Self { config, host, port, tls: MakeRustlsConnect::new(tls), roots, warn_of_superuser: Once::new() })
     }
 }
 
