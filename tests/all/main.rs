@@ -2,4 +2,7 @@
 mod model;
 
 mod authoring;
+mod databases;
+mod files;
+mod network;
 mod serve;

@@ -264,13 +264,13 @@ def test_tls_checks_the_certificate_and_its_name(host, server):
     assert host(server.url("localhost", query=trusted)).table(encrypted)["rows"] == [[True]]
     for url in [server.url("127.0.0.1", query=trusted), server.url("localhost", query="?sslmode=require")]:
         shop = host(url)
-        assert "unavailable: " in shop.error(encrypted)
+        assert "is unavailable" in shop.error(encrypted)
         assert "certificate" in shop.log.read_text()
 
 
 def test_only_the_operator_learns_why_it_cannot_connect(host, server):
     shop = host(server.url(password=f"not-{PASSWORD}"))
-    assert shop.error("SELECT 1").startswith('unavailable: The database "shop" is unavailable.')
+    assert shop.error("SELECT 1").startswith('The database "shop" is unavailable.')
     assert "password authentication failed" in shop.log.read_text()
 
 

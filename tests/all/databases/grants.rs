@@ -79,5 +79,5 @@ async fn a_file_that_goes_away_is_unavailable() {
     let host = site.host().await;
     table(query(&host, "SELECT 1").await);
     std::fs::remove_file(site.path("shop.db")).unwrap();
-    failed(query(&host, "SELECT 1").await, ErrorKind::ToolError, "unavailable: ");
+    failed(query(&host, "SELECT 1").await, ErrorKind::Unavailable, r#""shop" is unavailable"#);
 }

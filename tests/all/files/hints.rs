@@ -1,5 +1,7 @@
 //! The setting that a refusal suggests works when it is pasted.
 
+use serde_json::json;
+
 use super::site::Site;
 use super::{MOUNTS, op};
 
@@ -16,6 +18,14 @@ fn for_a_folder_beside_the_config() {
     assert_eq!(setting.matches("write = true").count(), 2);
 }
 
+#[test]
+fn for_a_file_whose_folders_are_still_to_be_made() {
+    let site = Site::new("");
+    site.install("files", "files.wasm");
+    let setting = site.follow_the_hint("write_file", &json!({"path": "/out/a/b/new", "content": "x"}));
+    assert_eq!(setting, r#"mounts = [{ host = "out", guest = "/out", write = true }]"#);
+}
+
 #[cfg(unix)]
 #[test]
 fn for_a_path_of_the_host_with_an_odd_name() {
@@ -25,14 +35,15 @@ fn for_a_path_of_the_host_with_an_odd_name() {
 }
 
 #[test]
-fn for_each_cap() {
+fn for_each_cap_and_it_keeps_the_other_limits() {
     for (limit, name, path) in [
         ("file_bytes", "write", "/out/a"),
         ("files_created", "make_files", "/out"),
         ("open_files", "hold_open", "/notes/todo.md"),
     ] {
-        let setting = Site::new(&format!("{MOUNTS}limits.{limit} = 2")).follow_the_hint("file", &op(name, path, 3));
-        assert!(setting.starts_with(&format!("limits.{limit} = ")), "{setting}");
+        let site = Site::new(&format!("{MOUNTS}limits = {{ timeout = '1m', {limit} = 2 }}"));
+        let setting = site.follow_the_hint("file", &op(name, path, 3));
+        assert!(setting.starts_with(&format!(r#"limits = {{ timeout = "1m", {limit} = "#)), "{setting}");
     }
 }
 

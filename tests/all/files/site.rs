@@ -1,44 +1,30 @@
 //! A folder laid out as an operator would have it, for tests of files and databases.
 
-use std::fs;
-use std::path::PathBuf;
-use std::process::Command;
+use std::ops::Deref;
 
 use serde_json::Value;
-use tempfile::TempDir;
-use toolcell::{ErrorKind, Host, HostBuilder, ToolResult};
+use toolcell::{ErrorKind, Host, ToolResult};
 
 pub(crate) const SECRET: &str = "not for tools";
 
 /// Holds `tools/disk.wasm`, `toolcell.toml`, `notes/todo.md`, an empty `out/`, and a `secret.txt` that is in no mount.
-pub(crate) struct Site(TempDir);
+pub(crate) struct Site(toolcell_tests::Site);
+
+impl Deref for Site {
+    type Target = toolcell_tests::Site;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
 
 impl Site {
     pub(crate) fn new(config: &str) -> Self {
-        let site = Self(TempDir::new().unwrap());
-        site.write("toolcell.toml", config);
+        let site = toolcell_tests::Site::new(&["disk"], config);
         site.write("notes/todo.md", "buy tea");
         site.write("secret.txt", SECRET);
-        site.write("tools/disk.wasm", fs::read(toolcell_tests::guest("disk")).unwrap());
-        fs::create_dir(site.path("out")).unwrap();
-        site
-    }
-
-    pub(crate) fn path(&self, path: &str) -> PathBuf {
-        self.0.path().join(path)
-    }
-
-    pub(crate) fn write(&self, path: &str, content: impl AsRef<[u8]>) {
-        fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
-        fs::write(self.path(path), content).unwrap();
-    }
-
-    pub(crate) fn read(&self, path: &str) -> String {
-        fs::read_to_string(self.path(path)).unwrap()
-    }
-
-    pub(crate) fn builder(&self) -> HostBuilder {
-        toolcell_tests::builder().tools_dir(self.path("tools")).config_file(self.path("toolcell.toml"))
+        std::fs::create_dir(site.path("out")).unwrap();
+        Self(site)
     }
 
     pub(crate) async fn host(&self) -> Host {
@@ -55,9 +41,7 @@ impl Site {
 
     /// Calls a tool through the CLI, and gives the result and the operator's log.
     pub(crate) fn call(&self, tool: &str, arguments: &Value) -> (Value, String) {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_toolcell-under-test"));
-        command.env("TOOLCELL_CACHE_DIR", toolcell_tests::cache_dir()).current_dir(self.0.path());
-        let output = command.args(["call", tool, &arguments.to_string(), "--json"]).output().unwrap();
+        let output = self.cli().args(["call", tool, &arguments.to_string(), "--json"]).output().unwrap();
         let log = String::from_utf8(output.stderr).unwrap();
         (serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("no result: {log}")), log)
     }

@@ -1,11 +1,8 @@
 //! What the operator sees: the command line's log, and the audit log.
 
-use std::fs;
-
 use serde_json::{Value, json};
-use tempfile::TempDir;
 use tokio::process::Command;
-use toolcell_tests::guest;
+use toolcell_tests::Site;
 
 use super::mock::Mock;
 
@@ -13,7 +10,7 @@ const KEY: &str = "dummy-key-4f9a7c1e";
 
 /// A directory with the `net` guest and a `toolcell.toml`.
 pub(super) struct Project {
-    dir: TempDir,
+    site: Site,
     env: Vec<(&'static str, String)>,
 }
 
@@ -26,11 +23,7 @@ pub(super) struct Run {
 impl Project {
     /// `lines` go under `[component.net]`.
     pub(super) fn new(lines: &str) -> Self {
-        let project = Self { dir: TempDir::new().unwrap(), env: Vec::new() };
-        fs::create_dir(project.dir.path().join("tools")).unwrap();
-        fs::copy(guest("net"), project.dir.path().join("tools/net.wasm")).unwrap();
-        project.configure(&format!("[component.net]\n{lines}"));
-        project
+        Self { site: Site::new(&["net"], &format!("[component.net]\n{lines}")), env: Vec::new() }
     }
 
     pub(super) fn env(mut self, name: &'static str, value: &str) -> Self {
@@ -39,12 +32,12 @@ impl Project {
     }
 
     fn configure(&self, text: &str) {
-        fs::write(self.dir.path().join("toolcell.toml"), text).unwrap();
+        self.site.write("toolcell.toml", text);
     }
 
     pub(super) async fn call(&self, tool: &str, arguments: Value) -> Run {
-        let mut command = Command::from(toolcell_tests::cli());
-        command.current_dir(&self.dir).envs(self.env.clone()).args(["call", tool, &arguments.to_string(), "--json"]);
+        let mut command = Command::from(self.site.cli());
+        command.envs(self.env.clone()).args(["call", tool, &arguments.to_string(), "--json"]);
         let output = command.output().await.unwrap();
         let result = serde_json::from_slice(&output.stdout).unwrap_or_default();
         Run { status: output.status.code(), result, log: String::from_utf8(output.stderr).unwrap() }
@@ -80,15 +73,17 @@ async fn the_offered_rule_works_when_pasted_and_keeps_the_others() {
 }
 
 #[tokio::test]
-async fn the_offered_limit_works_when_pasted() {
+async fn the_offered_limit_works_when_pasted_and_keeps_the_others() {
     let mock = Mock::start().await;
     let rule = format!("http = ['{}']", mock.url);
     for (limit, request) in [
         ("http_requests = 1", json!({ "url": mock.url, "times": 2 })),
         ("http_bytes = 500", json!({ "url": mock.at("/bytes?n=1000") })),
     ] {
-        let project = Project::new(&format!("{rule}\nlimits = {{ {limit} }}"));
-        project.configure(&format!("{}\n{rule}", project.call("request", request.clone()).await.hint()));
+        let project = Project::new(&format!("{rule}\nlimits = {{ memory = '64MiB', {limit} }}"));
+        let hint = project.call("request", request.clone()).await.hint();
+        assert!(hint.contains(r#"memory = "64MiB""#), "{hint}");
+        project.configure(&format!("{hint}\n{rule}"));
         assert_eq!(project.call("request", request).await.status, Some(0), "{limit}");
     }
 }
@@ -127,7 +122,7 @@ async fn logs_name_hosts_and_secrets_but_never_hold_a_value() {
     assert!(refused.log.contains("/[redacted]"), "{}", refused.log);
     let crashed = project.call("say", json!({ "text": KEY, "by": "panic" })).await;
 
-    let audit = fs::read_to_string(project.dir.path().join("audit.jsonl")).unwrap();
+    let audit = project.site.read("audit.jsonl");
     let first: Value = serde_json::from_str(audit.lines().next().unwrap()).unwrap();
     assert_eq!((&first["hosts"], &first["secrets"]), (&json!(["127.0.0.1"]), &json!(["TEST_API_KEY"])));
     assert!(!audit.contains(KEY), "{audit}");

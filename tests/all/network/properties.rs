@@ -1,5 +1,5 @@
 //! Rules and URLs are put together from parts, so the right verdict is known without parsing either. A stub takes
-//! every request. `PROPTEST_CASES` sets how many rules are tried.
+//! every request. For a long run, `PROPTEST_CASES` sets how many rules are tried and `PROPTEST_RNG_SEED` which ones.
 
 use axum::http::Response;
 use proptest::collection::vec;
@@ -10,6 +10,9 @@ use serde_json::json;
 use toolcell::ErrorKind;
 
 use super::builder;
+
+/// One segment to a URL parser, but a way up to many servers.
+const HIDDEN_CLIMB: &str = "..%2fx";
 
 #[derive(Clone, Debug)]
 struct Parts {
@@ -40,7 +43,7 @@ fn rule() -> BoxedStrategy<Parts> {
 
 fn request() -> BoxedStrategy<Parts> {
     let hosts = ["B.A.localhost", "a.localhost", "ba.localhost", "c.b.a.localhost"];
-    let segment = prop_oneof![Just("v1"), select(vec!["v10", "V1", "x", ".", "..", "%2e%2E"])];
+    let segment = prop_oneof![Just("v1"), select(vec!["v10", "V1", "x", ".", "..", "%2e%2E", HIDDEN_CLIMB])];
     parts(hosts, [":443", ":81"], vec(segment, 0..5).boxed())
 }
 
@@ -75,12 +78,13 @@ impl Parts {
             && self.host.strip_prefix('*').map_or(host == self.host, |ending| host.ends_with(ending))
             && [":*", request.real_port()].contains(&self.real_port())
             && request.real_path().starts_with(&self.path)
+            && (self.path.is_empty() || !request.real_path().contains(&HIDDEN_CLIMB))
     }
 }
 
+/// `proptest!` puts the variables in place of these.
 fn settings() -> ProptestConfig {
-    let cases = std::env::var("PROPTEST_CASES").map_or(24, |cases| cases.parse().unwrap());
-    ProptestConfig { cases, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() }
+    ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() }
 }
 
 proptest! {

@@ -44,7 +44,8 @@ async fn a_certificate_needs_a_trusted_authority() {
     let (mock, authority) = Mock::start_tls("127.0.0.1").await;
     let rule = format!("http = ['{}']", mock.url);
     let (_, stranger) = Mock::start_tls("127.0.0.1").await;
-    let misplaced_trust = host(&format!("{rule}\n{}", trusting(&saved(&stranger)))).await;
+    let strangers = saved(&stranger);
+    let misplaced_trust = host(&format!("{rule}\n{}", trusting(&strangers))).await;
     assert_fails(get(&misplaced_trust, &mock.url).await, ErrorKind::ToolError, "no secure connection");
     assert!(mock.requests().is_empty());
 

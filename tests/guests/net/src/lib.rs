@@ -7,9 +7,10 @@ use toolcell_sdk::{Result, Value, http, json, tool};
 use wasip2::http::outgoing_handler;
 use wasip2::http::types::{Fields, Method, OutgoingBody, OutgoingRequest, RequestOptions, Scheme};
 
-wit_bindgen::generate!({
-    generate_all,
-    inline: "
+mod bindings {
+    wit_bindgen::generate!({
+        generate_all,
+        inline: "
         package test:net;
         world settings { import wasi:config/store@0.2.0-rc.1; }
 
@@ -21,7 +22,8 @@ wit_bindgen::generate!({
             }
         }
     ",
-});
+    });
+}
 
 /// Sends a request, `times` times over, and gives the last response.
 #[tool]
@@ -92,7 +94,7 @@ fn environment() -> BTreeMap<String, String> {
 /// Gives the value of `key` in `wasi:config`, and all that is there.
 #[tool]
 fn settings(key: String) -> Result<Value> {
-    use wasi::config::store;
+    use bindings::wasi::config::store;
     Ok(json!({ "one": store::get(&key)?, "all": BTreeMap::from_iter(store::get_all()?) }))
 }
 
