@@ -25,7 +25,9 @@ def sample(started: float, result: toolcell.Result) -> tuple[float, float]:
 def report(name: str, samples: list[tuple[float, float]]) -> None:
     python, rust = (statistics.median(column) for column in zip(*samples, strict=True))
     overhead = statistics.median(python - rust for python, rust in samples)
-    print(f"{name:6} {python:7.1f} us in Python, {rust:7.1f} us in Rust, {overhead:6.1f} us added ({python / rust:.2f}x)")
+    print(
+        f"{name:6} {python:7.1f} us in Python, {rust:7.1f} us in Rust, {overhead:6.1f} us added ({python / rust:.2f}x)"
+    )
 
 
 async def main(tools: str) -> None:

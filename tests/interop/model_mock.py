@@ -39,11 +39,14 @@ def responses(request, name, arguments):
         assert earlier[-1]["call_id"] == last["call_id"] == "call_1"
         content = [{"type": "output_text", "text": f"It gave {last['output']}.", "annotations": []}]
         item = {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": content}
+        middle = []
     else:
         item = {"type": "function_call", "id": "fc_1", "call_id": "call_1", "name": name}
         item["arguments"] = json.dumps(arguments)
+        middle = [{"type": "response.function_call_arguments.done", "output_index": 0, "arguments": item["arguments"]}]
     return [
         {"type": "response.output_item.added", "output_index": 0, "item": item},
+        *middle,
         {"type": "response.output_item.done", "output_index": 0, "item": item},
         {"type": "response.completed", "response": {"id": "resp_1", "status": "completed", "output": [item]}},
     ]

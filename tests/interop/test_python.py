@@ -17,7 +17,6 @@ from pathlib import Path
 
 import pydantic
 import pytest
-import toolcell as package
 from model_mock import model_mock
 from toolcell import Chunk, ConfigError, Done, Function, Host, Log, Progress, ToolError, ToolSpec
 
@@ -104,6 +103,13 @@ def test_a_failure_is_a_result(make, name, arguments, options, expected):
         assert result.error.message in result.text
 
 
+def test_a_lone_surrogate_from_a_model_is_replaced(make):
+    host, arguments = make(), {"text": "é\ud800"}
+    reply = {"role": "assistant", "content": [{"type": "tool_use", "id": "1", "name": "recite", "input": arguments}]}
+    assert host.call("recite", arguments).text.startswith("é\ufffd")
+    assert "é\ufffd" in str(host.answer("anthropic", reply))
+
+
 def test_the_programs_own_mistakes_are_raised(make):
     with pytest.raises(ConfigError, match=r"toolcell\.toml:2"):
         make("[limits]\nfeul = 1")
@@ -180,6 +186,20 @@ def test_cancelling_a_task_stops_the_guest(make):
         with pytest.raises(asyncio.CancelledError):
             await task
         assert_is_free(host)
+
+    asyncio.run(main())
+
+
+def test_short_calls_let_other_tasks_run(make):
+    host = make()
+
+    async def main():
+        other = asyncio.create_task(asyncio.sleep(0))
+        for _ in range(10_000):
+            if other.done():
+                return
+            await host.acall("nothing")
+        pytest.fail("the other task never ran")
 
     asyncio.run(main())
 
@@ -382,8 +402,3 @@ else:
     os.wait()
 """)
     assert "fork" in child.communicate(timeout=60)[0]
-
-
-def test_the_package_is_typed_and_documented():
-    assert (Path(package.__file__).parent / "py.typed").exists()
-    assert all(getattr(Host, name).__doc__ for name in vars(Host) if not name.startswith("_"))

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import sys
+import time
 
 import pi_llm
 import toolcell
@@ -14,7 +15,7 @@ async def main(model_id: str, prompt: str) -> None:
     model.base_url = os.environ.get("OPENAI_BASE_URL", model.base_url)
     host = await toolcell.Host.aopen(tools="tools")
 
-    messages = [{"role": "user", "content": prompt}]
+    messages = [{"role": "user", "content": prompt, "timestamp": int(time.time() * 1000)}]
     while True:
         reply = await pi_llm.complete(model, pi_llm.Context(messages=messages, tools=host.definitions("pi")))
         if reply.stop_reason != "toolUse":

@@ -131,14 +131,18 @@ impl Host {
         self.job(terms, |session, _| async move { to_json(&session.chain(first).await) })
     }
 
-    fn answer(&self, format: &str, reply: &str, with_turn: bool, terms: Terms) -> PyResult<Job> {
-        let (answer, reply) = (Answer::new(parse(format)?).with_turn(with_turn), from_json::<Value>(reply)?);
+    fn answer(&self, format: &str, reply: ModelText<'_>, with_turn: bool, terms: Terms) -> PyResult<Job> {
+        let answer = Answer::new(parse(format)?).with_turn(with_turn);
+        let reply: Value = from_json(&reply.to_string_lossy())?;
         self.job(terms, |session, _| async move { to_json(&answer.run(&session, &reply).await.map_err(value_error)?) })
     }
 }
 
-/// A tool's name and its arguments as JSON. A model wrote them, so they may hold lone surrogates.
-type Request<'py> = (Bound<'py, PyString>, Bound<'py, PyString>);
+/// Text that a model wrote. It may hold lone surrogates, which a `&str` parameter would refuse.
+type ModelText<'py> = Bound<'py, PyString>;
+
+/// A tool's name, and its arguments as JSON.
+type Request<'py> = (ModelText<'py>, ModelText<'py>);
 
 fn tool_call((name, arguments): &Request<'_>) -> ToolCall {
     ToolCall::new(name.to_string_lossy(), Arguments::Text(arguments.to_string_lossy().into_owned()))

@@ -91,12 +91,16 @@ impl Job {
 
     /// Starts the work if it is new. With `here`, it first gets one turn on this thread: most calls need no more, and
     /// handing one to another thread would cost more than running it.
-    fn start(&self, here: bool) -> Option<PyResult<Message>> {
+    fn start(&self, here: bool) -> Option<PyResult<String>> {
         let mut stage = lock(&self.stage);
         *stage = match std::mem::replace(&mut *stage, Stage::Over) {
             Stage::New(mut work, outbox) => {
                 if here && let Some(json) = self.runtime.block_on(async { (&mut work).now_or_never() }) {
-                    return Some(json.map(value));
+                    if lock(&self.messages).is_empty() {
+                        return Some(json);
+                    }
+                    // The last value must not overtake an event.
+                    work = std::future::ready(json).boxed();
                 }
                 Stage::Spawned(self.runtime.spawn(async move { outbox.give(work.await).await }).abort_handle())
             }
@@ -120,11 +124,16 @@ impl Job {
     /// Blocks, without the GIL, until the next message.
     fn wait(&self, py: Python<'_>) -> PyResult<Message> {
         loop {
-            match py.detach(|| self.start(true).or_else(|| self.receive())) {
+            match py.detach(|| self.start(true).map(|json| json.map(value)).or_else(|| self.receive())) {
                 Some(message) => return message,
                 None => py.check_signals()?,
             }
         }
+    }
+
+    /// Gives the work its first turn on this thread, without the GIL. Its value, if that was enough.
+    fn try_here(&self, py: Python<'_>) -> PyResult<Option<String>> {
+        py.detach(|| self.start(true)).transpose()
     }
 
     /// The next message if there is one. If not, `wake` is called once there may be.

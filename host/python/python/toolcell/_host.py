@@ -92,7 +92,7 @@ class Host:
 
     async def acall(self, name: str, arguments: Arguments = None, **options: Unpack[CallOptions]) -> Result:
         """Like `call`."""
-        return Result(await self._start(self._host.call, (encode_call(name, arguments),), **options).aresult())
+        return Result(await self._start(self._host.call, (encode_call(name, arguments),), **options).eager_result())
 
     def answer(self, format: Format, reply: Any, *, with_turn: bool = False, **options: Unpack[CallOptions]) -> Any:
         """Runs the calls in a model's reply side by side, and gives the list of messages that answer them.

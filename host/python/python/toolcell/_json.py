@@ -19,12 +19,12 @@ def _plain(value: Any, **options: bool) -> Any:
 encode = json.JSONEncoder(default=_plain, allow_nan=False, separators=(",", ":")).encode
 
 # A vendor's object holds None for each field that the response left out, and the API may not take those back as null.
-encode_reply = json.JSONEncoder(default=functools.partial(_plain, exclude_none=True)).encode
+encode_reply = json.JSONEncoder(default=functools.partial(_plain, exclude_none=True), ensure_ascii=False).encode
 
 decode = json.JSONDecoder().decode
 
 # A NaN that a model wrote is a bad argument for the host to answer, and not an exception.
-_encode_arguments = json.JSONEncoder(default=_plain, separators=(",", ":")).encode
+_encode_arguments = json.JSONEncoder(default=_plain, ensure_ascii=False, separators=(",", ":")).encode
 
 
 def encode_call(name: str, arguments: Any) -> tuple[str, str]:

@@ -14,6 +14,7 @@ import dataclasses
 import inspect
 import logging
 import threading
+import time
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
@@ -23,6 +24,17 @@ from ._json import decode, encode, encode_call
 from ._types import ApprovalRequest, Approver, Arguments, Result, ToolError
 
 logger = logging.getLogger("toolcell")
+
+_LONGEST_TURN = 0.001
+
+
+class _LoopTurn(threading.local):
+    """When calls that never wait must next let this thread's other tasks run."""
+
+    due = 0.0
+
+
+_loop_turn = _LoopTurn()
 
 
 class Running:
@@ -51,6 +63,14 @@ class Running:
     async def aresult(self) -> Any:
         with self:
             return await self.anext()
+
+    async def eager_result(self) -> Any:
+        """Like `aresult`, for a job that may end at once: a trip to another thread costs more than a short call."""
+        if time.monotonic() > _loop_turn.due:
+            await asyncio.sleep(0)
+            _loop_turn.due = time.monotonic() + _LONGEST_TURN
+        text = self._job.try_here()
+        return await self.aresult() if text is None else decode(text)
 
     def next(self) -> Any:
         """Blocks until the job's next value."""
