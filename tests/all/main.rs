@@ -6,3 +6,4 @@ mod databases;
 mod files;
 mod network;
 mod serve;
+mod state;

@@ -2,10 +2,19 @@
 
 use rusqlite::Connection;
 use serde_json::json;
-use toolcell::{Error, ErrorKind};
+use toolcell::{Error, ErrorKind, ToolCall};
 
 use super::Store;
 use super::suite::{STATE, avoid_midnight, recall, remember};
+
+const VERSION_1: &str = include_str!("store-v1.sql");
+
+/// A SQLite store whose file is what `sql` makes.
+fn made_by(sql: &str) -> Store {
+    let store = Store::sqlite();
+    Connection::open(store.file()).unwrap().execute_batch(sql).unwrap();
+    store
+}
 
 async fn refusal(store: &Store, config: &str) -> (Option<usize>, String) {
     match store.builder(config).build().await.err() {
@@ -34,19 +43,50 @@ async fn the_default_file_is_made_only_for_quotas_and_state() {
 }
 
 #[tokio::test]
+async fn a_file_in_format_1_keeps_its_state_and_counts() {
+    let store = made_by(VERSION_1);
+    let host = store
+        .host("component.memory.state = 100\ntool.forget.quota = '1/day'\ncaller.ann = {}\ncaller.bob.rate = '1/min'")
+        .await;
+    let recall_as = |caller| host.execute(ToolCall::new("recall", json!({"key": "city"})).caller(caller));
+
+    assert_eq!(recall(&host, "city").await.as_deref(), Ok("Lyon"));
+    assert_eq!(recall(&host, "gone").await, Err(ErrorKind::ToolError));
+    assert_eq!(recall_as("ann").await.text(), "Oslo");
+    for refused in [recall_as("bob").await, host.call("forget", json!({"key": "city"})).await] {
+        assert_eq!(refused.error.unwrap().kind, ErrorKind::RateLimited);
+    }
+    // The city takes 42 bytes, and this entry 35 beside its text.
+    assert_eq!(remember(&host, "k", &"x".repeat(24)).await, Some(ErrorKind::Denied));
+    assert_eq!(remember(&host, "k", &"x".repeat(23)).await, None);
+}
+
+#[tokio::test]
+async fn a_new_file_is_in_format_1() {
+    let format = |store: &Store| -> Vec<String> {
+        let sql = "SELECT sql FROM sqlite_schema WHERE sql NOTNULL
+                   UNION SELECT application_id || '/' || user_version FROM pragma_application_id, pragma_user_version
+                   ORDER BY 1";
+        let db = Connection::open(store.file()).unwrap();
+        db.prepare(sql).unwrap().query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+    };
+    let new = Store::sqlite();
+    let _host = new.host(STATE).await;
+    assert_eq!(format(&new), format(&made_by(VERSION_1)));
+}
+
+#[tokio::test]
 async fn a_file_of_another_version_or_program_is_refused_and_left_alone() {
-    let (newer, foreign) = (Store::sqlite(), Store::sqlite());
-    drop(newer.host(STATE).await);
-    for (store, sql, expected) in
-        [(newer, "PRAGMA user_version = 2", "version 2"), (foreign, "CREATE TABLE orders (id)", "another program")]
-    {
-        let file = store.folder.path().join("state.db");
-        Connection::open(&file).unwrap().execute_batch(sql).unwrap();
-        let before = std::fs::read(&file).unwrap();
+    let newer = made_by(&format!("{VERSION_1} PRAGMA user_version = 2"));
+    let foreign = made_by("CREATE TABLE orders (id)");
+    let text = Store::sqlite();
+    std::fs::write(text.file(), "Someone's notes.").unwrap();
+    for (store, expected) in [(newer, "version 2"), (foreign, "another program"), (text, "not a database")] {
+        let before = std::fs::read(store.file()).unwrap();
         let (line, message) = refusal(&store, STATE).await;
         assert_eq!(line, Some(3));
         assert!(message.contains(expected), "{message}");
-        assert_eq!(std::fs::read(&file).unwrap(), before);
+        assert_eq!(std::fs::read(store.file()).unwrap(), before);
     }
 }
 

@@ -1,6 +1,7 @@
 //! A store of each kind, and hosts that use it.
 
 use std::net::{TcpListener, TcpStream};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
@@ -41,6 +42,11 @@ impl Store {
         let mut store = Self::memory();
         store.section = format!("[store]\nurl = {url:?}");
         store
+    }
+
+    /// Where [`Self::sqlite`] keeps its data.
+    pub(super) fn file(&self) -> PathBuf {
+        self.folder.path().join("state.db")
     }
 
     /// The memory example under `config`, which is followed by this store's section.
