@@ -6,6 +6,7 @@ import http.client
 import itertools
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -22,8 +23,10 @@ import yaml
 DEPLOY = Path(__file__).parents[2] / "deploy"
 MANIFESTS = {each["kind"]: each for each in yaml.safe_load_all((DEPLOY / "kubernetes.yaml").read_text())}
 [CONTAINER] = MANIFESTS["Deployment"]["spec"]["template"]["spec"]["containers"]
+ENTRYPOINT = json.loads(re.search(r"^ENTRYPOINT (.*)", (DEPLOY / "Dockerfile").read_text(), re.M)[1])
 TOKEN = "a-token-for-the-replica-tests"
 QUOTA = 200
+LIMITS = f"tool.add.quota = '{QUOTA}/day'\ntool.nap.quota = '1000000/day'\ntool.link.rate = '30/day'\n"
 CLIENTS = 12
 
 
@@ -82,6 +85,11 @@ class Process:
         return self.child.wait(60)
 
 
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 def answers_ping(port):
     with socket.create_connection(("127.0.0.1", port)) as connection:
         connection.sendall(b"PING\r\n")
@@ -92,7 +100,20 @@ def is_ready(port):
     return get(port, CONTAINER["readinessProbe"]["httpGet"]["path"])[0] == 200
 
 
-Cluster = collections.namedtuple("Cluster", "port redis replicas")
+def publish_config(home, extra=""):
+    """Lays out the ConfigMap under `home` as a kubelet does: new files, and then one swap of a link."""
+    [mount] = [home / f".{each['mountPath']}" for each in CONTAINER["volumeMounts"] if each["name"] == "config"]
+    version = mount / f"..{time.time_ns()}"
+    version.mkdir(parents=True)
+    for name, text in MANIFESTS["ConfigMap"]["data"].items():
+        (version / name).write_text(LIMITS + extra + text)
+        if not (mount / name).is_symlink():
+            (mount / name).symlink_to(f"..data/{name}")
+    (mount / "..data_tmp").symlink_to(version.name)
+    (mount / "..data_tmp").replace(mount / "..data")
+
+
+Cluster = collections.namedtuple("Cluster", "home port redis replicas")
 
 
 @pytest.fixture(scope="module")
@@ -104,8 +125,7 @@ def cluster(toolcell, guest, free_port, tmp_path_factory):
     (home / "tools").mkdir()
     for name in ("calculator", "conformance", "memory"):
         shutil.copy(guest(name), home / "tools")
-    limits = f"tool.add.quota = '{QUOTA}/day'\ntool.nap.quota = '1000000/day'\ntool.link.rate = '30/day'\n"
-    (home / "toolcell.toml").write_text(limits + MANIFESTS["ConfigMap"]["data"]["toolcell.toml"])
+    publish_config(home)
 
     with contextlib.ExitStack() as stack:
 
@@ -126,7 +146,7 @@ def cluster(toolcell, guest, free_port, tmp_path_factory):
                 for each in CONTAINER["args"]
             ]
             assert f"--http=127.0.0.1:{port}" in arguments
-            command = [toolcell, "--tools=tools", "--config=toolcell.toml", *arguments]
+            command = [toolcell, *(each.replace("=/", f"={home}/") for each in ENTRYPOINT[1:]), *arguments]
             return start(port, command, is_ready, APP_TOKEN=TOKEN, REDIS_URL=f"redis://127.0.0.1:{redis.port}")
 
         replicas = [replica(free_port()) for _ in range(3)]
@@ -134,7 +154,7 @@ def cluster(toolcell, guest, free_port, tmp_path_factory):
         port = free_port()
         haproxy = [shutil.which("haproxy") or "/usr/sbin/haproxy", "-db", "-f", DEPLOY / "haproxy.cfg"]
         start(port, haproxy, is_ready, LISTEN=f"127.0.0.1:{port}", **addresses)
-        yield Cluster(port, redis, replicas)
+        yield Cluster(home, port, redis, replicas)
 
 
 def has_served(replica, tool):
@@ -240,6 +260,43 @@ def test_calls_that_need_the_store_are_refused_until_it_is_back(cluster, fault):
     for replica in cluster.replicas:
         assert outcome(replica.port, "nap", ms=0) == OK
         assert call(replica.port, "recall", key=fault)[1]["content"][0]["text"] == "kept"
+
+
+def test_an_edited_config_map_reaches_every_replica_and_keeps_the_counts(cluster):
+    publish_config(cluster.home, "tool.range.quota = '1/day'\n")
+    wait_until(lambda: outcome(cluster.replicas[0].port, "range", end=1) == LIMITED)
+    publish_config(cluster.home, "tool.range.quota = '2/day'\ntool.recite.enabled = false\n")
+    for replica in cluster.replicas:
+        wait_until(lambda replica=replica: outcome(replica.port, "recite", text="")[1] == "unknown_tool")
+    assert at_once(9, lambda _: outcome(cluster.port, "range", end=1)) == {OK: 1, LIMITED: 8}
+
+
+def test_a_store_behind_tls_and_a_password(toolcell, guest, free_port, tmp_path):
+    for name in ("server", "stranger"):
+        request = f"openssl req -x509 -newkey rsa:2048 -nodes -subj /CN={name} -keyout {name}.key -out {name}.pem"
+        extensions = " -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
+        subprocess.run((request + extensions).split(), cwd=tmp_path, check=True, capture_output=True)
+    (tmp_path / "tools").mkdir()
+    shutil.copy(guest("memory"), tmp_path / "tools")
+    (tmp_path / "toolcell.toml").write_text("store.url = { from_env = 'URL' }\ncomponent.memory.state = '1KiB'")
+    port = free_port()
+
+    def error_kind(password, root):
+        env = {"URL": f"rediss://:{password}@127.0.0.1:{port}/3", "SSL_CERT_FILE": f"{root}.pem"}
+        command = [toolcell, "call", "list_memories", "--json"]
+        done = subprocess.run(command, cwd=tmp_path, env=os.environ | env, capture_output=True, text=True)
+        assert password not in done.stdout + done.stderr
+        return json.loads(done.stdout).get("error", {}).get("kind")
+
+    command = f"redis-server --bind 127.0.0.1 --port 0 --tls-port {port} --requirepass sesame --tls-auth-clients no"
+    command += " --tls-cert-file server.pem --tls-key-file server.key"
+    redis = Process(port, command.split(), is_listening, cwd=tmp_path)
+    try:
+        redis.start()
+        assert error_kind("sesame", "server") is None
+        assert error_kind("sesame", "stranger") == error_kind("barley", "server") == "unavailable"
+    finally:
+        redis.stop()
 
 
 @pytest.mark.parametrize("kind", MANIFESTS)
