@@ -40,7 +40,7 @@ pub enum Error {
     Engine(String),
 }
 
-/// A component that could not be loaded.
+/// A component that could not be loaded, or a config that could not be reloaded.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LoadError {
@@ -68,7 +68,9 @@ impl LoadError {
 
 impl fmt::Display for LoadError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&one_line(&format!("cannot load {}: {}. {}", self.file.display(), self.cause, self.cure)))
+        let Self { file, cause, cure, .. } = self;
+        let stop = if cause.ends_with('?') { "" } else { "." };
+        f.write_str(&one_line(&format!("cannot load {}: {cause}{stop} {cure}", file.display())))
     }
 }
 

@@ -69,7 +69,8 @@ impl Host {
         self.catalog().stock.components.iter().map(|component| component.info()).collect()
     }
 
-    /// The files that could not be loaded. While the host watches, an earlier version of one may still be serving.
+    /// The files that could not be loaded. While the host watches, the config may be among them, and an earlier version
+    /// of one may still be serving.
     pub fn load_errors(&self) -> Vec<LoadError> {
         self.catalog().stock.errors.clone()
     }

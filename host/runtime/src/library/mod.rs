@@ -6,12 +6,14 @@ mod shelf;
 
 use std::collections::BTreeSet;
 use std::io;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::task::AbortOnDropHandle;
+use toolcell_core::config::ConfigError;
 use toolcell_core::text::one_line;
 
 pub(crate) use self::recipe::{Base, Recipe};
@@ -19,7 +21,7 @@ use self::scan::{Stamp, scan};
 use self::shelf::Shelf;
 use crate::catalog::{Catalog, Policy};
 use crate::native::Native;
-use crate::{Engine, Error};
+use crate::{Engine, Error, LoadError};
 
 /// Between looks at the files. A change takes effect at the second look that sees it.
 const LOOK_EVERY: Duration = Duration::from_millis(200);
@@ -34,6 +36,7 @@ pub(crate) struct Library {
     shelf: Shelf,
     config_seen: Option<Stamp>,
     config_tried: Option<Stamp>,
+    config_fault: Option<LoadError>,
     dir_fault: Option<String>,
     /// The warnings that hold at present. Each is logged once, as it arises.
     warnings: BTreeSet<String>,
@@ -64,6 +67,7 @@ impl Library {
             natives: natives.into(),
             config_seen: stamp,
             config_tried: stamp,
+            config_fault: None,
             warnings: BTreeSet::new(),
             revision: 0,
             engine,
@@ -138,40 +142,46 @@ impl Library {
         }
         let (recipe, engine, natives, previous) =
             (self.recipe.clone(), self.engine.clone(), self.natives.clone(), self.policy.clone());
-        let read =
-            move || Ok::<_, Error>(recipe.policy(recipe.read_config(true)?, &engine, &natives, Some(&previous))?);
-        let policy = tokio::task::spawn_blocking(read).await.map_err(|panic| panic.to_string());
-        match policy.and_then(|policy| policy.map_err(|error| error.to_string())) {
-            Ok(policy) => {
+        let read = move || {
+            let config = recipe.read_config(true);
+            // What was read during a write may be only the start of the file. A later look sees the whole.
+            let is_whole = recipe.config_file().and_then(Stamp::of) == stamp;
+            is_whole.then(|| Ok(recipe.policy(config?, &engine, &natives, Some(&previous))?))
+        };
+        let cause = match tokio::task::spawn_blocking(read).await {
+            Ok(None) => return false,
+            Ok(Some(Ok(policy))) => {
                 tracing::info!("reloaded {}", path.display());
-                self.policy = Arc::new(policy);
-                true
+                (self.policy, self.config_fault) = (Arc::new(policy), None);
+                return true;
             }
-            Err(fault) => {
-                tracing::error!("the last good config stays in force: {fault}");
-                false
+            Ok(Some(Err(Error::Config(ConfigError { line: Some(line), message, .. })))) => {
+                format!("line {line}: {message}")
             }
-        }
+            Ok(Some(Err(Error::Read { cause, .. }))) => cause.to_string(),
+            Ok(Some(Err(other))) => other.to_string(),
+            Err(panic) => panic.to_string(),
+        };
+        self.config_fault =
+            Some(LoadError::new(cause, "Until it is saved again, the last good config stays in force.").in_file(path));
+        true
     }
 
     async fn rescan(&mut self) -> bool {
         let (recipe, policy) = (self.recipe.clone(), self.policy.clone());
         let look = move || scan(&recipe.sources, policy.config.tools_dir.as_deref());
         let Ok(found) = tokio::task::spawn_blocking(look).await else { return false };
-        let fault = self
-            .policy
-            .config
-            .tools_dir
-            .as_deref()
-            .zip(found.fault.as_ref())
-            .map(|(dir, cause)| unreadable(dir, cause));
+        let dir = self.policy.config.tools_dir.as_deref();
+        let fault = dir.zip(found.fault.as_ref()).map(|(dir, cause)| unreadable(dir, cause));
         let fault_changed = std::mem::replace(&mut self.dir_fault, fault) != self.dir_fault;
         self.shelf.update(found, &self.policy, false) || fault_changed
     }
 
     fn assemble(&mut self) -> Catalog {
         self.revision += 1;
-        Catalog::assemble(self.policy.clone(), &self.natives, self.shelf.stock(&self.policy), self.revision)
+        let mut stock = self.shelf.stock(&self.policy);
+        stock.errors.extend(self.config_fault.clone());
+        Catalog::assemble(self.policy.clone(), &self.natives, stock, self.revision)
     }
 
     fn warn(&mut self, catalog: &Catalog) {
@@ -185,6 +195,10 @@ impl Library {
     }
 }
 
-fn unreadable(dir: &std::path::Path, cause: &io::Error) -> String {
-    format!("cannot read {}, so the tools stay as they are until it can be: {cause}", dir.display())
+fn unreadable(dir: &Path, cause: &io::Error) -> String {
+    let meanwhile = match cause.kind() {
+        io::ErrorKind::NotFound => "it gives no tools",
+        _ => "the tools stay as they are",
+    };
+    format!("cannot read {}, so {meanwhile} until it can be: {cause}", dir.display())
 }

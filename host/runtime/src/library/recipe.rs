@@ -53,14 +53,23 @@ impl Recipe {
         }
     }
 
-    /// On a reload even an optional file is required: to lose it would lift every restriction in it.
+    /// On a reload even an optional file is required, and must not be empty, as it is while a program writes it anew.
+    /// To lose it would lift every restriction in it.
     pub(super) fn read_config(&self, is_reload: bool) -> Result<Config, Error> {
         let mut config = match &self.base {
             Base::Defaults => Config::default(),
             Base::Given(config) => (**config).clone(),
             Base::File { path, required } => match read_text(path) {
+                Ok(text) if is_reload && text.is_empty() => {
+                    let cause = io::Error::other("it is empty; for the defaults, leave a comment in it");
+                    return Err(Error::Read { path: path.clone(), cause });
+                }
                 Ok(text) => Config::from_toml(&text, path)?,
-                Err(cause) if cause.kind() == io::ErrorKind::NotFound && !required && !is_reload => Config::default(),
+                Err(cause)
+                    if cause.kind() == io::ErrorKind::NotFound && !(*required || is_reload || path.is_symlink()) =>
+                {
+                    Config::default()
+                }
                 Err(cause) => return Err(Error::Read { path: path.clone(), cause }),
             },
         };
@@ -95,6 +104,12 @@ impl Recipe {
         }
         if let Some(native) = natives.iter().find(|native| config.composite.contains_key(&native.spec.name)) {
             return Err(error_at(&config, &["composite", &native.spec.name], "a native tool has this name"));
+        }
+        if let Some(dir) = &config.tools_dir
+            && previous.is_some_and(|previous| previous.config.tools_dir != config.tools_dir)
+            && let Err(cause) = dir.read_dir()
+        {
+            return Err(error_at(&config, &["tools_dir"], format_args!("cannot read {}: {cause}", dir.display())));
         }
         let files = self.sources.iter().filter_map(Source::path).map(Path::to_owned);
         let surroundings = Surroundings {

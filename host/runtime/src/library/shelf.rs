@@ -1,6 +1,7 @@
 //! Each file's last good version, and the load of its next.
 
 use std::collections::{BTreeMap, HashMap};
+use std::io;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -57,8 +58,8 @@ impl Shelf {
     pub(super) fn update(&mut self, scan: Scan, policy: &Policy, at_once: bool) -> bool {
         let mut changed = self.twins != scan.twins;
         self.twins = scan.twins;
-        // A directory that cannot be read says nothing of the files in it.
-        if scan.fault.is_none() {
+        // A directory that is there but cannot be read says nothing of the files in it.
+        if scan.fault.is_none_or(|cause| cause.kind() == io::ErrorKind::NotFound) {
             self.slots.retain(|name, slot| {
                 let stays = scan.found.contains_key(name) || slot.seen.take().is_some();
                 changed |= !stays;
@@ -68,7 +69,7 @@ impl Shelf {
         for (name, Sighting { source, stamps }) in scan.found {
             let version = Version { stamps, pin: policy.pin_of(&name).map(str::to_owned) };
             let slot = self.slots.entry(name.clone()).or_default();
-            let is_settled = slot.seen.replace(version.clone()) == slot.seen;
+            let is_settled = slot.seen.replace(version.clone()).is_some_and(|before| before.stamps == stamps);
             if (is_settled || at_once) && slot.tried != slot.seen {
                 let load = load(self.engine.clone(), source, version.pin.clone(), self.readers.clone());
                 let load = self.loads.spawn_on(load, self.engine.0.workers.handle());
@@ -112,11 +113,11 @@ impl Shelf {
         let mut stock = Stock { errors: self.twins.clone(), ..Stock::default() };
         for (name, slot) in &self.slots {
             // A new pin refuses the last good version too.
-            let fits_pin = |good: &Arc<Component>| good.fits(policy.pin_of(name));
+            let good = slot.good.clone().filter(|good| good.fits(policy.pin_of(name)));
             stock.names.push(name.clone());
-            stock.components.extend(slot.good.clone().filter(fits_pin));
+            stock.loading += usize::from(slot.load.is_some() && good.is_none());
+            stock.components.extend(good);
             stock.errors.extend(slot.error.clone());
-            stock.loading += usize::from(slot.load.is_some() && slot.good.is_none());
         }
         stock
     }
