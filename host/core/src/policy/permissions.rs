@@ -29,9 +29,11 @@ impl ToolNames {
         std::iter::once(&self.bare).chain(&self.qualified).chain(is_new.then_some(&self.listed)).map(String::as_str)
     }
 
-    /// Whether a restriction on `pattern` binds this tool.
+    /// Whether a restriction on `pattern` binds this tool. Until it is renamed, only its whole qualified name does, or
+    /// else `get_*` would bind every tool of `get.wasm`.
     pub fn is_bound_by(&self, pattern: &str) -> bool {
-        let is_qualified = self.qualified.iter().any(|name| name == pattern);
+        let is_renamed = self.listed != self.bare;
+        let is_qualified = self.qualified.iter().any(|name| name == pattern || (is_renamed && matches(pattern, name)));
         is_qualified || matches(pattern, &self.bare) || matches(pattern, &self.listed)
     }
 

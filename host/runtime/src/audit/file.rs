@@ -55,8 +55,6 @@ impl AuditFile {
     /// The file is opened anew each time, so that a rotated log needs no signal.
     fn with_file(&self, state: &mut State, work: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
         let outcome = open(&self.path).and_then(|mut file| {
-            file.lock()?;
-            end_last_line(&mut file)?;
             while let Some(line) = state.owed.front() {
                 file.write_all(line)?;
                 state.owed.pop_front();
@@ -75,11 +73,15 @@ impl AuditFile {
     }
 }
 
+/// The file, locked against other writers and ready for a new line.
 fn open(path: &Path) -> io::Result<File> {
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.read(true).append(true).create(true).open(path)
+    let mut file = options.read(true).append(true).create(true).open(path)?;
+    file.lock()?;
+    end_last_line(&mut file)?;
+    Ok(file)
 }
 
 /// Removes what a killed process or a full disk left of a line. Text that is not ours is ended instead.

@@ -68,6 +68,7 @@ struct Line {
     arguments_sha256: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     arguments: Option<Value>,
+    approved: Option<bool>,
     outcome: &'static str,
     usage: Usage,
     hosts: BTreeSet<String>,
@@ -96,6 +97,7 @@ impl Record {
             component_sha256: None,
             arguments_sha256: None,
             arguments: None,
+            approved: None,
             outcome: "",
             usage: Usage::default(),
             hosts: BTreeSet::new(),
@@ -131,6 +133,12 @@ impl Record {
         }
     }
 
+    pub(crate) fn approved(&mut self, approved: bool) {
+        if let Some(draft) = &mut self.0 {
+            draft.line.approved = Some(approved);
+        }
+    }
+
     /// Refuses a call that is about to run if its line could not be written.
     pub(crate) fn reserve(&mut self) -> Result<(), ToolError> {
         let Some(draft) = &mut self.0 else { return Ok(()) };
@@ -153,6 +161,7 @@ impl Record {
         line.hosts = trail.hosts().into_iter().map(scrub).collect();
         line.refused = line.refused.into_iter().map(scrub).collect();
         line.tool = scrub(line.tool);
+        line.client_id = line.client_id.map(scrub);
         line.arguments.iter_mut().for_each(|arguments| policy.redactor.value(arguments));
         let mut bytes = serde_json::to_vec(&line).map_err(internal)?;
         bytes.push(b'\n');

@@ -1,7 +1,8 @@
 //! Tools that call tools.
 
+use serde_json::json;
 use toolcell_core::text::shorten;
-use toolcell_core::{Arguments, ErrorKind, ToolCall, ToolError};
+use toolcell_core::{Arguments, ErrorKind, ToolCall, ToolError, names};
 use wasmtime::StoreContextMut;
 use wasmtime::component::Linker;
 
@@ -20,13 +21,20 @@ async fn invoke(mut store: StoreContextMut<'_, Cell>, call: Call) -> wasmtime::R
     let Cell { scope, grants, trail, .. } = store.data();
     let Some(scope) = scope.clone().filter(|scope| scope.covers(&grants.calls, &call.name)) else {
         let name = shorten(&call.name, 64);
-        trail.refuse(format!("a call of the tool {name:?}"), grants.setting(format_args!("calls = [{name:?}]")));
+        let calls: Vec<_> = grants.calls.iter().chain([&call.name]).collect();
+        // A guest chose the name, so a pattern is never offered.
+        let setting = names::is_valid(&call.name).then(|| grants.setting(format_args!("calls = {}", json!(calls))));
+        trail.refuse(format!("a call of the tool {name:?}"), setting);
         return Ok(Err(ToolError::of_kind(ErrorKind::Denied, format!("This tool may not call {name:?}."))));
     };
 
     let fuel = store.get_fuel()?;
     let result = scope.call(ToolCall::new(call.name, Arguments::Text(call.arguments)), fuel).await;
     store.set_fuel(fuel.saturating_sub(result.usage.fuel))?;
+    if store.data().deadline.remaining().is_zero() {
+        // The deadline is the whole tree's, so this guest ends at it too, and does not race it to an answer.
+        return std::future::pending().await;
+    }
     if result.error.as_ref().is_some_and(|error| error.kind == ErrorKind::Denied) {
         store.data().trail.refuse(format!("its call of {}", result.tool), None);
     }

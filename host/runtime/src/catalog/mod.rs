@@ -1,5 +1,6 @@
 //! The tools and the policy at one moment. A reload makes a new catalog, and a call keeps the one that it began with.
 
+mod hints;
 mod naming;
 mod policy;
 mod references;

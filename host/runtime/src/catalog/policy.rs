@@ -81,11 +81,11 @@ impl Policy {
     /// Once any caller has a section, one without has no tools, so that a misspelt name lifts no restriction.
     pub(crate) fn permits(&self, caller: Option<&str>, tool: &ToolNames) -> bool {
         let Some(caller) = caller.filter(|_| !self.config.caller.is_empty()) else { return true };
-        self.section_of(caller).is_some_and(|section| permits(section, tool))
+        self.section_of(caller).is_some_and(|(_, section)| permits(section, tool))
     }
 
     pub(crate) fn meters_of(&self, caller: Option<&str>) -> Vec<Meter> {
-        let Some((name, section)) = caller.and_then(|name| Some((name, self.section_of(name)?))) else {
+        let Some((name, section)) = caller.and_then(|name| Some((name, self.section_of(name)?.1))) else {
             return Vec::new();
         };
         let subject = || Subject::Caller(name.to_owned());
@@ -93,8 +93,10 @@ impl Policy {
         rate.into_iter().chain(section.quota.map(|quota| Meter::quota(subject(), quota))).collect()
     }
 
-    fn section_of(&self, caller: &str) -> Option<&CallerConfig> {
-        self.config.caller.get(caller).or_else(|| self.config.caller.get(ANY_CALLER))
+    /// The section that applies to `caller`, with its key.
+    pub(super) fn section_of(&self, caller: &str) -> Option<(&str, &CallerConfig)> {
+        let (key, section) = [caller, ANY_CALLER].into_iter().find_map(|key| self.config.caller.get_key_value(key))?;
+        Some((key, section))
     }
 }
 

@@ -1,7 +1,9 @@
 //! Finds settings that refer to nothing. A misspelt name would otherwise be a restriction that binds no tool.
 
 use toolcell_core::config::{ConfigError, error_at};
-use toolcell_core::text::nearest;
+use toolcell_core::names::matches;
+use toolcell_core::policy::permissions::ToolNames;
+use toolcell_core::text::{list, nearest};
 
 use super::{Catalog, Tool};
 
@@ -37,22 +39,28 @@ pub(super) fn to_tools(catalog: &Catalog) -> Vec<ConfigError> {
         }
     }
 
-    let of_callers = config.caller.iter().flat_map(|(name, section)| {
-        let allow = section.allow.as_deref().unwrap_or_default();
-        [(["caller", name, "allow"], allow), (["caller", name, "deny"], &section.deny[..])]
-    });
-    let of_components =
-        config.component.iter().map(|(name, section)| (["component", name, "calls"], &section.calls[..]));
-    for (keys, patterns) in of_callers.chain(of_components) {
-        let unmatched = patterns.iter().filter(|pattern| !tools().any(|tool| tool.names.is_bound_by(pattern)));
-        faults.extend(unmatched.map(|pattern| no_tool(&keys, pattern)));
+    let mut check_patterns = |keys: [&str; 3], patterns: &[String], fits: fn(&ToolNames, &str) -> bool| {
+        for (index, pattern) in patterns.iter().enumerate() {
+            if !tools().any(|tool| fits(&tool.names, pattern)) {
+                faults.push(no_tool(&[&keys[..], &[&index.to_string()]].concat(), pattern));
+            }
+        }
+    };
+    for (name, section) in &config.caller {
+        check_patterns(["caller", name, "allow"], section.allow.as_deref().unwrap_or_default(), could_allow);
+        check_patterns(["caller", name, "deny"], &section.deny, ToolNames::is_bound_by);
+    }
+    for (name, section) in &config.component {
+        check_patterns(["component", name, "calls"], &section.calls, could_allow);
     }
 
     for (name, section) in &config.composite {
         let callable = |keys: &[&str], tool: &str| match catalog.tools.get(tool) {
             Some(found) if found.enabled => Ok(found),
             Some(_) => Err(error_at(config, keys, format_args!("{tool} is not enabled"))),
-            None => Err(no_tool(keys, tool)),
+            None => {
+                Err(ambiguity(catalog, tool).map_or_else(|| no_tool(keys, tool), |fault| error_at(config, keys, fault)))
+            }
         };
         faults.extend(section.tools.iter().filter_map(|tool| callable(&["composite", name, "tools"], tool).err()));
         for (index, step) in section.steps.iter().enumerate() {
@@ -64,6 +72,17 @@ pub(super) fn to_tools(catalog: &Catalog) -> Vec<ConfigError> {
         }
     }
     faults
+}
+
+/// A permission for a name that two files offer covers neither, but a dropped file must not stop the host.
+fn could_allow(tool: &ToolNames, pattern: &str) -> bool {
+    tool.is_allowed_by(pattern) || matches(pattern, &tool.bare)
+}
+
+fn ambiguity(catalog: &Catalog, bare: &str) -> Option<String> {
+    let namesakes = catalog.tools.values().filter(|tool| tool.names.bare == bare);
+    let choices: Vec<_> = namesakes.map(|tool| format!("`{}`", tool.names.listed)).collect();
+    (!choices.is_empty()).then(|| format!("several tools are named `{bare}`; write {}", list(choices, "or")))
 }
 
 fn did_you_mean<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> String {

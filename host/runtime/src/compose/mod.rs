@@ -39,6 +39,11 @@ impl Composite {
         if !names::is_valid(name) {
             return Err(fault(&[], names::RULE));
         }
+        if *limits != shared_by_steps(limits) {
+            let what =
+                "a composite has only fuel, timeout, input, output, depth and steps; set the others for each component";
+            return Err(fault(&["limits"], what));
+        }
         let (input, fixed) = match (steps.is_empty(), tools.is_empty()) {
             (true, true) | (false, false) => return Err(fault(&[], "needs either `steps` or `tools`")),
             (true, false) if input.is_some() => return Err(fault(&["input"], "goes with `steps`, not with `tools`")),
@@ -85,6 +90,14 @@ pub(crate) async fn chain(
         steps.keep(result, None)?;
     }
     Ok(steps.finish())
+}
+
+/// Those of `limits` that can bind a tool which is no guest itself.
+fn shared_by_steps(limits: &Limits) -> Limits {
+    let mut shared = Limits::default();
+    (shared.fuel, shared.timeout, shared.input) = (limits.fuel, limits.timeout, limits.input);
+    (shared.output, shared.depth, shared.steps) = (limits.output, limits.depth, limits.steps);
+    shared
 }
 
 fn reaches_itself(name: &str, composites: &BTreeMap<String, CompositeConfig>) -> bool {

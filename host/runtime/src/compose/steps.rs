@@ -29,8 +29,12 @@ impl<'a> Steps<'a> {
 
     /// Makes the next step's call.
     pub(super) async fn call(&self, call: ToolCall) -> Result<ToolResult, ToolError> {
-        let mut result = self.scope.step(call).await;
-        result.error.take().map_or(Ok(()), |error| Err(self.blame(&result.tool, error))).map(|()| result)
+        let tool = call.name.clone();
+        let step = async {
+            let mut result = self.scope.step(call).await;
+            result.error.take().map_or(Ok(result), Err)
+        };
+        self.scope.bound(step).await.map_err(|error| self.blame(&tool, error))
     }
 
     /// `error` as the failure of the next step.

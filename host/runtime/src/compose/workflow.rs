@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use futures::FutureExt;
 use serde_json::Value;
 use toolcell_core::config::Step;
 use toolcell_core::schema::{Violation, summarize};
@@ -80,7 +81,8 @@ impl Workflow {
             steps.keep(result, Some(name))?;
             if scope.is_streamed() {
                 let (done, total) = ((index + 1) as f64, Some(self.steps.len() as f64));
-                scope.emit(ToolEvent::Progress { done, total, message: Some(tool.clone()) }).await;
+                let progress = ToolEvent::Progress { done, total, message: Some(tool.clone()) };
+                scope.bound(scope.emit(progress).map(Ok)).await?;
             }
         }
         Ok(steps.finish())

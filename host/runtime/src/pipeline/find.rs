@@ -7,6 +7,7 @@ use toolcell_core::{ErrorKind, ToolCall, ToolError};
 
 use crate::Host;
 use crate::catalog::{Catalog, Tool};
+use crate::cell::Trail;
 
 /// The present catalog, or a later one if `name` may belong to a file that is still compiling.
 pub(super) async fn catalog_with(host: &Host, name: &str) -> Arc<Catalog> {
@@ -15,10 +16,13 @@ pub(super) async fn catalog_with(host: &Host, name: &str) -> Arc<Catalog> {
     if is_settled(&present) { present } else { host.catalog_once(is_settled).await.unwrap_or(present) }
 }
 
-pub(super) fn tool<'a>(catalog: &'a Catalog, call: &ToolCall) -> Result<&'a Tool, ToolError> {
+pub(super) fn tool<'a>(catalog: &'a Catalog, call: &ToolCall, trail: &Trail) -> Result<&'a Tool, ToolError> {
     let caller = call.caller.as_deref();
     let found = catalog.get(&call.name).filter(|tool| catalog.policy.permits(caller, &tool.names));
-    found.ok_or_else(|| unknown(&call.name, &catalog.visible_to(caller).collect::<Vec<_>>()))
+    found.ok_or_else(|| {
+        catalog.explain_absence(&call.name, caller, trail);
+        unknown(&call.name, &catalog.visible_to(caller).collect::<Vec<_>>())
+    })
 }
 
 fn unknown(name: &str, tools: &[&Tool]) -> ToolError {

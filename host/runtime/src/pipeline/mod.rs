@@ -50,7 +50,7 @@ async fn attempt(passage: &mut Passage<'_>, arguments: Arguments) -> Result<Tool
     let (host, catalog) = (passage.host, passage.catalog.clone());
     let (engine, policy) = (&host.0.engine, &*catalog.policy);
     passage.count_step()?;
-    let tool = find::tool(&catalog, &passage.call)?;
+    let tool = find::tool(&catalog, &passage.call, &passage.trail)?;
     let name = &tool.spec.name;
     passage.record.found(tool);
     let budget = passage.budget(&tool.budget);
@@ -72,7 +72,9 @@ async fn attempt(passage: &mut Passage<'_>, arguments: Arguments) -> Result<Tool
         policy.services.stores.check(&meters).await?;
     }
     if tool.asks {
-        passage.get_approval(&value).await?;
+        let approval = passage.get_approval(tool, &value).await;
+        passage.record.approved(approval.is_ok());
+        approval?;
     }
     let (scope, permit) = passage.queue(budget).await?;
     passage.record.reserve()?;
@@ -85,7 +87,8 @@ async fn attempt(passage: &mut Passage<'_>, arguments: Arguments) -> Result<Tool
             component.callable(engine, *index).await?.run(engine, value, job).await
         }
         Runner::Native(native) => scope.bound(native.run(value, scope.clone())).await,
-        Runner::Composite(composite) => scope.bound(composite.run(value, &scope)).await,
+        // It holds each step to the deadline itself, so as to name the one that was stopped.
+        Runner::Composite(composite) => composite.run(value, &scope).await,
     }?;
     sizes::check_output(&output, budget.output)?;
     schemas.check_output(&output)?;
@@ -100,11 +103,14 @@ pub(crate) async fn chain(
     let catalog = find::catalog_with(host, &first.name).await;
     let mut whole = first.clone();
     whole.name = CHAIN.to_owned();
-    let passage = Passage::begin(host, catalog, whole, &Value::Object(Map::new()).into(), None);
+    let mut passage = Passage::begin(host, catalog, whole, &Value::Object(Map::new()).into(), None);
+    let span = passage.span.clone();
     let run = async {
         let (scope, _permit) = passage.queue(passage.budget(&passage.catalog.policy.budget)).await?;
-        scope.bound(compose::chain(&scope, first, next)).await
+        passage.record.reserve()?;
+        compose::chain(&scope, first, next).await
     };
-    let result = passage.result(run.instrument(passage.span.clone()).await);
+    let outcome = AssertUnwindSafe(run).catch_unwind().instrument(span).await;
+    let result = passage.result(outcome.unwrap_or_else(|_| Err(internal("a chain's closure panicked"))));
     passage.end(result)
 }

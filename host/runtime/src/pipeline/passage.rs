@@ -14,7 +14,7 @@ use tracing::Span;
 use super::{HookCall, Parent, Scope};
 use crate::Host;
 use crate::audit::{CallId, Record};
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Tool};
 use crate::cell::{Deadline, Trail, timed_out};
 use crate::engine::gate::Permit;
 
@@ -98,13 +98,13 @@ impl<'a> Passage<'a> {
         }
     }
 
-    pub(super) async fn get_approval(&self, arguments: &Value) -> Result<(), ToolError> {
+    pub(super) async fn get_approval(&self, asking: &Tool, arguments: &Value) -> Result<(), ToolError> {
         let HookCall { tool, arguments, caller, id, nested } = self.describe(arguments.clone());
         let refusal = |message| {
             ToolError::of_kind(ErrorKind::Denied, message).suggestion("Do not repeat the call. Tell the user.")
         };
         let Some(approver) = self.call.approver.as_ref().or(self.host.0.approver.as_ref()) else {
-            self.trail.refuse("approval, as there is nobody to ask", format!(r#"[tool.{tool}] approval = "auto""#));
+            self.catalog.explain_no_approver(asking, &self.trail);
             return Err(refusal(format!("{tool} needs approval, and there is nobody to ask.")));
         };
         let mut request = ApprovalRequest::new(&tool, arguments);

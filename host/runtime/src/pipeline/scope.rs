@@ -88,7 +88,7 @@ impl Scope {
     }
 
     /// The outcome of `work`, unless the deadline comes first.
-    pub(super) async fn bound<T>(&self, work: impl Future<Output = Result<T, ToolError>>) -> Result<T, ToolError> {
+    pub(crate) async fn bound<T>(&self, work: impl Future<Output = Result<T, ToolError>>) -> Result<T, ToolError> {
         self.0.deadline.bound(work).await.unwrap_or_else(|| Err(timed_out(&self.0.deadline)))
     }
 
@@ -129,8 +129,11 @@ impl Scope {
         result
     }
 
-    /// Counts one more call against the caps of this call and of each above it.
+    /// Counts one more call against the caps of this call and of each above it. None starts after the deadline.
     pub(super) fn count_step(&self) -> Result<(), ToolError> {
+        if self.0.deadline.remaining().is_zero() {
+            return Err(timed_out(&self.0.deadline));
+        }
         let ancestors = std::iter::successors(Some(self), |scope| scope.0.parent.as_ref());
         for (depth, Scope(frame)) in (1..).zip(ancestors) {
             let fault = if depth > frame.budget.depth {
