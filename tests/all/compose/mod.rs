@@ -1,0 +1,7 @@
+//! Tools made of tools, chains, and tools that call tools.
+
+mod chains;
+mod fixed;
+mod nested;
+mod queue;
+mod written;
