@@ -1,136 +1,114 @@
-"""Times `echo` round trips to MCP servers on stdio.
+"""Measures MCP servers on stdio, side by side.
 
-Each peer is NAME=COMMAND, for any server with a tool that gives back its `text` argument. The first peer is the one
-that the ratios are about. Every server runs twice: on pipes, as Python clients start it, and on socket pairs, as Node
-clients do. The peers take turns in short rounds, so that a busy moment falls on all of them alike.
+Each peer is NAME=COMMAND, where {dir} stands for a directory that holds the components to serve. The first peer is the
+one that the ratios are about. COMPONENT is a plain component whose one function is `echo(text: string) -> string`, such
+as tests/guests/minimal. The peers take turns, so that a busy moment falls on all of them alike.
 
-    python3 tests/benches/mcp_stdio.py 'toolcell=toolcell serve --tools DIR' 'node=node tests/benches/mcp_peer.mjs'
+    python3 tests/benches/mcp_stdio.py echo minimal.wasm \\
+        'toolcell=toolcell serve --tools {dir}' 'node=node tests/benches/mcp_peer.mjs'
 """
 
 import argparse
 import json
-import os
-import shlex
 import signal
-import socket
 import statistics
-import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from io import BufferedReader
-from typing import Any
+from contextlib import ExitStack
+from itertools import islice, product
+from pathlib import Path
+from string import ascii_lowercase
+from tempfile import TemporaryDirectory
+
+from stdio_peer import Json, PeerError, start
 
 CHANNELS = ("pipes", "socketpairs")
 ROUND = 100
-START_SECONDS = 120
-Json = dict[str, Any]
+MAX_COMPONENTS = len(ascii_lowercase) ** 3
 
 
-class PeerError(Exception):
-    """A server that cannot be measured."""
+def stock(args: argparse.Namespace, peer: str, count: int) -> Path:
+    """A peer's own directory of `count` components. Their functions' names differ, so none shares compiled code."""
+    directory: Path = args.work / f"{args.component.stem}-{peer}-{count}"
+    directory.mkdir(parents=True, exist_ok=True)
+    wasm = args.component.read_bytes()
+    names = (
+        ["echo"] if count == 1 else ["q" + "".join(end) for end in islice(product(ascii_lowercase, repeat=3), count)]
+    )
+    for name in names:
+        file, content = directory / f"{name}.wasm", wasm.replace(b"echo", name.encode())
+        if not file.exists() or file.read_bytes() != content:
+            file.write_bytes(content)
+    return directory
 
 
-class Peer:
-    """A running server, and the times of its calls in microseconds."""
-
-    def __init__(self, name: str, requests: int, replies: BufferedReader) -> None:
-        self.name = name
-        self.requests = requests
-        self.replies = replies
-        self.last_id = 0
-        self.tool = ""
-        self.times: list[float] = []
-
-    def send(self, line: bytes) -> None:
-        while line:
-            line = line[os.write(self.requests, line) :]
-
-    def request(self, method: str, params: Json) -> tuple[Json, float]:
-        """Gives the result and its time, which leaves out this client's own work on JSON."""
-        self.last_id += 1
-        line = encode({"id": self.last_id, "method": method, "params": params})
-        start = time.perf_counter_ns()
-        self.send(line)
-        while reply := self.replies.readline():
-            elapsed = time.perf_counter_ns() - start
-            message = json.loads(reply)
-            if message.get("id") == self.last_id:
-                if "result" not in message:
-                    raise PeerError(f"{self.name} refused {method}: {message}")
-                return message["result"], elapsed / 1000
-        raise PeerError(f"{self.name} closed its output")
-
-    def connect(self) -> None:
-        client = {"name": "benchmark", "version": "1"}
-        self.request("initialize", {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client})
-        self.send(encode({"method": "notifications/initialized"}))
-        # Some servers list nothing until they have compiled, and put a prefix on each name.
-        deadline = time.monotonic() + START_SECONDS
-        while time.monotonic() < deadline:
-            names = [tool["name"] for tool in self.request("tools/list", {})[0]["tools"]]
-            if matches := [name for name in names if name.endswith("echo")]:
-                self.tool = min(matches, key=len)
-                return
-            time.sleep(0.2)
-        raise PeerError(f"{self.name} lists no echo tool")
-
-    def echo(self, size: int) -> float:
-        text = str(self.last_id).rjust(size, "x")
-        result, elapsed = self.request("tools/call", {"name": self.tool, "arguments": {"text": text}})
-        if result.get("isError") or text not in result["content"][0]["text"]:
-            raise PeerError(f"{self.name} did not echo: {result}")
-        return elapsed
+def round_trips(args: argparse.Namespace) -> list[Json]:
+    """Times `echo` on pipes, as Python clients start a server, and on socket pairs, as Node clients do."""
+    rows = []
+    for channel in CHANNELS:
+        with ExitStack() as running:
+            peers = [running.enter_context(start(name, run, stock(args, name, 1), channel)) for name, run in args.peers]
+            # A server may put a prefix on the name, or list a toolchain's exports too.
+            tools = [min((name for name in peer.tools(1) if name.endswith("echo")), key=len) for peer in peers]
+            times: list[list[float]] = [[] for _ in peers]
+            for done in range(0, args.warmup + args.calls, ROUND):
+                for peer, tool, own in zip(peers, tools, times, strict=True):
+                    own.extend(peer.echo(tool, args.size) for _ in range(min(ROUND, args.warmup + args.calls - done)))
+        timed = [own[args.warmup :] for own in times]
+        rows += [
+            {
+                "channel": channel,
+                "peer": peer.name,
+                "median_us": statistics.median(own),
+                "p99_us": statistics.quantiles(own, n=100, method="inclusive")[-1],
+                "ratio": statistics.median(timed[0]) / statistics.median(own),
+            }
+            for peer, own in zip(peers, timed, strict=True)
+        ]
+    return rows
 
 
-def encode(message: Json) -> bytes:
-    return json.dumps({"jsonrpc": "2.0", **message}, separators=(",", ":")).encode() + b"\n"
-
-
-def open_channel(kind: str) -> tuple[int, int]:
-    """The end to read from, and the end to write to."""
-    if kind == "pipes":
-        return os.pipe()
-    reader, writer = socket.socketpair()
-    return reader.detach(), writer.detach()
-
-
-@contextmanager
-def start(name: str, command: str, channel: str) -> Iterator[Peer]:
-    (stdin, requests), (replies, stdout) = open_channel(channel), open_channel(channel)
-    with subprocess.Popen(shlex.split(command), stdin=stdin, stdout=stdout) as server, open(replies, "rb") as reader:
-        os.close(stdin)
-        os.close(stdout)
-        try:
-            peer = Peer(name, requests, reader)
-            peer.connect()
-            yield peer
-        finally:
-            os.close(requests)
-            server.kill()
-
-
-def measure(commands: list[tuple[str, str]], channel: str, calls: int, warmup: int, size: int) -> list[Json]:
-    with ExitStack() as running:
-        peers = [running.enter_context(start(name, command, channel)) for name, command in commands]
-        for peer in peers:
-            for _ in range(warmup):
-                peer.echo(size)
-        for done in range(0, calls, ROUND):
-            for peer in peers:
-                peer.times.extend(peer.echo(size) for _ in range(min(ROUND, calls - done)))
-    first = statistics.median(peers[0].times)
-    return [
-        {
-            "channel": channel,
-            "peer": peer.name,
-            "median_us": statistics.median(peer.times),
-            "p99_us": statistics.quantiles(peer.times, n=100, method="inclusive")[-1],
-            "ratio": first / statistics.median(peer.times),
+def one_start(name: str, command: str, directory: Path, count: int) -> Json:
+    began = time.perf_counter()
+    with start(name, command, directory) as peer:
+        tools = peer.tools(count)
+        listed = time.perf_counter() - began
+        memory = peer.settled_memory()
+        return {
+            "list_ms": listed * 1000,
+            "first_call_ms": peer.echo(tools[-1], 16) / 1000,
+            "memory_mib": memory / 2**20,
         }
-        for peer in peers
-    ]
+
+
+def warm_starts(args: argparse.Namespace) -> list[Json]:
+    """Times a start with a warm cache up to a full list, and weighs each idle tool against a server with only one."""
+    rows: list[Json] = []
+    for count in sorted({1, *args.counts}):
+        sites = [(name, command, stock(args, name, count)) for name, command in args.peers]
+        for name, command, directory in sites:
+            with start(name, command, directory) as peer:
+                # A server may compile a tool only when it is called.
+                for tool in peer.tools(count):
+                    peer.echo(tool, 16)
+                peer.settled_memory()
+        runs = [[one_start(*site, count) for site in sites] for _ in range(args.runs)]
+        medians = [
+            {key: statistics.median(run[key] for run in own) for key in own[0]} for own in zip(*runs, strict=True)
+        ]
+        for index, ((name, _), median) in enumerate(zip(args.peers, medians, strict=True)):
+            each = (median["memory_mib"] - rows[index]["memory_mib"]) / (count - 1) if count > 1 else None
+            ratio = medians[0]["list_ms"] / median["list_ms"]
+            rows.append({"components": count, "peer": name, **median, "mib_per_tool": each, "ratio": ratio})
+    return rows
+
+
+def print_table(rows: list[Json]) -> None:
+    def cell(value: object) -> str:
+        return f"{value:.2f}" if isinstance(value, float) else "" if value is None else str(value)
+
+    for line in [list(rows[0]), *(list(row.values()) for row in rows)]:
+        print("".join(f"{cell(value):>15}" for value in line))
 
 
 def named_command(text: str) -> tuple[str, str]:
@@ -140,30 +118,48 @@ def named_command(text: str) -> tuple[str, str]:
     return name, command
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("peers", nargs="+", type=named_command, metavar="NAME=COMMAND")
-    parser.add_argument("--calls", type=int, default=10_000, help="timed calls to each peer on each channel")
-    parser.add_argument("--warmup", type=int, default=5_000, help="calls before those, for JIT compilers to settle")
-    parser.add_argument("--size", type=int, default=16, help="characters to echo")
-    parser.add_argument("--timeout", type=int, default=600, help="seconds for the whole run")
-    parser.add_argument("--json", action="store_true", help="print JSON in place of a table")
-    args = parser.parse_args()
-    if args.calls < 2:
-        parser.error("--calls must be at least 2")
+def arguments() -> argparse.Namespace:
+    common = argparse.ArgumentParser(add_help=False)
+    common.add_argument("component", type=Path, metavar="COMPONENT")
+    common.add_argument("peers", nargs="+", type=named_command, metavar="NAME=COMMAND")
+    common.add_argument("--work", type=Path, help="keep the peers' directories here, so that a later run starts warm")
+    common.add_argument("--timeout", type=int, default=1800, help="seconds for the whole run")
+    common.add_argument("--json", action="store_true", help="print JSON in place of a table")
 
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    measures = parser.add_subparsers(required=True)
+    echo = measures.add_parser("echo", parents=[common], help=round_trips.__doc__)
+    echo.add_argument("--calls", type=int, default=10_000, help="timed calls to each peer on each channel")
+    echo.add_argument("--warmup", type=int, default=5_000, help="calls before those, for JIT compilers to settle")
+    echo.add_argument("--size", type=int, default=16, help="characters to echo")
+    echo.set_defaults(measure=round_trips)
+    warm = measures.add_parser("start", parents=[common], help=warm_starts.__doc__)
+    warm.add_argument("--counts", type=lambda text: [int(count) for count in text.split(",")], default="100,1000")
+    warm.add_argument("--runs", type=int, default=5, help="timed starts of each peer with each count")
+    warm.set_defaults(measure=warm_starts)
+
+    args = parser.parse_args()
+    if args.measure is round_trips and (args.calls < 2 or args.warmup < 0):
+        parser.error("--calls must be at least 2, and --warmup at least 0")
+    if args.measure is warm_starts and (args.runs < 1 or not all(0 < count <= MAX_COMPONENTS for count in args.counts)):
+        parser.error(f"--runs must be at least 1, and each of --counts from 1 to {MAX_COMPONENTS}")
+    return args
+
+
+def main() -> None:
+    args = arguments()
     signal.signal(signal.SIGALRM, lambda *_: sys.exit(f"not done after {args.timeout} s"))
     signal.alarm(args.timeout)
-    try:
-        rows = [row for channel in CHANNELS for row in measure(args.peers, channel, args.calls, args.warmup, args.size)]
-    except (PeerError, OSError) as error:
-        sys.exit(str(error))
+    with TemporaryDirectory() as scratch:
+        args.work = (args.work or Path(scratch)).absolute()
+        try:
+            rows = args.measure(args)
+        except (PeerError, OSError) as error:
+            sys.exit(str(error))
     if args.json:
         print(json.dumps(rows))
-        return
-    print(f"{'channel':<13}{'peer':<14}{'median µs':>10}{'p99 µs':>10}  {args.peers[0][0]} / peer")
-    for row in rows:
-        print("{channel:<13}{peer:<14}{median_us:>10.0f}{p99_us:>10.0f}  {ratio:.2f}".format(**row))
+    else:
+        print_table(rows)
 
 
 if __name__ == "__main__":
