@@ -19,7 +19,9 @@ pub(crate) fn start(verbosity: u8, is_server: bool) {
         _ => Level::DEBUG,
     };
     let is_wanted = move |about: &Metadata<'_>| {
-        about.is_event() && *about.level() <= if about.target().starts_with("toolcell") { level } else { Level::ERROR }
+        let most_detail = if about.target().starts_with("toolcell") { level } else { Level::ERROR };
+        // rmcp takes every client that hangs up for an error.
+        about.is_event() && *about.level() <= most_detail && !about.target().starts_with("rmcp")
     };
     let lines = tracing_subscriber::fmt::layer().with_ansi(false).log_internal_errors(false);
     let lines = lines.with_writer(std::io::stderr).event_format(Line { has_time: is_server });
