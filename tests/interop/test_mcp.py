@@ -229,11 +229,28 @@ def test_documented_configs_start_a_server(toolcell, site):
         anyio.run(check, *each)
 
 
-def test_benchmark_measures_each_peer_on_each_channel(toolcell, guest, tmp_path):
-    shutil.copy(guest("echo"), tmp_path)
-    peers = {"toolcell": [toolcell, "serve", "--tools", tmp_path], "node": ["node", BENCHES / "mcp_peer.mjs"]}
-    named = [f"{name}={shlex.join(map(str, command))}" for name, command in peers.items()]
-    run = [sys.executable, BENCHES / "mcp_stdio.py", "--calls=10", "--warmup=1", "--json", *named]
-    rows = json.loads(subprocess.check_output(run, timeout=TIMEOUT))
+def bench(script, *args):
+    return json.loads(subprocess.check_output([sys.executable, BENCHES / script, *args], timeout=4 * TIMEOUT))
+
+
+def peer(name, *command):
+    return f"{name}={shlex.join(map(str, command))}"
+
+
+def test_benchmark_times_each_peer_on_each_channel(toolcell, guest):
+    peers = [peer("toolcell", toolcell, "serve", "--tools", "{dir}"), peer("node", "node", BENCHES / "mcp_peer.mjs")]
+    rows = bench("mcp_stdio.py", "echo", guest("minimal"), *peers, "--calls=10", "--warmup=1", "--json")
     measured = [(row["channel"], row["peer"]) for row in rows if row["median_us"] > 0]
-    assert measured == [(channel, peer) for channel in ("pipes", "socketpairs") for peer in peers]
+    assert measured == [(channel, name) for channel in ("pipes", "socketpairs") for name in ("toolcell", "node")]
+
+
+def test_benchmark_times_a_start_with_many_components(toolcell, guest):
+    ours = peer("toolcell", toolcell, "serve", "--tools", "{dir}")
+    rows = bench("mcp_stdio.py", "start", guest("minimal"), ours, "--counts=3", "--runs=1", "--json")
+    assert [row["components"] for row in rows if row["list_ms"] > 0 and row["memory_mib"] > 0] == [1, 3]
+
+
+def test_short_soak(toolcell, guest):
+    report = bench("soak.py", toolcell, guest("soak"), "--calls=5000", "--reloads=3")
+    assert report["calls"] >= 5000 and report["reloads"] == 3
+    assert set(report["outcomes"]) == {"ok", "trap", "timeout", "cancelled"}

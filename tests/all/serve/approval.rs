@@ -49,8 +49,9 @@ async fn a_stateless_answer_holds_only_for_the_call_that_was_shown() {
 
     let other_arguments = ask(repeated(json!({"n": 2}), &question, "accept"), ADMIN).await;
     assert_eq!(other_arguments["result"]["resultType"], "input_required");
-    let never_asked = ask(repeated(shown(), &Value::Null, "accept"), ADMIN).await;
-    assert_eq!(never_asked["result"]["resultType"], "input_required");
+    let mut never_asked = repeated(shown(), &question, "accept");
+    never_asked["params"].as_object_mut().unwrap().remove("requestState");
+    assert_eq!(ask(never_asked, ADMIN).await["result"]["resultType"], "input_required");
     assert_eq!(ask(repeated(shown(), &question, "accept"), SUPPORT).await["error"]["code"], -32602);
     assert_eq!(failure(&ask(repeated(shown(), &question, "decline"), ADMIN).await), "denied");
     assert_eq!(ask(repeated(shown(), &question, "accept"), ADMIN).await["result"]["structuredContent"], shown());

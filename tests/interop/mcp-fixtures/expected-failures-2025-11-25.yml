@@ -13,7 +13,10 @@ server:
   - resources-subscribe
   - resources-unsubscribe
   # Prompts are not advertised.
+  - prompts-list
   - prompts-get-simple
   - prompts-get-with-args
   - prompts-get-embedded-resource
   - prompts-get-with-image
+  # Completion is not advertised.
+  - completion-complete

@@ -83,6 +83,10 @@ fn test_streaming_elicitation() {}
 #[tool]
 fn test_input_required_result_tampered_state() {}
 
+/// Does nothing, but is set up to need approval.
+#[tool]
+fn test_input_required_result_elicitation() {}
+
 /// Leaves a signal for the test, which then changes the tools as an operator would.
 #[tool]
 fn test_trigger_tool_change() -> Result<()> {
@@ -156,6 +160,7 @@ toolcell_sdk::export!(
     test_logging_tool,
     test_streaming_elicitation,
     test_input_required_result_tampered_state,
+    test_input_required_result_elicitation,
     test_trigger_tool_change,
     test_custom_headers,
     add,
