@@ -141,6 +141,23 @@ async fn nothing_runs_while_the_disk_is_full() {
     assert_eq!(probe.calls(), 0);
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_pipe_serves_only_while_it_has_a_reader() {
+    use rustix::fs::{CWD, Mode, OFlags, mkfifoat, open};
+
+    let (site, probe) = (site(), Probe::new());
+    mkfifoat(CWD, site.path("audit.jsonl"), Mode::RUSR | Mode::WUSR).unwrap();
+    let reader = open(site.path("audit.jsonl"), OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty()).unwrap();
+    let host = probe.attach(site.builder()).build().await.unwrap();
+    value(host.call("tick", json!({})).await);
+    let line: serde_json::Result<serde_json::Value> =
+        serde_json::Deserializer::from_reader(fs::File::from(reader)).into_iter().next().unwrap();
+    assert_eq!(line.unwrap()["tool"], "tick");
+    // A process that another test is starting can hold the reader for a moment.
+    eventually("calls are refused", async || host.call("tick", json!({})).await.text().contains("nothing ran")).await;
+}
+
 #[tokio::test]
 async fn a_result_that_cannot_be_recorded_is_withheld_and_its_line_comes_later() {
     let (site, probe) = (site(), Probe::new());

@@ -75,13 +75,30 @@ impl AuditFile {
 
 /// The file, locked against other writers and ready for a new line.
 fn open(path: &Path) -> io::Result<File> {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let mut file = options.read(true).append(true).create(true).open(path)?;
+    let mut file = open_to_append(path)?;
     file.lock()?;
     end_last_line(&mut file)?;
     Ok(file)
+}
+
+#[cfg(unix)]
+fn open_to_append(path: &Path) -> io::Result<File> {
+    use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
+
+    use rustix::fs::{Mode, OFlags};
+
+    if !path.metadata().is_ok_and(|found| found.file_type().is_fifo()) {
+        return OpenOptions::new().mode(0o600).read(true).append(true).create(true).open(path);
+    }
+    // Opened to be read as well, a pipe with no other reader would take each line and lose it. This way it fails.
+    let pipe = rustix::fs::open(path, OFlags::WRONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?;
+    rustix::fs::fcntl_setfl(&pipe, OFlags::empty())?;
+    Ok(pipe.into())
+}
+
+#[cfg(not(unix))]
+fn open_to_append(path: &Path) -> io::Result<File> {
+    OpenOptions::new().read(true).append(true).create(true).open(path)
 }
 
 /// Removes what a killed process or a full disk left of a line. Text that is not ours is ended instead.
