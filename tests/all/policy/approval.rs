@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use serde_json::json;
 use toolcell::ErrorKind::{Denied, Internal, InvalidArguments, RateLimited};
-use toolcell::{ApprovalRequest, Approver, Decision, ToolCall};
+use toolcell::{ApprovalRequest, Approver, CallContext, Decision, Limits, ToolCall};
 use toolcell_tests::builder_with_own_engine;
 
-use crate::rig::{Probe, assert_fails, builder, echo, eventually, forward, host, start, value, with_guests};
+use crate::rig::{Probe, assert_fails, builder, echo, eventually, forward, host, spec, start, value, with_guests};
 
 const ASK: &str = "[tool.echo]\napproval = 'ask'\n";
 
@@ -96,9 +96,24 @@ async fn the_wait_for_approval_counts_against_no_deadline() {
     // This loads the code of both guests.
     value(host.execute(forward("echo", json!({"text": "hi"})).approver(deciding(true).0)).await);
 
-    let brief = |call: ToolCall| host.execute(call.limits(toolcell::Limits::default().timeout(Duration::from_secs(2))));
+    let brief = |call: ToolCall| host.execute(call.limits(Limits::default().timeout(Duration::from_secs(2))));
     let (direct, nested) = tokio::join!(brief(echo("hi")), brief(forward("echo", json!({"text": "hi"}))));
     assert_eq!([value(direct), value(nested)], ["hi", "hi"]);
+}
+
+#[tokio::test]
+async fn the_clock_stands_until_the_last_of_several_approvals() {
+    let pair = |_, context: CallContext| async move {
+        let (a, b) = tokio::join!(context.call("tick", json!({"ms": 10})), context.call("tick", json!({"ms": 1_200})));
+        Ok(json!([a.text(), b.text()]))
+    };
+    let slow = Approver::new(|request| async move {
+        tokio::time::sleep(Duration::from_millis(request.arguments["ms"].as_u64().unwrap())).await;
+        true
+    });
+    let builder = Probe::new().attach(builder("[limits]\ntimeout = '1s'\n[tool.tick]\napproval = 'ask'"));
+    let host = builder.native_with_context(spec("pair"), pair).approver(slow).build().await.unwrap();
+    assert_eq!(value(host.call("pair", json!({})).await), json!(["ok", "ok"]));
 }
 
 #[tokio::test]

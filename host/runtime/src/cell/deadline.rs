@@ -26,6 +26,8 @@ struct Clock {
     /// Moves later by the length of each pause.
     zero: Instant,
     paused_at: Option<Instant>,
+    /// A native tool may wait for several approvals at once.
+    pauses: usize,
 }
 
 impl Clock {
@@ -40,7 +42,7 @@ pub(crate) struct Pause<'a>(&'a Mutex<Clock>);
 impl Deadline {
     pub(crate) fn after(limit: Duration) -> Self {
         Self {
-            clock: Arc::new(Mutex::new(Clock { zero: Instant::now(), paused_at: None })),
+            clock: Arc::new(Mutex::new(Clock { zero: Instant::now(), paused_at: None, pauses: 0 })),
             due: limit.min(FOREVER),
             limit,
         }
@@ -70,7 +72,9 @@ impl Deadline {
     }
 
     pub(crate) fn pause(&self) -> Pause<'_> {
-        lock(&self.clock).paused_at.get_or_insert_with(Instant::now);
+        let mut clock = lock(&self.clock);
+        clock.pauses += 1;
+        clock.paused_at.get_or_insert_with(Instant::now);
         Pause(&self.clock)
     }
 
@@ -93,7 +97,10 @@ impl Deadline {
 impl Drop for Pause<'_> {
     fn drop(&mut self) {
         let mut clock = lock(self.0);
-        if let Some(since) = clock.paused_at.take() {
+        clock.pauses -= 1;
+        if clock.pauses == 0
+            && let Some(since) = clock.paused_at.take()
+        {
             clock.zero += since.elapsed();
         }
     }
