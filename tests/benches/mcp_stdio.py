@@ -73,39 +73,41 @@ def one_start(name: str, command: str, directory: Path, count: int) -> Json:
     with start(name, command, directory) as peer:
         tools = peer.tools(count)
         listed = time.perf_counter() - began
-        memory = peer.settled_memory()
+        idle = peer.settled_memory()
+        # A server may load a tool's code only when it is called.
+        calls = [peer.echo(tool, 16) for tool in tools]
         return {
             "list_ms": listed * 1000,
-            "first_call_ms": peer.echo(tools[-1], 16) / 1000,
-            "memory_mib": memory / 2**20,
+            "first_call_ms": statistics.median(calls) / 1000,
+            "idle_mib": idle / 2**20,
+            "used_mib": peer.settled_memory() / 2**20,
         }
 
 
 def warm_starts(args: argparse.Namespace) -> list[Json]:
-    """Times a start with a warm cache up to a full list, and weighs each idle tool against a server with only one."""
+    """Times a start with a warm cache up to a full list, and weighs each tool, before its first call and after."""
     rows: list[Json] = []
     for count in sorted({1, *args.counts}):
         sites = [(name, command, stock(args, name, count)) for name, command in args.peers]
-        for name, command, directory in sites:
-            with start(name, command, directory) as peer:
-                # A server may compile a tool only when it is called.
-                for tool in peer.tools(count):
-                    peer.echo(tool, 16)
-                peer.settled_memory()
+        for site in sites:
+            one_start(*site, count)
         runs = [[one_start(*site, count) for site in sites] for _ in range(args.runs)]
         medians = [
             {key: statistics.median(run[key] for run in own) for key in own[0]} for own in zip(*runs, strict=True)
         ]
         for index, ((name, _), median) in enumerate(zip(args.peers, medians, strict=True)):
-            each = (median["memory_mib"] - rows[index]["memory_mib"]) / (count - 1) if count > 1 else None
+            each = {
+                f"{key}_each": (median[key] - rows[index][key]) / (count - 1) if count > 1 else None
+                for key in ("idle_mib", "used_mib")
+            }
             ratio = medians[0]["list_ms"] / median["list_ms"]
-            rows.append({"components": count, "peer": name, **median, "mib_per_tool": each, "ratio": ratio})
+            rows.append({"components": count, "peer": name, **median, **each, "ratio": ratio})
     return rows
 
 
 def print_table(rows: list[Json]) -> None:
     def cell(value: object) -> str:
-        return f"{value:.2f}" if isinstance(value, float) else "" if value is None else str(value)
+        return f"{value:.3f}" if isinstance(value, float) else "" if value is None else str(value)
 
     for line in [list(rows[0]), *(list(row.values()) for row in rows)]:
         print("".join(f"{cell(value):>15}" for value in line))

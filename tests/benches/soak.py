@@ -21,6 +21,7 @@ from contextlib import contextmanager
 from os import environ
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 from urllib.request import ProxyHandler, build_opener
 
 from soak_client import ROUTES, Client, Json, SoakError
@@ -83,11 +84,20 @@ class Soak:
         for done in range(1, ROUNDS + 1):
             self.reloading = True
             callers = [self.keep_calling(client, calls * done // ROUNDS) for client in self.clients]
-            await asyncio.gather(self.reload_until(1 + reloads * done // ROUNDS), *callers)
+            await self.unless_hung(asyncio.gather(self.reload_until(1 + reloads * done // ROUNDS), *callers))
             await self.until_counts_agree()
             samples.append(await self.sample())
             print(samples[-1], file=sys.stderr)
         return samples
+
+    async def unless_hung(self, work: asyncio.Future[Any]) -> None:
+        """A request that gets no answer keeps its round from ending, once the other clients have finished."""
+        while not work.done():
+            sent = self.sent
+            await asyncio.wait([work], timeout=PATIENCE)
+            if not work.done() and self.sent == sent:
+                raise SoakError("a request was never answered")
+        work.result()
 
     async def reload_until(self, version: int) -> None:
         while self.site.version < version:
@@ -104,8 +114,7 @@ class Soak:
         if not client.session:
             await client.greet()
         while self.sent < calls or self.reloading:
-            async with asyncio.timeout(PATIENCE):
-                await self.one_call(client)
+            await self.one_call(client)
         await client.finish()
 
     async def one_call(self, client: Client) -> None:

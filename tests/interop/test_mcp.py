@@ -8,7 +8,6 @@ import subprocess
 import sys
 import threading
 import time
-import tomllib
 from contextlib import contextmanager
 from itertools import count
 from os import environ
@@ -17,6 +16,7 @@ from urllib.request import urlopen
 
 import anyio
 import pytest
+import tomli
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.types import ElicitResult, ToolListChangedNotification
 from openapi_spec_validator import validate
@@ -210,7 +210,7 @@ def test_prometheus_reads_the_metrics(url):
 def documented_commands():
     """The command line in each client's config in the docs."""
     for language, block in re.findall(r"```(json|toml codex)\n(.*?)```", (DOCS / "mcp.md").read_text(), re.DOTALL):
-        (servers,) = (json.loads(block) if language == "json" else tomllib.loads(block)).values()
+        (servers,) = (json.loads(block) if language == "json" else tomli.loads(block)).values()
         if "command" in servers["toolcell"]:
             yield [servers["toolcell"]["command"], *servers["toolcell"]["args"]]
 
@@ -247,7 +247,7 @@ def test_benchmark_times_each_peer_on_each_channel(toolcell, guest):
 def test_benchmark_times_a_start_with_many_components(toolcell, guest):
     ours = peer("toolcell", toolcell, "serve", "--tools", "{dir}")
     rows = bench("mcp_stdio.py", "start", guest("minimal"), ours, "--counts=3", "--runs=1", "--json")
-    assert [row["components"] for row in rows if row["list_ms"] > 0 and row["memory_mib"] > 0] == [1, 3]
+    assert [row["components"] for row in rows if row["list_ms"] > 0 and row["idle_mib"] > 0] == [1, 3]
 
 
 def test_short_soak(toolcell, guest):
