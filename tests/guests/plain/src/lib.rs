@@ -18,6 +18,14 @@ impl Guest for Plain {
         data
     }
 
+    fn to_text(data: Vec<u8>) -> Result<String, String> {
+        String::from_utf8(data).map_err(|_| "It is not UTF-8.".into())
+    }
+
+    fn to_ascii(text: String) -> Result<Vec<u8>, String> {
+        if text.is_ascii() { Ok(text.into()) } else { Err("It is not ASCII.".into()) }
+    }
+
     fn divide(dividend: f64, divide_by: f64) -> Result<f64, String> {
         if divide_by == 0.0 { Err("Cannot divide by zero.".into()) } else { Ok(dividend / divide_by) }
     }

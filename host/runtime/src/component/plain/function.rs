@@ -9,6 +9,7 @@ use wasmtime::Store;
 use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{ComponentExportIndex, Instance, Val};
 
+use super::bulk::Bulk;
 use super::shape::{Shape, Signature};
 use super::to_json::Json;
 use super::{Export, from_json, schema};
@@ -43,15 +44,18 @@ impl Function {
     pub(in crate::component) fn call(
         &self,
         tool: &str,
-        arguments: Value,
+        mut arguments: Value,
     ) -> Result<impl Errand<Output = ToolOutput> + use<>, ToolError> {
+        if let Some(bulk) = Bulk::of(&self.signature, &mut arguments) {
+            return Ok(Call { function: self.clone(), arguments: Arguments::Bulk(bulk) });
+        }
         let mut faults = Vec::new();
         let converted = from_json::fields(&self.signature.parameters, arguments);
         let arguments = converted
             .filter_map(|value| value.map_err(|fault| faults.push(format!("{} {}", fault.path, fault.message))).ok())
             .collect();
         if faults.is_empty() {
-            Ok(Call { function: self.clone(), arguments })
+            Ok(Call { function: self.clone(), arguments: Arguments::Values(arguments) })
         } else {
             Err(invalid(tool, &faults.join("; ")))
         }
@@ -60,17 +64,22 @@ impl Function {
 
 struct Call {
     function: Function,
-    arguments: Vec<Val>,
+    arguments: Arguments,
+}
+
+enum Arguments {
+    Bulk(Bulk),
+    Values(Vec<Val>),
 }
 
 impl Errand for Call {
     type Output = ToolOutput;
 
-    /// Every part of a value, down to each byte of a list, is a whole `Val`.
+    /// Unless it passes in bulk, every part of a value, down to each byte of a list, is a whole `Val`.
     fn inflation(&self) -> u64 {
-        match self.function.signature.success() {
-            None | Some(Shape::String) => 2,
-            Some(_) => size_of::<Val>() as u64,
+        match (&self.arguments, self.function.signature.success()) {
+            (Arguments::Bulk(_), _) | (_, None | Some(Shape::String)) => 2,
+            _ => size_of::<Val>() as u64,
         }
     }
 
@@ -78,9 +87,13 @@ impl Errand for Call {
         let Function { index, signature } = self.function;
         let function =
             instance.get_func(&mut *store, index).ok_or_else(|| wasmtime::format_err!("an export is missing"))?;
+        let arguments = match self.arguments {
+            Arguments::Bulk(bulk) => return bulk.run(store, function).await,
+            Arguments::Values(values) => values,
+        };
         let mut results: Vec<_> = signature.result.iter().map(|_| Val::Bool(false)).collect();
-        function.call_async(&mut *store, &self.arguments, &mut results).await?;
-        drop(self.arguments);
+        function.call_async(&mut *store, &arguments, &mut results).await?;
+        drop(arguments);
 
         let limit = store.data().budget.output;
         Ok(match (&signature.result, results.pop()) {

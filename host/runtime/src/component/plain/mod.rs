@@ -1,5 +1,6 @@
 //! Components that know nothing of toolcell: each exported function is a tool.
 
+mod bulk;
 mod docs;
 mod from_json;
 mod function;
