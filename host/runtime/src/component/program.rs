@@ -80,7 +80,9 @@ impl Program {
             if let Ok(json) = serde_json::to_vec(&listing) {
                 engine.0.cache.write(&hash, Entry::Tools, &json);
             }
-            Ok(Self { hash, listing, callables: OnceCell::from(callables) })
+            // Loaded code holds a descriptor, so it is kept only where it would have to be compiled again.
+            let callables = OnceCell::new_with((!engine.0.cache.has(&hash, Entry::Code)).then_some(callables));
+            Ok(Self { hash, listing, callables })
         })
         .await
     }

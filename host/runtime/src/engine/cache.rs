@@ -52,6 +52,10 @@ impl Cache {
         self.dir.as_deref()
     }
 
+    pub(crate) fn has(&self, hash: &str, entry: Entry) -> bool {
+        self.locate(hash, entry).is_some_and(|(dir, name)| dir.join(name).is_file())
+    }
+
     /// The entry for the component with `hash`, if it is there and whole.
     pub(crate) fn read(&self, hash: &str, entry: Entry) -> Option<Vec<u8>> {
         let (dir, name) = self.locate(hash, entry)?;
