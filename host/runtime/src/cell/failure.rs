@@ -46,6 +46,7 @@ fn from_trap(error: &wasmtime::Error, cell: &Cell) -> ToolError {
     let how = match (error.downcast_ref::<Trap>(), error.downcast_ref::<I32Exit>()) {
         (Some(Trap::OutOfFuel), _) => return out_of_fuel(cell.budget.fuel),
         _ if error.is::<PoolConcurrencyLimitError>() => return overloaded("too many instances"),
+        _ if is_the_systems(error) => return internal(error),
         // This error's type is private to wasmtime.
         _ if cause.contains("fuel allocated for hostcalls") => return too_large(cell.budget.output),
         (Some(Trap::StackOverflow), _) => "overflowed its stack".to_owned(),
@@ -61,6 +62,15 @@ fn from_trap(error: &wasmtime::Error, cell: &Cell) -> ToolError {
     cell.trail.crashed(format!("{}{within}", shorten(&cause, 300)));
     ToolError::of_kind(ErrorKind::Trap, format!("The tool {how}"))
         .suggestion("The same arguments will fail again. Try others, or another tool.")
+}
+
+/// Whether the system refused the host something, such as memory for an instance. The guest is not to blame for that.
+fn is_the_systems(error: &wasmtime::Error) -> bool {
+    #[cfg(unix)]
+    if error.is::<rustix::io::Errno>() {
+        return true;
+    }
+    error.downcast_ref::<std::io::Error>().is_some_and(|error| error.raw_os_error().is_some())
 }
 
 /// What a crashing guest said on stderr: a Python exception, a Rust panic's message or a JavaScript error.

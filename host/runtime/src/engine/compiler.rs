@@ -108,7 +108,11 @@ impl Compiler {
         let feed = async move { stdin?.write_all(wasm).await.ok() };
         let output = tokio::join!(feed, child.wait_with_output()).1.map_err(cannot_run)?;
         match output.status.code() {
-            Some(0) => Ok(output.stdout),
+            Some(0) if wasmtime::Engine::detect_precompiled(&output.stdout).is_some() => Ok(output.stdout),
+            Some(0) => Err(LoadError::new(
+                format_args!("the compiler {} gave no compiled code", program.display()),
+                "Its `main` must call `Compiler::serve_if_child` before it does anything else.",
+            )),
             Some(REJECTED) => Err(rejected(String::from_utf8_lossy(&output.stderr).trim())),
             _ => Err(LoadError::new(
                 format_args!("the compiler died ({}); it may use up to {} of memory", output.status, size(self.memory)),
