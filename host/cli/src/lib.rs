@@ -51,9 +51,22 @@ pub fn definition() -> clap::Command {
 
 fn run(Cli { command, options }: Cli) -> anyhow::Result<ExitCode> {
     log::start(options.verbose, command.is_server());
+    #[cfg(unix)]
+    allow_all_descriptors();
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
     let status = runtime.block_on(command.run(&options));
     // A read of stdin cannot be interrupted, so an ordinary drop could wait for good.
     runtime.shutdown_background();
     status
+}
+
+/// Components, connections and guests' files each take descriptors, and the usual soft limit is only 1,024.
+#[cfg(unix)]
+fn allow_all_descriptors() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }) {
+        tracing::debug!("the limit on descriptors stays as it is: {error}");
+    }
 }

@@ -34,12 +34,16 @@ pub(crate) async fn run(args: Args, options: &Options) -> anyhow::Result<ExitCod
         };
         match event {
             Some(ToolEvent::Done { result }) => break result,
-            Some(event) => terminal::show_event(&event)?,
+            // Progress is a courtesy, and must not fail a call.
+            Some(event) => drop(terminal::show_event(&event)),
             None => bail!("the call ended without a result"),
         }
     };
-    if args.json { terminal::print_json(&result) } else { print_content(&result) }?;
-    Ok(if result.is_error() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    match if args.json { terminal::print_json(&result) } else { print_content(&result) } {
+        // A reader that has left does not make a failed call good.
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(if result.is_error() { ExitCode::FAILURE } else { ExitCode::SUCCESS }),
+    }
 }
 
 fn print_content(result: &ToolResult) -> io::Result<()> {
