@@ -1,14 +1,21 @@
 //! Every end-to-end test, in one binary so that wasmtime is linked once.
 
 mod authoring;
+mod cli;
 mod compose;
 mod databases;
+mod faults;
 mod files;
+mod handmade;
+mod loading;
 mod model;
 mod network;
+mod outcome;
+mod plain;
 mod policy;
 mod reload;
 mod rig;
+mod sandbox;
 mod serve;
 mod state;
 mod streaming;

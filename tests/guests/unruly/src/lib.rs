@@ -142,7 +142,7 @@ fn look_around() -> Result<Value> {
         "stdin": stdin,
         "arguments": std::env::args().collect::<Vec<_>>(),
         "environment": std::env::vars().collect::<Vec<_>>(),
-        "directories": wasip2::filesystem::preopens::get_directories().len(),
+        "files": std::fs::read_dir("/").map_or(0, Iterator::count),
     }))
 }
 

@@ -1,0 +1,6 @@
+//! The `toolcell` command: data on stdout, all else on stderr, and the exit status.
+
+mod call;
+mod inspect;
+mod list;
+mod usage;
