@@ -26,12 +26,15 @@ async fn a_symlink_is_followed_only_inside_its_mount() {
     let host = site.host().await;
 
     assert!(allowed(file(&host, "read", "/out/near", 0).await).contains("inside"));
+    assert_eq!(allowed(file(&host, "list", "/out", 0).await), "6");
     for path in ["/out/far", "/out/absolute", "/out/up/secret.txt", "/out/dangling"] {
         denied(file(&host, "read", path, 0).await, "leads out of its folder");
         denied(file(&host, "write", path, 1).await, "leads out of its folder");
     }
     denied(file(&host, "list", "/out/up/", 0).await, "leads out");
     denied(host.call("wasi", op("open", "up/", 0)).await, "leads out");
+    allowed(host.call("wasi", op("is_folder", ".", 0)).await);
+    assert!(host.call("wasi", op("is_folder", "up/", 0)).await.is_error());
     allowed(file(&host, "remove", "/out/far", 0).await);
     assert_eq!(site.read("secret.txt"), SECRET);
     assert!(!site.path("planted").exists());
@@ -68,6 +71,7 @@ async fn a_move_cannot_aim_a_symlink_elsewhere() {
     symlink("../c/file", site.path("out/whole/c/link")).unwrap();
     let host = site.host().await;
     denied(file_to(&host, "rename", "/out/a/b/link", "/out/a/link").await, "symlink would then point");
+    denied(file_to(&host, "rename", "/out/a/b/link/", "/out/a/link").await, "symlink would then point");
     denied(file_to(&host, "rename", "/out/a/b", "/out/b").await, "symlink would then point");
     allowed(file_to(&host, "rename", "/out/whole", "/out/a/whole").await);
 }

@@ -123,6 +123,16 @@ async fn a_large_folder_is_listed_whole() {
     assert_eq!(allowed(file(&site.host().await, "list", "/out", 0).await), "1024");
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_name_that_is_not_utf_8_is_left_out_of_a_listing() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let site = Site::new(MOUNTS);
+    site.write(std::ffi::OsStr::from_bytes(b"notes/caf\xe9"), "");
+    assert_eq!(allowed(file(&site.host().await, "list", "/notes", 0).await), "1");
+}
+
 #[tokio::test]
 async fn a_folder_that_goes_away_is_unavailable_until_it_is_back() {
     let site = Site::new(MOUNTS);

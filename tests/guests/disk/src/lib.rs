@@ -5,7 +5,7 @@ use std::io::{Read, Seek, SeekFrom, Write};
 
 use toolcell_sdk::{Result, ToolError, Value, json, sql, tool};
 use wasip2::filesystem::preopens::get_directories;
-use wasip2::filesystem::types::{DescriptorFlags, NewTimestamp, OpenFlags, PathFlags};
+use wasip2::filesystem::types::{DescriptorFlags, DescriptorType, NewTimestamp, OpenFlags, PathFlags};
 
 /// Runs one file operation on `path`. Some take a second path, `to`, or a number, `n`.
 #[tool]
@@ -47,6 +47,10 @@ fn wasi(op: String, path: String, #[serde(default)] to: String, #[serde(default)
     let open = |flags| root.open_at(PathFlags::empty(), &path, flags, DescriptorFlags::READ);
     match op.as_str() {
         "open" => drop(open(OpenFlags::empty())?),
+        "is_folder" => {
+            let is_folder = root.stat_at(PathFlags::empty(), &path)?.type_ == DescriptorType::Directory;
+            is_folder.then_some(()).ok_or("not a folder")?;
+        }
         "touch" => root.set_times_at(PathFlags::SYMLINK_FOLLOW, &path, NewTimestamp::Now, NewTimestamp::Now)?,
         "symlink" => root.symlink_at(&to, &path)?,
         "write_at" => drop(open(OpenFlags::CREATE)?.write(b"x", n.into())?),

@@ -44,19 +44,22 @@ impl Listing {
 
     fn read(entries: Arc<Mutex<ReadDir>>) -> Self {
         let mut unread = lock(&entries);
-        let batch: VecDeque<_> = unread.by_ref().take(BATCH).map(|entry| Ok(describe(&entry?))).collect();
+        let described = unread.by_ref().filter_map(|entry| entry.map(|entry| describe(&entry)).transpose());
+        let batch: VecDeque<_> = described.take(BATCH).collect();
         drop(unread);
         Self { rest: (batch.len() == BATCH).then_some(entries), batch }
     }
 }
 
-fn describe(entry: &DirEntry) -> DirectoryEntry {
+/// WASI cannot spell a name that is not UTF-8. Its entry is left out, since an error or a near spelling would end the
+/// guest's whole listing.
+fn describe(entry: &DirEntry) -> Option<DirectoryEntry> {
+    let name = entry.file_name().into_string().ok()?;
     let type_ = match entry.metadata() {
         Ok(metadata) if metadata.is_file() => DescriptorType::RegularFile,
         Ok(metadata) if metadata.is_dir() => DescriptorType::Directory,
         Ok(metadata) if metadata.is_symlink() => DescriptorType::SymbolicLink,
         _ => DescriptorType::Unknown,
     };
-    // An error for one odd name would end the guest's whole listing.
-    DirectoryEntry { type_, name: entry.file_name().to_string_lossy().into_owned() }
+    Some(DirectoryEntry { type_, name })
 }

@@ -92,7 +92,9 @@ impl Cell {
             }
             Err(error) => return Err(error),
         }
-        self.filesystem().open_at(target.folder(), follow, target.path.clone(), how, mode).await
+        // With a trailing slash it follows a symlink that the look did not.
+        let opened = self.filesystem().open_at(target.folder(), follow, target.path.clone(), how, mode).await;
+        self.note_escape(&target.place, opened)
     }
 
     pub(super) fn check_kind(&self, place: &Place, found: &DescriptorStat, writes: bool) -> FsResult<()> {
