@@ -46,7 +46,15 @@ fn readable(content_type: &str, body: &[u8]) -> Result<String> {
 fn markdown(html: &str) -> Result<String> {
     let options = Options { bullet_list_marker: BulletListMarker::Dash, ul_bullet_spacing: 1, ..Options::default() };
     let unread = vec!["script", "style", "noscript", "template", "svg", "iframe", "nav"];
-    Ok(HtmlToMarkdown::builder().options(options).skip_tags(unread).build().convert(html)?)
+    Ok(without_inline_data(&HtmlToMarkdown::builder().options(options).skip_tags(unread).build().convert(html)?))
+}
+
+/// An image that is written into the page would fill whole parts with base64.
+fn without_inline_data(markdown: &str) -> String {
+    let mut pieces = markdown.split("](data:");
+    let first = pieces.next();
+    let rest = pieces.map(|piece| piece.find(')').map_or(piece, |end| &piece[end..]));
+    first.into_iter().chain(rest).collect::<Vec<_>>().join("](data:")
 }
 
 fn part(text: &str, start: usize, max_length: usize) -> Result<String> {
@@ -74,6 +82,12 @@ mod tests {
         let html =
             "\u{feff}<nav>Menu</nav><h1>Café</h1><script>track()</script><ul><li><a href='/a'>A &eacute;</a></ul>";
         assert_eq!(readable("Text/HTML; charset=utf-8", html.as_bytes()).unwrap(), "# Café\n\n- [A é](/a)");
+    }
+
+    #[test]
+    fn html_loses_inline_images_but_keeps_their_words() {
+        let html = b"<img alt='Logo' src='data:image/png;base64,AAAA'> (new)";
+        assert_eq!(readable("text/html", html).unwrap(), "![Logo](data:) (new)");
     }
 
     #[test]

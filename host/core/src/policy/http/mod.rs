@@ -10,13 +10,15 @@ use url::Url;
 
 pub use self::address::is_public;
 use self::pattern::{UrlPattern, has_credentials, is_name};
-use self::rule::{METHODS, Rule};
+use self::rule::{METHODS, Rule, names_private_address};
 use self::secret::Credential;
 use crate::config::{Config, ConfigError, HttpRule, error_at};
 use crate::text::shorten;
 
 /// Many servers act on these in place of the real method.
 const METHOD_OVERRIDES: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
+
+const IS_PRIVATE: &str = " (its address is private)";
 
 /// The addresses that an allowed request may be sent to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,14 +82,18 @@ impl HttpPolicy {
             // Looking the name up would carry a message out, so only this one is known to be private.
             let private =
                 url.domain().and_then(|name| name.trim_end_matches('.').rsplit('.').next()) == Some("localhost");
-            Refusal { what: describe(method, url), line: Some(self.line_allowing(&methods, url, private)) }
+            // The operator should know before pasting a rule that opens the private network.
+            let opens_more = (private || names_private_address(url))
+                && !self.rules.iter().any(|rule| rule.reaches_private() && rule.pattern.matches_host(url));
+            let what = format!("{}{}", describe(method, url), if opens_more { IS_PRIVATE } else { "" });
+            Refusal { what, line: Some(self.line_allowing(&methods, url, private)) }
         })
     }
 
     /// The refusal for an admitted request whose host turned out to have a private address.
     pub fn refuse_private(&self, method: &Method, url: &Url, headers: &HeaderMap) -> Refusal {
         let line = methods_of(method, headers).map(|methods| self.line_allowing(&methods, url, true));
-        Refusal { what: format!("{} (its address is private)", describe(method, url)), line }
+        Refusal { what: describe(method, url) + IS_PRIVATE, line }
     }
 
     /// Adds the secrets that are meant for `url`, and gives their names.

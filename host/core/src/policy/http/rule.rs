@@ -1,7 +1,5 @@
 //! One entry of a component's `http`.
 
-use std::net::IpAddr;
-
 use http::Method;
 use url::{Host, Url};
 
@@ -43,11 +41,14 @@ impl Rule {
         if !self.pattern.matches(url) || !methods.iter().all(|method| self.methods.contains(method)) {
             return None;
         }
-        let names_the_address = matches!(self.pattern.hosts, Hosts::One(Host::Ipv4(_) | Host::Ipv6(_)));
-        if self.written.private || names_the_address {
+        if self.reaches_private() {
             return Some(Reach::Anywhere);
         }
-        address_in(url).is_none_or(is_public).then_some(Reach::Public)
+        (!names_private_address(url)).then_some(Reach::Public)
+    }
+
+    pub(super) fn reaches_private(&self) -> bool {
+        self.written.private || matches!(self.pattern.hosts, Hosts::One(Host::Ipv4(_) | Host::Ipv6(_)))
     }
 }
 
@@ -56,10 +57,10 @@ pub(super) fn method(name: &str) -> Result<Method, String> {
     known.ok_or_else(|| format!("the method must be {}", list(METHODS, "or")))
 }
 
-fn address_in(url: &Url) -> Option<IpAddr> {
-    match url.host()? {
-        Host::Domain(_) => None,
-        Host::Ipv4(address) => Some(address.into()),
-        Host::Ipv6(address) => Some(address.into()),
+pub(super) fn names_private_address(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(_)) | None => false,
+        Some(Host::Ipv4(address)) => !is_public(address.into()),
+        Some(Host::Ipv6(address)) => !is_public(address.into()),
     }
 }

@@ -87,6 +87,14 @@ fn a_private_address_must_be_named_or_opted_into() {
 }
 
 #[test]
+fn a_refusal_says_when_its_suggestion_would_open_a_private_address() {
+    let policy = load("http = ['http://*', 'http://10.0.0.1/in']").unwrap();
+    let warns = |url| judge(&policy, url).unwrap_err().what.ends_with(IS_PRIVATE);
+    assert!(warns("http://10.0.0.2") && warns("https://localhost"));
+    assert!(!warns("http://10.0.0.1/out") && !warns("https://a.test"));
+}
+
+#[test]
 fn only_the_internet_is_public() {
     let public = |address: &str| is_public(address.parse().unwrap());
     assert!(["1.1.1.1", "172.32.0.0", "100.128.0.0", "223.255.255.255", "2606:4700::1"].into_iter().all(public));
