@@ -215,6 +215,8 @@ def test_a_writable_database_commits_each_statement(host, server):
     assert shop.table("INSERT INTO scratch SELECT generate_series(1, $1::int)", 10)["changed"] == 10
     assert "duplicate key" in shop.error("INSERT INTO scratch VALUES (11), (1)")
     assert "multiple commands" in shop.error("DELETE FROM scratch; SELECT 1")
+    for direction in ("TO STDOUT", "FROM STDIN"):
+        assert "use SELECT or INSERT" in shop.error(f"COPY scratch {direction}")
     cut = shop.table("DELETE FROM scratch WHERE n > 3 RETURNING n", limit=2)
     assert (len(cut["rows"]), cut["truncated"], cut["changed"]) == (2, True, 7)
     assert server.sql("SELECT count(*) FROM scratch") == "3"

@@ -8,12 +8,12 @@ use crate::choose;
 
 // Each gives one row for each column of the tables whose names are like $1.
 const SQLITE: &str = "
-    SELECT t.name AS owner, c.name || ' ' || c.type
+    SELECT t.name AS owner, trim(c.name || ' ' || c.type)
         || iif(c.pk, ' PRIMARY KEY', iif(c.\"notnull\", ' NOT NULL', ''))
         || coalesce((SELECT ' REFERENCES ' || k.\"table\" FROM pragma_foreign_key_list(t.name) k WHERE k.\"from\" = c.name), '')
         AS definition
-    FROM sqlite_schema t, pragma_table_xinfo(t.name) c
-    WHERE t.type IN ('table', 'view') AND t.name NOT GLOB 'sqlite_*' AND t.name LIKE $1 AND c.hidden <> 1
+    FROM pragma_table_list t, pragma_table_xinfo(t.name) c
+    WHERE t.type <> 'shadow' AND t.name NOT GLOB 'sqlite_*' AND t.name LIKE $1 AND c.hidden <> 1
     ORDER BY t.name, c.cid";
 const POSTGRES: &str = "
     SELECT t.oid::regclass::text AS owner, concat_ws(' ',
@@ -64,7 +64,7 @@ pub(crate) fn describe_database(
     let truncated = columns.truncated;
     let mut tables = BTreeMap::<_, Vec<_>>::new();
     for Column { owner, definition } in columns.records()? {
-        tables.entry(owner).or_default().push(definition.trim_end().to_owned());
+        tables.entry(owner).or_default().push(definition);
     }
     Ok(Description { database, dialect, writable, tables, truncated })
 }

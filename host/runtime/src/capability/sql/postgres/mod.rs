@@ -55,7 +55,7 @@ impl Postgres {
         match outcome {
             Err(_) if session.overflowed() => Err(Fault::TooLarge),
             // The server may still be sending, so the session closes.
-            Err(Fault::TooLarge | Fault::Stopped | Fault::Unavailable(_)) => outcome,
+            Err(Fault::TooLarge | Fault::Stopped | Fault::Forbidden(_) | Fault::Unavailable(_)) => outcome,
             _ => {
                 let reset = query.stop.run_until_cancelled(session.client.batch_execute("DISCARD ALL")).await;
                 if matches!(reset, Some(Ok(()))) {
@@ -85,7 +85,7 @@ impl Postgres {
         let table = if !statement.columns().is_empty() {
             self.fetch(&transaction, &statement, query).await?
         } else if self.writable {
-            Answer::new(query, Vec::new()).finish(transaction.execute_raw(&statement, &query.parameters).await?)
+            Answer::new(query, Vec::new()).finish(execute(&transaction, &statement, query).await?)
         } else {
             // What gives no rows is run for its effect, and READ ONLY lets some through: SET, LOCK, DO, COPY TO.
             return Err(Fault::ReadOnly);
@@ -140,6 +140,15 @@ impl Driver for Postgres {
     fn start(self: Arc<Self>, query: Query) -> JoinHandle<Result<Table, Fault>> {
         tokio::spawn(async move { self.run(&query).await })
     }
+}
+
+/// Runs a statement that gives no rows, and counts those that it changed.
+async fn execute(transaction: &Transaction<'_>, statement: &Statement, query: &Query) -> Result<u64, Fault> {
+    transaction.execute_raw(statement, &query.parameters).await.map_err(|error| match error.source() {
+        // The connection is sound and the server has no complaint, so it has started to copy.
+        None if !error.is_closed() => Fault::Forbidden("a tool cannot COPY; use SELECT or INSERT".into()),
+        _ => error.into(),
+    })
 }
 
 /// The first cell of the answer to one of the host's own queries.
