@@ -58,6 +58,17 @@ error = "invalid_arguments"
 }
 
 #[test]
+fn a_text_of_several_lines_is_the_same_when_saved_on_windows() {
+    let case = "[[case]]\ntool = 'echo'\narguments.text = \"a\\nb\"\ntext = '''\na\nb'''";
+    test(&Site::new(&["echo"], ""), &case.replace('\n', "\r\n")).assert_passed(1);
+}
+
+#[test]
+fn cases_with_no_tool_built_say_so() {
+    test(&Site::new(&[], ""), SUM).assert_refused("build it first");
+}
+
+#[test]
 fn each_expectation_can_fail() {
     let site = Site::new(&["calculator"], "");
     for (expectation, fault) in [

@@ -36,7 +36,7 @@ impl Ran {
 }
 
 fn in_repository(path: impl AsRef<Path>) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("").join(path)
+    toolcell_tests::repository().join(path)
 }
 
 fn read(path: impl AsRef<Path>) -> String {

@@ -11,7 +11,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use console::style;
 use toolcell::{Approver, Host, ToolCall};
 use toolcell_core::text::{one_line, printable};
@@ -41,6 +41,7 @@ pub(crate) async fn run(args: Args, options: &Options) -> Result<ExitCode> {
         writeln!(io::stdout(), "{}", style(one_line(&heading)).bold())?;
 
         let host = rehearsal_host(&options, replies.clone()).await?;
+        ensure!(!host.tools().is_empty(), "no tool is loaded; build it first, or name its directory with --tools");
         for (line, case) in suite.cases {
             let (fuel, faults) = run_case(&host, &case, &options, &replies).await;
             report(&case, line, fuel, &faults)?;

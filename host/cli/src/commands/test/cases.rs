@@ -57,6 +57,8 @@ impl Suite {
 
         let path = if path.is_dir() { path.join(FILE_NAME) } else { path.to_owned() };
         let text = fs::read_to_string(&path).with_context(|| format!("cannot read the cases in {}", path.display()))?;
+        // A multi-line string would otherwise keep the line ends of the editor that saved it.
+        let text = text.replace("\r\n", "\n");
         let file: File = parse_toml(&text, &path)?;
         ensure!(!file.case.is_empty(), "{} has no cases; start each with [[case]]", path.display());
 
