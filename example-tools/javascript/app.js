@@ -33,8 +33,8 @@ export const provider = {
       const value = await tool.run(JSON.parse(call.arguments));
       return { content: [], structured: JSON.stringify(value) };
     } catch (error) {
-      // A thrown record is the tool's error. A thrown `Error` would end the call in a trap.
-      throw { message: String(error), retryable: false };
+      // A thrown record is the tool's error, where an `Error` would be a trap. A failed import carries one already.
+      throw error?.payload?.error ?? { message: String(error), retryable: false };
     }
   },
 };

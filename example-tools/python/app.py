@@ -5,7 +5,7 @@ import statistics
 
 from componentize_py_types import Err
 from wit_world import exports
-from wit_world.imports.types import Call, Error, Hints, Output, Spec
+from wit_world.imports.types import Call, Error, Failure, Hints, Output, Spec
 
 SUMMARIZE_NUMBERS = Spec(
     name="summarize_numbers",
@@ -39,6 +39,13 @@ def summarize_numbers(numbers: list[float]) -> dict[str, float]:
 TOOLS = {SUMMARIZE_NUMBERS.name: (SUMMARIZE_NUMBERS, summarize_numbers)}
 
 
+def for_the_model(error: Exception) -> Error:
+    if isinstance(error, Err) and isinstance(error.value, Failure):
+        # An import such as `state` failed, and the host has said why.
+        return error.value.error
+    return Error(message=str(error) or type(error).__name__, suggestion=None, retryable=False, meta=None)
+
+
 class Provider(exports.Provider):
     def list_tools(self) -> list[Spec]:
         return [spec for spec, _ in TOOLS.values()]
@@ -47,9 +54,8 @@ class Provider(exports.Provider):
         _, function = TOOLS[call.name]
         try:
             # The host has already checked the arguments against the schema.
-            value = function(**json.loads(call.arguments))
+            value = json.dumps(function(**json.loads(call.arguments)), ensure_ascii=False, allow_nan=False)
         except Exception as error:
             # Any exception but `Err` would end the call in a trap.
-            message = str(error) or type(error).__name__
-            raise Err(Error(message=message, suggestion=None, retryable=False, meta=None)) from error
-        return Output(content=[], structured=json.dumps(value), tokens=None, cost=None, meta=None)
+            raise Err(for_the_model(error)) from error
+        return Output(content=[], structured=value, tokens=None, cost=None, meta=None)
