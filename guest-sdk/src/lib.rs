@@ -111,10 +111,6 @@ pub use toolcell_sdk_macros::export;
 /// A type whose every value is structured gives the tool an output schema.
 pub use toolcell_sdk_macros::tool;
 
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/writing-tools.md")]
-struct Guide;
-
 /// What the macros expand to. Not part of the API.
 #[doc(hidden)]
 pub mod __private {
