@@ -54,11 +54,11 @@ impl Sample {
     }
 
     fn time(&self) -> Duration {
-        let mut on_event = |event| drop(black_box(event));
+        let on_event = |event| drop(black_box(event));
         let start = Instant::now();
         let turn = StreamReader::new(self.format).and_then(|mut reader| {
-            self.stream.as_bytes().chunks(PACKET_BYTES).for_each(|packet| reader.push(packet, &mut on_event));
-            reader.finish(&mut on_event)
+            self.stream.as_bytes().chunks(PACKET_BYTES).for_each(|packet| reader.push(packet, on_event));
+            reader.finish(on_event)
         });
         let elapsed = start.elapsed();
         let assembled = turn.map(|mut turn| turn.calls.remove(0).arguments);

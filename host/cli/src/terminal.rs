@@ -1,7 +1,7 @@
 //! Reading and printing, such that text from a tool or a model cannot steer the terminal.
 
 use std::borrow::Cow;
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, BufRead, IsTerminal, Read, Write};
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -70,7 +70,13 @@ pub(crate) async fn read_line() -> Option<String> {
     static LINES: LazyLock<Mutex<mpsc::Receiver<String>>> = LazyLock::new(|| {
         let (sender, lines) = mpsc::channel(1);
         std::thread::spawn(move || {
-            io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.blocking_send(line))
+            // A line in another encoding must not pass for the end of the input.
+            let decode = |line: Vec<u8>| String::from_utf8_lossy(&line).trim_end_matches('\r').to_owned();
+            io::stdin()
+                .lock()
+                .split(b'\n')
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.blocking_send(decode(line)))
         });
         Mutex::new(lines)
     });

@@ -86,7 +86,7 @@ impl ModelError {
 impl From<FormatError> for ModelError {
     fn from(error: FormatError) -> Self {
         let kind = match error {
-            FormatError::Unreadable { .. } | FormatError::TooManyCalls(_) => ModelErrorKind::BadReply,
+            FormatError::Unreadable { .. } | FormatError::TooManyCalls { .. } => ModelErrorKind::BadReply,
             _ => ModelErrorKind::Setup,
         };
         Self::new(kind, error.to_string())

@@ -11,7 +11,8 @@ pub trait Model: Send + Sync + 'static {
     /// The model's next turn in `context`. Dropping the future cancels the request.
     ///
     /// Give `on_event` the text, thinking and pieces of calls as they arrive. The loop sends the events that close a
-    /// turn, makes the ids of its calls unique, and holds the model to `choice`.
+    /// turn, makes the ids of its calls unique, and holds the model to `choice`. It does not retry: an error ends
+    /// the run, which can be run again.
     fn turn<'a>(
         &'a self,
         context: &'a Context,

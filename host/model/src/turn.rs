@@ -31,7 +31,7 @@ pub struct Turn {
 pub(crate) struct Original {
     pub(crate) format: Format,
     pub(crate) message: Value,
-    /// The host name of the server that sent it, if one of our clients asked.
+    /// The host and port of the server that sent it, if one of our clients asked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) server: Option<String>,
 }

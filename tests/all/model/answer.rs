@@ -67,6 +67,8 @@ async fn the_prompt_format_reads_and_prints_text() {
     let site = Site::new(&["calculator"], "");
     let reply = "\u{feff}Let me check.\r\nTOOL: calculate\r\nARGS: {\r\n\"expression\": \"2 + 3\"}\r\n";
     assert_eq!(answer(&site, "prompt", &[], reply).await.stdout, "RESULT of calculate:\n5\n");
+    let response = json!({"choices": [{"message": {"role": "assistant", "content": reply}, "finish_reason": "stop"}]});
+    assert_eq!(answer(&site, "prompt", &[], response).await.stdout, "RESULT of calculate:\n5\n");
     let prose = answer(&site, "prompt", &[], "It is 5.").await;
     assert_eq!((prose.status, prose.stdout.as_str()), (0, ""));
 }

@@ -19,6 +19,13 @@ async fn a_chat_takes_each_line_and_remembers_the_earlier_ones() {
 }
 
 #[tokio::test]
+async fn a_line_that_is_not_utf_8_does_not_end_a_chat() {
+    let (site, provider) = (Site::new(&[], ""), Provider::new([says("One."), says("Two.")]).await);
+    finish(provider.start(&site, &[]), b"Caf\xe9?\nSecond.\n").await;
+    assert_eq!(provider.heard("user"), ["Caf\u{fffd}?", "Second."]);
+}
+
+#[tokio::test]
 async fn a_chat_goes_on_without_a_prompt_that_the_provider_refused() {
     let (site, provider) = (Site::new(&[], ""), Provider::new([fails(400, "Too long"), says("Fine.")]).await);
     let events = finish(provider.start(&site, &["--json"]), "Long.\nShort.\n").await.events();

@@ -93,7 +93,7 @@ async fn any_stop_but_an_answer_is_named_and_exits_with_1() {
     let repeating = |expression| [(); 3].map(|()| calls(&[("calculate", json!({"expression": expression}))])).into();
     for (replies, flags, requests, reason) in [
         (repeating("1"), &["Go.", "--max-turns", "2"][..], 2, "--max-turns"),
-        (repeating("1"), &["Go.", "--max-tokens", "100"], 1, "--max-tokens"),
+        (repeating("1"), &["Go.", "--max-total-tokens", "100"], 1, "--max-total-tokens"),
         (repeating("1 / 0"), &["Go."], 3, "same failing call"),
         (vec![cut_off("It i")], &["Go."], 1, "cut off"),
     ] {
@@ -185,4 +185,5 @@ async fn bad_usage_is_refused_before_any_request() {
     }
     assert!(provider.requests().is_empty());
     Provider::speaking("bedrock", []).await.run(&site, &["Go."]).await.assert_refused("has no client");
+    Provider::speaking("ollama", []).await.run(&site, &["Go."]).await.assert_refused("openai with --base-url");
 }

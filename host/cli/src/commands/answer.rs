@@ -21,7 +21,7 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args, options: &Options) -> anyhow::Result<ExitCode> {
     let input = terminal::read_stdin()?;
     let reply = match args.format {
-        Format::Prompt => Value::String(input),
+        Format::Prompt => serde_json::from_str(&input).ok().filter(wraps_text).unwrap_or(Value::String(input)),
         _ => serde_json::from_str(&input).context("stdin must hold the model's response as one JSON value")?,
     };
     let mut answer = Answer::new(args.format).with_turn(args.with_turn);
@@ -34,4 +34,9 @@ pub(crate) async fn run(args: Args, options: &Options) -> anyhow::Result<ExitCod
         messages => terminal::print_json(&messages)?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// A model that is prompted for its calls may itself write JSON, so only these shapes are taken to wrap its text.
+fn wraps_text(reply: &Value) -> bool {
+    reply.is_string() || reply["choices"].is_array() || reply["role"].is_string()
 }

@@ -57,7 +57,7 @@ pub struct ClientBuilder {
 
 impl ClientBuilder {
     pub(super) fn new(format: Format, model: String) -> Self {
-        let settings = Settings { format, model, strict: false, max_output_tokens: None, parameters: Map::new() };
+        let settings = Settings { format, model, strict: false, max_output_tokens: None, fields: Map::new() };
         Self {
             settings,
             base_url: None,
@@ -89,8 +89,8 @@ impl ClientBuilder {
 
     /// Sets a field of each request, such as `temperature` or `thinking`. An object adds to the one that is there, and
     /// `null` removes the field.
-    pub fn parameter(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
-        self.settings.parameters.insert(name.into(), value.into());
+    pub fn set(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.settings.fields.insert(name.into(), value.into());
         self
     }
 
@@ -121,10 +121,13 @@ impl ClientBuilder {
     /// Makes the client. Nothing is sent yet.
     ///
     /// # Errors
-    /// A format with no client, a missing key, or a URL or header that is not valid.
+    /// A format with no client or no strict schemas, a missing key, or a URL or header that is not valid.
     pub fn build(self) -> Result<Client, ModelError> {
         let (provider, url) = self.endpoint()?;
+        self.settings.format.define(&[], self.settings.strict)?;
         let key = self.key(provider, &url, |name| std::env::var(name).ok())?;
+        let secrets = Vec::from_iter(self.header_secrets().chain([key.as_str()]).filter(|secret| !secret.is_empty()));
+        let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
         let mut http = reqwest::Client::builder()
             .default_headers(self.headers(provider, &key)?)
             .user_agent(concat!("toolcell/", env!("CARGO_PKG_VERSION")))
@@ -138,7 +141,9 @@ impl ClientBuilder {
         }
         Ok(Client {
             http: http.build().map_err(|error| setup(format!("cannot set up HTTP: {}", super::root_cause(&error))))?,
-            redactor: Redactor::new([key.as_str()]).map_err(|_| setup("the API key is too long"))?,
+            redactor: Redactor::new(secrets.iter().copied()).map_err(|_| setup("the API key is too long"))?,
+            missing_key: secrets.is_empty().then_some(provider.key_variables[0]),
+            server: format!("{}{port}", url.host_str().unwrap_or_default()),
             url,
             settings: self.settings,
             retries: self.retries,
@@ -185,6 +190,13 @@ impl ClientBuilder {
             ))),
             key => Ok(key.unwrap_or_default().trim().to_owned()),
         }
+    }
+
+    /// The keys among the added headers, such as Azure's `api-key`, without a scheme such as `Bearer`.
+    fn header_secrets(&self) -> impl Iterator<Item = &str> {
+        let is_secret = |name: &str| ["auth", "key", "secret", "token"].iter().any(|word| name.contains(word));
+        let secret = self.headers.iter().filter(move |(name, _)| is_secret(&name.to_ascii_lowercase()));
+        secret.filter_map(|(_, value)| value.split_whitespace().next_back())
     }
 
     fn headers(&self, provider: &Provider, key: &str) -> Result<HeaderMap, ModelError> {

@@ -27,8 +27,12 @@ const MAX_ERROR_BYTES: usize = 64 << 10;
 pub struct Client {
     http: reqwest::Client,
     url: Url,
+    /// The host and port, by which a turn is known to be this server's own.
+    server: String,
     settings: Settings,
     retries: u32,
+    /// The variable that would have held the key, if the requests carry none.
+    missing_key: Option<&'static str>,
     /// Servers quote a key that they refuse.
     redactor: Redactor,
 }
@@ -40,26 +44,34 @@ impl Client {
         ClientBuilder::new(format, model.into())
     }
 
-    fn server(&self) -> &str {
-        self.url.host_str().unwrap_or_default()
-    }
-
     async fn attempt(&self, body: Bytes, on_event: OnEvent<'_>) -> Result<Turn, ModelError> {
         let mut reader = StreamReader::new(self.settings.format)?;
         let sent = self.http.post(self.url.clone()).body(body).send().await;
         let mut response = sent.map_err(|error| self.broken(error))?;
         let kind = header(response.headers(), CONTENT_TYPE.as_str()).unwrap_or_default();
-        if !response.status().is_success() || kind.starts_with("application/json") || kind.starts_with("text/html") {
+        if !response.status().is_success() || kind.contains("json") || kind.starts_with("text/html") {
             return Err(refusal(response).await);
         }
         while !reader.has_ended()
             && let Some(bytes) = response.chunk().await.map_err(|error| self.broken(error))?
         {
-            reader.push(&bytes, on_event);
+            reader.push(&bytes, &mut *on_event);
         }
         let mut turn = reader.finish(on_event)?;
-        turn.original.iter_mut().for_each(|original| original.server = Some(self.server().to_owned()));
+        turn.original.iter_mut().for_each(|original| original.server = Some(self.server.clone()));
         Ok(turn)
+    }
+
+    /// What the server's own words leave out about an error that will not be retried.
+    fn advice(&self, error: &ModelError) -> Option<String> {
+        match (error.status, self.missing_key, error.retry_after) {
+            (Some(300..=399), ..) => Some("redirects are not followed; check the base URL".to_owned()),
+            (Some(401 | 403), Some(variable), _) => {
+                Some(format!("no key was sent; one in {variable} goes only over HTTPS or to this machine"))
+            }
+            (.., Some(wait)) if wait > MAX_WAIT => Some(format!("it asks for a wait of {} seconds", wait.as_secs())),
+            _ => None,
+        }
     }
 
     fn broken(&self, error: reqwest::Error) -> ModelError {
@@ -82,7 +94,7 @@ impl Model for Client {
         on_event: OnEvent<'a>,
     ) -> BoxFuture<'a, Result<Turn, ModelError>> {
         Box::pin(async move {
-            let body = Bytes::from(self.settings.body(context, choice, self.server())?.to_string());
+            let body = Bytes::from(self.settings.body(context, choice, &self.server)?.to_string());
             let mut retried = 0;
             loop {
                 let mut error = match self.attempt(body.clone(), on_event).await {
@@ -93,6 +105,7 @@ impl Model for Client {
                 error.message = one_line(&shorten(error.message.trim(), 1_000)).into_owned();
                 let wait = error.retry_after.unwrap_or_else(|| backoff(retried));
                 if !error.retryable || retried == self.retries || wait > MAX_WAIT {
+                    error.message.extend(self.advice(&error).map(|advice| format!(" ({advice})")));
                     return Err(error);
                 }
                 on_event(Event::Retry {
@@ -108,10 +121,7 @@ impl Model for Client {
 
 impl fmt::Debug for Client {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Client")
-            .field("server", &self.server())
-            .field("settings", &self.settings)
-            .finish_non_exhaustive()
+        f.debug_struct("Client").field("server", &self.server).field("settings", &self.settings).finish_non_exhaustive()
     }
 }
 

@@ -15,7 +15,7 @@ pub(super) struct Settings {
     pub(super) model: String,
     pub(super) strict: bool,
     pub(super) max_output_tokens: Option<u64>,
-    pub(super) parameters: Map<String, Value>,
+    pub(super) fields: Map<String, Value>,
 }
 
 impl Settings {
@@ -52,7 +52,7 @@ impl Settings {
         if *format != Format::Gemini {
             assign(&mut body, json!({"model": model, "stream": true, "tools": tools, "tool_choice": tool_choice}));
         }
-        for (name, value) in &self.parameters {
+        for (name, value) in &self.fields {
             if value.is_object() { assign(&mut body[name], value.clone()) } else { body[name] = value.clone() }
         }
         body.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));

@@ -5,7 +5,7 @@ use toolcell_core::ToolSpec;
 
 use super::{Format, Output, Wire};
 use crate::dialect::{self, Dialect};
-use crate::json::{assign, content_text, drop_sdk_fields, of_type, take_items, text};
+use crate::json::{assign, content_text, drop_sdk_fields, items, of_type, take_items, text};
 use crate::{Call, Finish, Tokens, Turn};
 
 pub(super) struct Anthropic;
@@ -25,7 +25,8 @@ impl Wire for Anthropic {
 
     fn read<'a>(&self, reply: &'a Value) -> Result<(Turn, &'a Value), &'static str> {
         let content = reply.get("content").unwrap_or(reply);
-        if !content.is_array() && reply["role"] != "assistant" {
+        let is_blocks = content.is_array() && items(content).iter().all(|block| block["role"].is_null());
+        if !is_blocks && reply["role"] != "assistant" {
             return Err(r#"a message with "content", or the array of its blocks"#);
         }
         let calls = of_type(content, "tool_use").map(|call| Call::read(&call["id"], &call["name"], call.get("input")));

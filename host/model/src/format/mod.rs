@@ -82,9 +82,22 @@ pub enum FormatError {
         /// What is wrong.
         reason: String,
     },
-    /// The reply has this many calls, which is more than 128.
-    #[error("the reply has {0} tool calls, and at most {MAX_CALLS} are answered in one turn")]
-    TooManyCalls(usize),
+    /// The reply has more calls than one turn may.
+    #[error("the reply has {count} tool calls, and at most {limit} are answered in one turn")]
+    #[non_exhaustive]
+    TooManyCalls {
+        /// How many calls there are.
+        count: usize,
+        /// How many a turn may have.
+        limit: usize,
+    },
+}
+
+pub(crate) fn check_call_count(turn: &Turn) -> Result<(), FormatError> {
+    match turn.calls.len() {
+        count if count > MAX_CALLS => Err(FormatError::TooManyCalls { count, limit: MAX_CALLS }),
+        _ => Ok(()),
+    }
 }
 
 /// What sets one format apart.
@@ -177,7 +190,8 @@ impl Format {
     }
 
     /// What the provider would refuse or lose in the tool's own input schema. [`definitions`](Self::definitions) works
-    /// around each of these, so they are advice for the tool's author.
+    /// around each of these, so they are advice for the tool's author. This is for `toolcell test`, and no part of the API.
+    #[doc(hidden)]
     pub fn schema_faults(self, tool: &ToolSpec) -> Vec<String> {
         dialect::adapt(&tool.input_schema, self.wire().dialect()).faults
     }
@@ -201,14 +215,17 @@ impl Format {
     }
 
     pub(crate) fn read_trusting_format(self, reply: &Value) -> Result<Turn, FormatError> {
-        if let Some(message) = reply["error"]["message"].as_str() {
+        if let Some(message) =
+            reply["error"]["message"].as_str().or(reply["error"].as_str().filter(|said| !said.is_empty()))
+        {
             return Err(self.unreadable(format!("it is an error: {}", one_line(&shorten(message, 300)))));
+        }
+        if reply["role"] == "user" {
+            return Err(self.unreadable("it is the user's message, and not the model's".to_owned()));
         }
         let (mut turn, message) =
             self.wire().read(reply).map_err(|shape| self.unreadable(format!("expected {shape}")))?;
-        if turn.calls.len() > MAX_CALLS {
-            return Err(FormatError::TooManyCalls(turn.calls.len()));
-        }
+        check_call_count(&turn)?;
         turn.original = Some(Original { format: self, message: message.clone(), server: None });
         turn.settle(&mut HashSet::new());
         Ok(turn)

@@ -34,7 +34,8 @@ impl Wire for OpenAi {
             .map(|call| Call::read(&call["id"], &call["function"]["name"], call["function"].get("arguments")));
         let refusal = text(&message["refusal"]);
         let mut turn = Turn::new(content_text(&message["content"]) + refusal, calls.collect());
-        turn.finish = match text(&choice["finish_reason"]) {
+        // Ollama's own API gives the same message, with the reason under another name.
+        turn.finish = match text(choice.get("finish_reason").unwrap_or(&choice["done_reason"])) {
             _ if !refusal.is_empty() => Finish::Refused,
             "" | "stop" | "tool_calls" | "function_call" | "eos" | "eos_token" | "end_turn" => Finish::Complete,
             "length" | "model_length" => Finish::Length,

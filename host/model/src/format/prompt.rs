@@ -14,6 +14,10 @@ TOOL: <name>
 ARGS: <the arguments as one JSON object, {} if there are none>
 Repeat both lines to use several tools at once.";
 
+const TOOL: &str = "TOOL";
+/// What may stand between a name and `ARGS`: a closing quote, empty brackets, a comma, or the next line's bullet.
+const BETWEEN_LABELS: &str = "\"'(),;->#";
+
 pub(super) struct Prompt;
 
 impl Wire for Prompt {
@@ -110,25 +114,32 @@ fn type_of(schema: &Value) -> String {
 /// Each `TOOL: name` that `ARGS:` follows. All else is prose.
 fn calls_in(mut rest: &str) -> Vec<Call> {
     let mut calls = Vec::new();
-    while let Some((_, after)) = rest.split_once("TOOL:") {
-        let named = skip_markdown(after);
+    while let Some(at) = rest.find(TOOL) {
+        let labelled = after_label(&rest[at..], TOOL);
+        rest = &rest[at + TOOL.len()..];
+        let Some(named) = labelled.map(|after| after.trim_start_matches(['"', '\''])) else { continue };
         let end = named.find(|c: char| !c.is_alphanumeric() && !"_-.".contains(c)).unwrap_or(named.len());
         let (name, after) = named.split_at(end);
+        let after = after.trim_start_matches(|c: char| is_markup(c) || BETWEEN_LABELS.contains(c));
+        let Some(start) = after_label(after, "ARGS") else { continue };
+        let start = start.strip_prefix("json").map_or(start, str::trim_start);
+        let has_none = after_label(start, TOOL).is_some();
+        let (arguments, after) = start.split_at(if has_none { 0 } else { arguments_len(start) });
         rest = after;
-        if let Some(after) = skip_markdown(after).strip_prefix("ARGS:") {
-            let start = skip_markdown(after);
-            let start = start.strip_prefix("json").map_or(start, str::trim_start);
-            let (arguments, after) = start.split_at(arguments_len(start));
-            rest = after;
-            let kind = if start.is_empty() { Arguments::CutOff } else { Arguments::Text };
-            calls.push(Call::new("", name, kind(arguments.to_owned())));
-        }
+        let kind = if start.is_empty() { Arguments::CutOff } else { Arguments::Text };
+        calls.push(Call::new("", name, kind(arguments.to_owned())));
     }
     calls
 }
 
-fn skip_markdown(text: &str) -> &str {
-    text.trim_start_matches(|c: char| c.is_whitespace() || c == '*' || c == '`')
+/// What follows `label` and its colon at the start of `text`. Emphasis may end on either side of the colon.
+fn after_label<'a>(text: &'a str, label: &str) -> Option<&'a str> {
+    let after = text.strip_prefix(label)?.trim_start_matches(['*', '`']).strip_prefix(':')?;
+    Some(after.trim_start_matches(is_markup))
+}
+
+fn is_markup(c: char) -> bool {
+    c.is_whitespace() || c == '*' || c == '`'
 }
 
 /// How far the arguments at the start of `text` reach: to their closing brace, or else to the end of the line.

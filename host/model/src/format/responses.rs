@@ -26,7 +26,8 @@ impl Wire for Responses {
     fn read<'a>(&self, reply: &'a Value) -> Result<(Turn, &'a Value), &'static str> {
         let output = reply.get("output").unwrap_or(reply);
         let all = if output["type"] == "function_call" { std::slice::from_ref(output) } else { items(output) };
-        if !output.is_array() && all.is_empty() || !all.iter().all(|item| item["type"].is_string()) {
+        let is_output = |item: &Value| item["type"].is_string() && item["role"] != "user";
+        if !output.is_array() && all.is_empty() || !all.iter().all(is_output) {
             return Err(r#"a response with "output", or the array of its items"#);
         }
         let calls = all.iter().filter(|item| item["type"] == "function_call");

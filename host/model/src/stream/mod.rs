@@ -12,7 +12,7 @@ use serde_json::Value;
 use toolcell_core::text::size;
 
 use crate::format::MAX_CALLS;
-use crate::{Event, Format, ModelError, ModelErrorKind, OnEvent, Turn};
+use crate::{Event, Format, ModelError, ModelErrorKind, Turn};
 
 const MAX_STREAM_BYTES: usize = 256 << 20;
 const MAX_EVENT_BYTES: usize = 32 << 20;
@@ -28,7 +28,7 @@ trait Assembler: Send + Sync {
 
 /// Where an assembler reports what it sees.
 struct Out<'a> {
-    on_event: OnEvent<'a>,
+    on_event: &'a mut dyn FnMut(Event),
     calls: &'a mut usize,
 }
 
@@ -67,6 +67,16 @@ fn bad_reply(message: String) -> ModelError {
     ModelError::new(ModelErrorKind::BadReply, message)
 }
 
+/// The format whose streams open with an event like `data`.
+fn format_of(data: &Value) -> Option<Format> {
+    match data["type"].as_str() {
+        Some("message_start") => Some(Format::Anthropic),
+        Some("response.created") => Some(Format::OpenAiResponses),
+        _ if data["choices"].is_array() => Some(Format::OpenAi),
+        _ => data["candidates"].is_array().then_some(Format::Gemini),
+    }
+}
+
 /// Turns the bytes of a streamed response into [`Event`]s and then a [`Turn`], however they are split.
 pub struct StreamReader {
     format: Format,
@@ -74,6 +84,8 @@ pub struct StreamReader {
     assembler: Box<dyn Assembler>,
     calls: usize,
     bytes: usize,
+    /// The format that the events look like, to explain a stream that gives no turn.
+    seen: Option<Format>,
     /// Set by the last event or by a failure.
     end: Option<Result<(), ModelError>>,
 }
@@ -96,11 +108,11 @@ impl StreamReader {
                 ));
             }
         };
-        Ok(Self { format, decoder: sse::Decoder::default(), assembler, calls: 0, bytes: 0, end: None })
+        Ok(Self { format, decoder: sse::Decoder::default(), assembler, calls: 0, bytes: 0, seen: None, end: None })
     }
 
     /// Reads the next bytes of the response's body.
-    pub fn push(&mut self, mut bytes: &[u8], on_event: OnEvent<'_>) {
+    pub fn push(&mut self, mut bytes: &[u8], mut on_event: impl FnMut(Event)) {
         self.bytes = self.bytes.saturating_add(bytes.len());
         while !self.has_ended() {
             let data = self.decoder.next(&mut bytes);
@@ -109,14 +121,14 @@ impl StreamReader {
                 [("the model's stream", self.bytes, MAX_STREAM_BYTES), ("an event", event_bytes, MAX_EVENT_BYTES)];
             let was_last = match (sizes.into_iter().find(|(_, bytes, limit)| bytes > limit), data) {
                 (Some((what, _, limit)), _) => Err(bad_reply(format!("{what} is larger than {}", size(limit as u64)))),
-                (None, Some(data)) => self.take(data.trim(), on_event),
+                (None, Some(data)) => self.take(data.trim(), &mut on_event),
                 (None, None) => return,
             };
             self.end = was_last.map(|was_last| was_last.then_some(())).transpose();
         }
     }
 
-    fn take(&mut self, data: &str, on_event: OnEvent<'_>) -> Result<bool, ModelError> {
+    fn take(&mut self, data: &str, on_event: &mut dyn FnMut(Event)) -> Result<bool, ModelError> {
         // Part of `[DONE]` is what is left when the connection breaks at the very end.
         if "[DONE]".starts_with(data) {
             return Ok(true);
@@ -129,6 +141,7 @@ impl StreamReader {
         if !data["error"].is_null() || data["type"] == "error" {
             return Err(ModelError::from_provider(None, &data));
         }
+        self.seen = self.seen.or_else(|| format_of(&data));
         self.assembler.take(data, &mut Out { on_event, calls: &mut self.calls })
     }
 
@@ -141,11 +154,15 @@ impl StreamReader {
     ///
     /// # Errors
     /// The stream carried an error, was malformed or broke off. Its calls are dropped.
-    pub fn finish(mut self, on_event: OnEvent<'_>) -> Result<Turn, ModelError> {
-        self.push(b"\n\n", on_event);
+    pub fn finish(mut self, mut on_event: impl FnMut(Event)) -> Result<Turn, ModelError> {
+        self.push(b"\n\n", &mut on_event);
         self.end.transpose()?;
-        let broke_off = || ModelError::new(ModelErrorKind::Connection, "the model's stream ended before its turn did");
-        let turn = self.format.read_trusting_format(&self.assembler.response().ok_or_else(broke_off)?)?;
+        let expected = if self.format == Format::Prompt { Format::OpenAi } else { self.format };
+        let response = self.assembler.response().ok_or_else(|| match self.seen.filter(|seen| *seen != expected) {
+            Some(seen) => bad_reply(format!("the model's stream is in the {seen} format, and not {expected}")),
+            None => ModelError::new(ModelErrorKind::Connection, "the model's stream ended before its turn did"),
+        })?;
+        let turn = self.format.read_trusting_format(&response)?;
         let unannounced = turn.calls.iter().enumerate().skip(self.calls);
         let starts = unannounced.map(|(index, call)| Event::ToolCallStart { index, name: call.name.clone() });
         starts.chain(Event::closing(&turn)).for_each(on_event);

@@ -23,8 +23,8 @@ pub struct ToolLoop {
     approver: Option<Approver>,
     sequential: bool,
     max_turns: u32,
-    max_tokens: u64,
-    max_repeats: u32,
+    max_total_tokens: u64,
+    max_repeated_failures: u32,
     max_result_chars: usize,
 }
 
@@ -40,7 +40,7 @@ pub enum Stop {
     /// The budget of turns is spent.
     MaxTurns,
     /// The budget of tokens is spent.
-    MaxTokens,
+    MaxTotalTokens,
     /// The model kept making the same failing call.
     RepeatedFailure,
     /// The run was cancelled.
@@ -72,8 +72,8 @@ impl ToolLoop {
             approver: None,
             sequential: false,
             max_turns: 25,
-            max_tokens: u64::MAX,
-            max_repeats: 3,
+            max_total_tokens: u64::MAX,
+            max_repeated_failures: 3,
             max_result_chars: 50_000,
         }
     }
@@ -109,14 +109,15 @@ impl ToolLoop {
     }
 
     /// Starts no turn once a run has used this many tokens, read and written. By default there is no limit.
-    pub fn max_tokens(mut self, tokens: u64) -> Self {
-        self.max_tokens = tokens;
+    /// It goes by the counts that the model reports, and warns if there are none.
+    pub fn max_total_tokens(mut self, tokens: u64) -> Self {
+        self.max_total_tokens = tokens;
         self
     }
 
     /// Stops when the same call has failed in this many turns. The default is 3.
-    pub fn max_repeats(mut self, turns: u32) -> Self {
-        self.max_repeats = turns;
+    pub fn max_repeated_failures(mut self, turns: u32) -> Self {
+        self.max_repeated_failures = turns;
         self
     }
 

@@ -6,10 +6,10 @@ use toolcell_core::text::list;
 use super::calls::Unanswered;
 use super::failures::Failures;
 use super::{Outcome, Stop, ToolLoop};
-use crate::format::MAX_CALLS;
-use crate::{Context, Event, Finish, FormatError, ModelError, ModelErrorKind, OnEvent, ToolChoice, Turn};
+use crate::format::check_call_count;
+use crate::{Context, Event, Finish, ModelError, ModelErrorKind, OnEvent, ToolChoice, Turn};
 
-/// How often a model is asked again after a malformed call, or after it failed to make one that was required.
+/// How often in a row a model is asked again after a malformed call, or after it failed to make one that was required.
 const MAX_REPROMPTS: u32 = 2;
 
 impl ToolLoop {
@@ -35,29 +35,28 @@ impl ToolLoop {
         on_event: OnEvent<'_>,
     ) -> Result<Stop, ModelError> {
         let (mut choice, mut failures, mut reprompts) = (self.tool_choice.clone(), Failures::default(), 0);
-        let mut reprompt = |fault: &str| {
-            reprompts += 1;
-            let gave_up = || ModelError::new(ModelErrorKind::BadReply, format!("{fault}, {reprompts} times"));
-            (reprompts <= MAX_REPROMPTS).then(|| fault.to_owned()).ok_or_else(gave_up)
-        };
         loop {
             if so_far.turns >= self.max_turns {
                 return Ok(Stop::MaxTurns);
             }
-            if so_far.usage.total() >= self.max_tokens {
-                return Ok(Stop::MaxTokens);
+            if so_far.usage.total() >= self.max_total_tokens {
+                return Ok(Stop::MaxTotalTokens);
             }
             let turn = self.ask(context, &choice, on_event).await?;
             so_far.turns += 1;
             so_far.usage += turn.usage;
             so_far.text.clone_from(&turn.text);
+            if self.max_total_tokens < u64::MAX && so_far.turns == 1 && turn.usage.total() == 0 {
+                warn(on_event, "the model reports no token counts, so the budget of tokens cannot stop it");
+            }
             if turn.finish == Finish::Malformed {
-                on_event(Event::Retry { reason: reprompt("the model wrote a malformed tool call")?, wait_ms: 0 });
+                let reason = reprompt(&mut reprompts, "the model wrote a malformed tool call")?;
+                on_event(Event::Retry { reason, wait_ms: 0 });
                 continue;
             }
 
             let failed = self.answer(&turn, &choice, context, unanswered, on_event).await;
-            if failures.record(&turn.calls, &failed).is_some_and(|turns| turns >= self.max_repeats) {
+            if failures.record(&turn.calls, &failed).is_some_and(|turns| turns >= self.max_repeated_failures) {
                 return Ok(Stop::RepeatedFailure);
             }
             if choice.demands_a_call() && turn.calls.iter().any(|call| choice.allows(&call.name)) {
@@ -65,12 +64,17 @@ impl ToolLoop {
             }
             match turn.finish {
                 Finish::Paused => {}
-                Finish::Complete | Finish::Length if !turn.calls.is_empty() => {}
+                Finish::Complete | Finish::Length if !turn.calls.is_empty() => reprompts = 0,
                 Finish::Complete if choice.demands_a_call() => {
-                    on_event(Event::Warning { message: reprompt("the model did not make the required tool call")? });
+                    warn(on_event, &reprompt(&mut reprompts, "the model did not make the required tool call")?);
                     context.push_user(choice.instruction());
                 }
-                Finish::Complete => return Ok(Stop::Answered),
+                Finish::Complete => {
+                    if turn.text.trim().is_empty() {
+                        warn(on_event, "the model's answer is empty");
+                    }
+                    return Ok(Stop::Answered);
+                }
                 _ => return Ok(Stop::Incomplete),
             }
         }
@@ -83,18 +87,29 @@ impl ToolLoop {
             piece => on_event(piece),
         };
         let mut turn = self.model.turn(context, choice, &mut on_piece).await?;
-        if turn.calls.len() > MAX_CALLS {
-            return Err(FormatError::TooManyCalls(turn.calls.len()).into());
-        }
+        check_call_count(&turn)?;
         context.settle(&mut turn);
         Event::closing(&turn).for_each(&mut *on_event);
         if turn.calls.is_empty() && looks_like_a_call(&turn.text) {
             let message = "the model wrote a tool call as text, which is never run; if its server has no tool \
                            calling, use the prompt format";
-            on_event(Event::Warning { message: message.to_owned() });
+            warn(on_event, message);
         }
         Ok(turn)
     }
+}
+
+/// Counts one more `fault`, and gives it back unless the model has had its tries.
+fn reprompt(count: &mut u32, fault: &str) -> Result<String, ModelError> {
+    *count += 1;
+    if *count > MAX_REPROMPTS {
+        return Err(ModelError::new(ModelErrorKind::BadReply, format!("{fault}, {count} times")));
+    }
+    Ok(fault.to_owned())
+}
+
+fn warn(on_event: OnEvent<'_>, message: &str) {
+    on_event(Event::Warning { message: message.to_owned() });
 }
 
 fn looks_like_a_call(text: &str) -> bool {

@@ -107,10 +107,10 @@ async fn the_prompt_format_rides_on_chat() {
 }
 
 #[tokio::test]
-async fn parameters_add_merge_and_remove() {
+async fn fields_of_a_request_are_added_merged_and_removed() {
     let mock = Mock::start([answer(Format::Gemini)]).await;
-    let client = mock.client(Format::Gemini).max_output_tokens(9).parameter("toolConfig", Value::Null);
-    turn(client.parameter("generationConfig", json!({"temperature": 0}))).await.0.unwrap();
+    let client = mock.client(Format::Gemini).max_output_tokens(9).set("toolConfig", Value::Null);
+    turn(client.set("generationConfig", json!({"temperature": 0}))).await.0.unwrap();
     let body = &mock.requests()[0].body;
     assert_eq!(body["generationConfig"], json!({"maxOutputTokens": 9, "temperature": 0}));
     assert!(body.get("toolConfig").is_none());
@@ -182,7 +182,7 @@ async fn a_turn_ends_at_its_last_event_although_the_connection_stays_open() {
 
 #[tokio::test]
 async fn a_reply_that_is_no_stream_is_refused_at_once() {
-    for kind in ["application/json", "text/html; charset=utf-8"] {
+    for kind in ["application/json", "application/x-ndjson", "text/html; charset=utf-8"] {
         let mock = Mock::start([status(200, &[("content-type", kind)], "{}")]).await;
         assert_eq!(turn(mock.client(Format::OpenAi)).await.0.unwrap_err().kind, ModelErrorKind::BadReply, "{kind}");
     }
@@ -195,4 +195,42 @@ async fn the_key_appears_in_no_error_and_no_debug_output() {
     let client = mock.client(Format::OpenAi);
     let shown = format!("{client:?} {:?} {}", client.clone().build(), turn(client.clone()).await.0.unwrap_err());
     assert!(shown.contains("Incorrect API key") && !shown.contains(KEY) && !shown.contains('\u{1b}'), "{shown}");
+}
+
+#[tokio::test]
+async fn a_key_in_an_added_header_is_masked_too() {
+    for (name, value) in [("Api-Key", KEY.to_owned()), ("authorization", format!("Bearer {KEY}"))] {
+        let mock = Mock::start([status(401, &[], format!("Team blue has no key {KEY}"))]).await;
+        let client = mock.client(Format::OpenAi).api_key("").header(name, value).header("x-team", "blue");
+        let message = turn(client).await.0.unwrap_err().message;
+        assert!(message.ends_with("Team blue has no key [redacted]"), "{message}");
+    }
+}
+
+#[tokio::test]
+async fn an_error_says_what_the_server_leaves_out() {
+    for (reply, advice) in [
+        (status(401, &[], ""), "no key was sent; one in OPENAI_API_KEY"),
+        (status(429, &[("retry-after", "3600")], ""), "a wait of 3600 seconds"),
+        (status(307, &[("location", "/elsewhere")], ""), "redirects are not followed"),
+    ] {
+        let mock = Mock::start([reply]).await;
+        let message = turn(mock.client(Format::OpenAi).api_key("")).await.0.unwrap_err().message;
+        assert!(message.contains(advice), "{message}");
+    }
+}
+
+#[tokio::test]
+async fn a_server_on_another_port_gets_no_signatures() {
+    let (context, _) = conversation(Format::Anthropic).await;
+    let other = Mock::start([answer(Format::Anthropic)]).await;
+    turn_in(&context, other.client(Format::Anthropic)).await.0.unwrap();
+    let sent = other.requests()[0].body.to_string();
+    assert!(sent.contains("Let me check") && !sent.contains("c2lnbmVk"), "{sent}");
+}
+
+#[tokio::test]
+async fn strict_schemas_that_a_provider_lacks_are_refused_when_the_client_is_built() {
+    let client = Mock::start([]).await.client(Format::Gemini).strict_schemas(true);
+    assert_eq!(client.build().unwrap_err().kind, ModelErrorKind::Setup);
 }

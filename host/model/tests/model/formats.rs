@@ -80,6 +80,27 @@ fn what_is_no_reply_is_refused() {
 }
 
 #[test]
+fn a_whole_conversation_a_users_message_and_a_bare_error_are_refused() {
+    let user = json!({"type": "message", "role": "user", "content": [{"type": "text", "text": "Go."}], "parts": []});
+    for (format, message, _) in replies() {
+        for reply in [json!([user, message]), user.clone()] {
+            assert!(matches!(format.read(&reply), Err(FormatError::Unreadable { .. })), "{format}: {reply}");
+        }
+        assert!(format.read(&json!({"error": "no such model"})).unwrap_err().to_string().ends_with("no such model"));
+    }
+}
+
+#[tokio::test]
+async fn no_call_runs_from_a_reply_of_ollamas_own_api_that_was_cut_off() {
+    let [(format, message, _), ..] = replies();
+    for (reason, runs) in [("stop", 1), ("length", 0)] {
+        let tools = Tools::new();
+        Answer::new(format).run(&tools, &json!({"message": message, "done_reason": reason})).await.unwrap();
+        assert_eq!(tools.runs().len(), runs, "{reason}");
+    }
+}
+
+#[test]
 fn a_turn_from_elsewhere_reads_back_in_every_format() {
     let turn = Turn::new("Well.", vec![Call::new("a", "f", json!({"x": 1}))]);
     for &format in Format::ALL {

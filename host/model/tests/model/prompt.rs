@@ -44,3 +44,23 @@ async fn arguments_that_are_broken_or_cut_off_are_answered_but_not_run() {
         assert!(ran == json!([]) && answer.starts_with("ERROR of f:"), "{arguments}: {answer}");
     }
 }
+
+#[tokio::test]
+async fn a_call_is_found_however_its_two_lines_are_dressed() {
+    for labels in [
+        "**TOOL**: f\n**ARGS**:",
+        "`TOOL`: `f`\n`ARGS`:",
+        "TOOL: \"f\"\nARGS:",
+        "TOOL: f()\nARGS:",
+        "1. TOOL: f, ARGS:",
+        "- TOOL: f\n- ARGS:",
+        "### TOOL: f\n### ARGS:",
+    ] {
+        assert_eq!(answered(&format!("{labels} {{\"x\": 1}}")).await.0, json!([{"x": 1}]), "{labels}");
+    }
+}
+
+#[tokio::test]
+async fn empty_arguments_do_not_swallow_the_next_call() {
+    assert_eq!(answered("TOOL: f\nARGS:\nTOOL: f\nARGS: {\"x\": 1}").await.0, json!([{}, {"x": 1}]));
+}

@@ -130,3 +130,13 @@ fn too_many_calls_or_too_large_an_event_are_refused() {
     let error = read_pieces(Format::OpenAi, [&endless_line[..]; 33]).0.unwrap_err();
     assert_eq!((error.kind, error.message.as_str()), (ModelErrorKind::BadReply, "an event is larger than 32MiB"));
 }
+
+#[test]
+fn a_stream_in_another_format_is_refused_by_name_and_not_retried() {
+    for actual in STREAMED {
+        for format in STREAMED.into_iter().filter(|format| *format != actual) {
+            let error = read(format, &fixture(actual, "answer")).unwrap_err();
+            assert!(!error.retryable && error.message.contains(&format!("in the {actual} format")), "{error}");
+        }
+    }
+}

@@ -109,14 +109,44 @@ async fn each_budget_stops_the_run_and_says_so() {
     for (tool_loop, stop, turns) in [
         (forever("f"), Stop::MaxTurns, 25),
         (forever("f").max_turns(2), Stop::MaxTurns, 2),
-        (forever("f").max_tokens(35), Stop::MaxTokens, 4),
+        (forever("f").max_total_tokens(35), Stop::MaxTotalTokens, 4),
         (forever("fail"), Stop::RepeatedFailure, 3),
-        (forever("missing").max_repeats(2), Stop::RepeatedFailure, 2),
+        (forever("missing").max_repeated_failures(2), Stop::RepeatedFailure, 2),
     ] {
         let mut context = asked();
         let outcome = tool_loop.run(&mut context, drop).await.unwrap();
         assert_eq!((outcome.stop, outcome.turns, results(&context).len()), (stop, turns, turns as usize));
     }
+}
+
+#[tokio::test]
+async fn a_budget_that_cannot_count_and_an_empty_answer_each_get_a_warning() {
+    let (unlimited, uncounted) = (u64::MAX, Turn::new("", calling(&["f"]).calls));
+    for (turns, budget, expected) in [
+        (vec![uncounted.clone(), uncounted, done()], 99, &["no token counts"][..]),
+        (vec![calling(&["f"]), done()], 99, &[]),
+        (vec![done()], unlimited, &[]),
+        (vec![Turn::default()], unlimited, &["answer is empty"]),
+    ] {
+        let mut warnings = Vec::new();
+        let on_event = |event| {
+            if let Event::Warning { message } = event {
+                warnings.push(message);
+            }
+        };
+        ToolLoop::new(script(turns), Tools::new()).max_total_tokens(budget).run(&mut asked(), on_event).await.unwrap();
+        assert_eq!(warnings.len(), expected.len(), "{warnings:?}");
+        assert!(warnings.iter().zip(expected).all(|(warning, words)| warning.contains(words)), "{warnings:?}");
+    }
+}
+
+#[tokio::test]
+async fn only_malformed_turns_in_a_row_end_a_run() {
+    let mut malformed = Turn::default();
+    malformed.finish = Finish::Malformed;
+    let turns = (0..3).flat_map(|_| [malformed.clone(), malformed.clone(), calling(&["f"])]);
+    let tool_loop = ToolLoop::new(script(turns.chain([done()])), Tools::new());
+    assert_eq!(tool_loop.run(&mut asked(), drop).await.unwrap().stop, Stop::Answered);
 }
 
 #[tokio::test]

@@ -72,7 +72,7 @@ impl Display {
         let reason = match outcome.stop {
             Stop::Answered => return self.end_line(),
             Stop::MaxTurns => "the model has had all its turns; --max-turns allows more",
-            Stop::MaxTokens => "the budget of tokens is spent; --max-tokens allows more",
+            Stop::MaxTotalTokens => "the budget of tokens is spent; --max-total-tokens allows more",
             Stop::RepeatedFailure => "the model kept making the same failing call",
             Stop::Cancelled => "cancelled",
             _ => "the model's answer was cut off, refused or filtered",

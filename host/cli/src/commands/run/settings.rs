@@ -10,7 +10,7 @@ use toolcell::model::{Client, Format, ModelError, ToolChoice, ToolLoop};
 #[command(next_help_heading = "Model")]
 pub(super) struct ModelArgs {
     /// The API to speak: openai, openai-responses, anthropic, gemini or prompt
-    #[arg(long)]
+    #[arg(long, value_parser = provider)]
     provider: Format,
     /// The model's name
     #[arg(long)]
@@ -51,7 +51,7 @@ impl ModelArgs {
             builder = builder.max_output_tokens(tokens);
         }
         for (name, value) in self.set {
-            builder = builder.parameter(name, value);
+            builder = builder.set(name, value);
         }
         for (name, value) in self.header {
             builder = builder.header(name, value);
@@ -72,9 +72,9 @@ pub(super) struct LoopArgs {
     /// The model's turns for one prompt
     #[arg(long, value_name = "N", default_value_t = 25, value_parser = value_parser!(u32).range(1..))]
     max_turns: u32,
-    /// Start no turn once a prompt has used this many tokens
-    #[arg(long, value_name = "N")]
-    max_tokens: Option<u64>,
+    /// Start no turn once a prompt has used this many tokens, read and written
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    max_total_tokens: Option<u64>,
     /// Shorten longer results for the model
     #[arg(long, value_name = "N", default_value_t = 50_000)]
     max_result_chars: usize,
@@ -92,9 +92,16 @@ impl LoopArgs {
             .tool_choice(choice)
             .sequential(self.sequential)
             .max_turns(self.max_turns)
-            .max_tokens(self.max_tokens.unwrap_or(u64::MAX))
+            .max_total_tokens(self.max_total_tokens.unwrap_or(u64::MAX))
             .max_result_chars(self.max_result_chars)
     }
+}
+
+fn provider(name: &str) -> Result<Format, &'static str> {
+    name.parse().map_err(|_| {
+        "use openai, openai-responses, anthropic, gemini or prompt; for Ollama, vLLM, llama.cpp or OpenRouter, use \
+         openai with --base-url"
+    })
 }
 
 fn assignment(text: &str) -> Result<(String, String), String> {
