@@ -3,13 +3,10 @@
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use serde::Serialize;
 use serde_json::json;
 
 pub(crate) const MIB: f64 = (1 << 20) as f64;
 
-#[derive(Serialize)]
-#[serde(rename_all = "snake_case")]
 pub(crate) enum Target {
     AtMost(f64),
     AtLeast(f64),
@@ -19,7 +16,13 @@ pub(crate) enum Target {
 
 /// Prints one row: `value`, in `unit`, is what the target is about, and `detail` is what it comes from.
 pub(crate) fn report(work: &str, detail: &str, value: f64, unit: &str, target: Target) {
-    println!("{}", json!({"work": work, "detail": detail, "value": value, "unit": unit, "target": target}));
+    let mut row = json!({"work": work, "detail": detail, "value": value, "unit": unit});
+    match target {
+        Target::AtMost(bound) => row["at_most"] = bound.into(),
+        Target::AtLeast(bound) => row["at_least"] = bound.into(),
+        Target::None => {}
+    }
+    println!("{row}");
 }
 
 pub(crate) fn block_on<T>(work: impl Future<Output = T>) -> T {

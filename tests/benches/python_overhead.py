@@ -5,6 +5,7 @@ host, so the difference is measured on the same call. It also counts whatever Ru
 """
 
 import asyncio
+import json
 import statistics
 import sys
 import time
@@ -25,8 +26,11 @@ def sample(started: float, result: toolcell.Result) -> tuple[float, float]:
 def report(name: str, samples: list[tuple[float, float]]) -> None:
     python, rust = (statistics.median(column) for column in zip(*samples, strict=True))
     overhead = statistics.median(python - rust for python, rust in samples)
+    detail = f"{python:.1f}µs in Python, of which {rust:.1f}µs in the host"
     print(
-        f"{name:6} {python:7.1f} us in Python, {rust:7.1f} us in Rust, {overhead:6.1f} us added ({python / rust:.2f}x)"
+        json.dumps(
+            {"work": f"added by Python's {name}", "detail": detail, "value": overhead, "unit": "µs", "at_most": 30}
+        )
     )
 
 
