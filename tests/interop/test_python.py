@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import datetime
 import json
 import logging
 import os
@@ -14,6 +15,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Annotated
 
 import pydantic
 import pytest
@@ -297,6 +299,27 @@ def test_a_function_fails_as_a_result():
     assert (error.kind, error.message, error.suggestion, error.retryable) == ("tool_error", "Busy.", "Wait.", True)
     assert "ZeroDivisionError" in host.call("run").text
     assert kind(host.call("run", {"odd": 1})) == "tool_error"
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
+@pytest.mark.parametrize("error", [SystemExit(2), OSError("\udc80"), ToolError("Odd.", kind="odd")], ids=ascii)
+def test_an_odd_exception_does_not_wait_for_the_deadline(error):
+    def fail():
+        raise error
+
+    assert kind(Host(functions=[fail]).call("fail")) == "tool_error"
+
+
+@pytest.mark.filterwarnings("error")
+def test_parameters_and_values_are_whatever_pydantic_takes():
+    async def shift(schema: datetime.date, _days: Annotated[int, pydantic.Field(description="How far.")] = 1):
+        return {"day": schema + datetime.timedelta(_days)}
+
+    host = Host(functions=[shift])
+    assert host.tools()[0].input_schema["properties"]["_days"]["description"] == "How far."
+    assert host.call("shift", {"schema": "2024-02-28"}).structured == {"day": "2024-02-29"}
+    assert host.call("shift", {"schema": "2024-02-28", "_days": 2}).structured == {"day": "2024-03-01"}
+    assert "/schema" in host.call("shift", {"schema": "2023-02-29"}).text
 
 
 def test_functions_run_side_by_side_in_the_callers_context():

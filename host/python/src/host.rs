@@ -5,14 +5,13 @@ use std::sync::{Arc, Mutex};
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
-use pyo3::types::PyString;
 use serde_json::Value;
 use toolcell::model::{Answer, Format};
 use toolcell::{Arguments, HostBuilder, ToolCall, ToolEvent, ToolSpec, ToolStream, Toolbox, validate_tool_call};
 
 use crate::job::{Job, Outbox};
 use crate::session::{Session, Terms, run_function};
-use crate::{ConfigError, from_json, lock, to_json, value_error};
+use crate::{ConfigError, Text, from_json, lock, to_json, value_error};
 
 /// Empty until it is opened, and once it is closed.
 #[pyclass(frozen)]
@@ -131,18 +130,15 @@ impl Host {
         self.job(terms, |session, _| async move { to_json(&session.chain(first).await) })
     }
 
-    fn answer(&self, format: &str, reply: ModelText<'_>, with_turn: bool, terms: Terms) -> PyResult<Job> {
+    fn answer(&self, format: &str, reply: Text<'_>, with_turn: bool, terms: Terms) -> PyResult<Job> {
         let answer = Answer::new(parse(format)?).with_turn(with_turn);
         let reply: Value = from_json(&reply.to_string_lossy())?;
         self.job(terms, |session, _| async move { to_json(&answer.run(&session, &reply).await.map_err(value_error)?) })
     }
 }
 
-/// Text that a model wrote. It may hold lone surrogates, which a `&str` parameter would refuse.
-type ModelText<'py> = Bound<'py, PyString>;
-
 /// A tool's name, and its arguments as JSON.
-type Request<'py> = (ModelText<'py>, ModelText<'py>);
+type Request<'py> = (Text<'py>, Text<'py>);
 
 fn tool_call((name, arguments): &Request<'_>) -> ToolCall {
     ToolCall::new(name.to_string_lossy(), Arguments::Text(arguments.to_string_lossy().into_owned()))

@@ -15,7 +15,7 @@ use tokio::task::AbortHandle;
 use toolcell::ToolError;
 
 use crate::notice::Callback;
-use crate::{from_json, lock};
+use crate::{Text, from_json, lock};
 
 /// How soon a blocked thread notices Ctrl-C.
 const SIGNAL_CHECK: Duration = Duration::from_millis(50);
@@ -177,11 +177,15 @@ impl Reply {
 
 #[pymethods]
 impl Reply {
-    fn succeed(&self, value: &str) -> PyResult<()> {
-        from_json(value).map(|value| self.send(Ok(value)))
+    fn succeed(&self, value: Text<'_>) -> PyResult<()> {
+        from_json(&value.to_string_lossy()).map(|value| self.send(Ok(value)))
     }
 
-    fn fail(&self, error: &str) -> PyResult<()> {
-        from_json(error).map(|error| self.send(Err(error)))
+    fn fail(&self, error: Text<'_>) -> PyResult<()> {
+        from_json(&error.to_string_lossy()).map(|error| self.send(Err(error)))
+    }
+
+    fn abandon(&self) {
+        lock(&self.0).take();
     }
 }

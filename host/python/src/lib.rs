@@ -10,8 +10,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use pyo3::exceptions::{PyException, PyValueError};
 use pyo3::prelude::*;
+use pyo3::types::PyString;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+
+/// Text from a model or a tool. It may hold lone surrogates, which a `&str` parameter would refuse.
+type Text<'py> = Bound<'py, PyString>;
 
 pyo3::create_exception!(
     toolcell,

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import inspect
 import typing
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 from ._json import encode
 from ._types import ToolError, ToolSpec
@@ -28,22 +28,26 @@ class Function:
         """Makes a tool from a function's name, docstring and annotations. It needs Pydantic.
 
         If the only parameter is a Pydantic model, its fields are the arguments; otherwise the parameters are. A model
-        as the return type gives the output schema.
+        as the return type gives the output schema. The function may return whatever Pydantic can write as JSON.
         """
         import pydantic
+        from pydantic_core import to_jsonable_python
 
         def is_model(annotation: Any) -> bool:
             return isinstance(annotation, type(pydantic.BaseModel))
 
         name = name or function.__name__
         hints = typing.get_type_hints(function, include_extras=True)
+        parameters = inspect.signature(function).parameters
         fields: dict[str, Any] = {}
-        for key, parameter in inspect.signature(function).parameters.items():
+        for key, parameter in parameters.items():
             if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
                 raise TypeError(f"{name}: a tool's parameters are passed by name, and {parameter} cannot be")
-            fields[key] = (hints.get(key, Any), ... if parameter.default is parameter.empty else parameter.default)
+            # Under an alias, since a model keeps names such as `schema` and `_id` for itself.
+            annotation: Any = Annotated[hints.get(key, Any), pydantic.Field(alias=key)]
+            fields[f"p_{key}"] = (annotation, ... if parameter.default is parameter.empty else parameter.default)
 
-        only = next(iter(fields)) if len(fields) == 1 and is_model(hints.get(*fields)) else None
+        only = next(iter(parameters)) if len(parameters) == 1 and is_model(hints.get(*parameters)) else None
         config = pydantic.ConfigDict(extra="forbid")
         model = hints[only] if only else pydantic.create_model(name, __config__=config, **fields)
 
@@ -53,10 +57,14 @@ class Function:
             except pydantic.ValidationError as error:
                 faults = "; ".join(f"/{'/'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
                 raise ToolError(f"Invalid arguments for {name}: {faults}", kind="invalid_arguments") from error
-            return {only: parsed} if only else dict(parsed)
+            return {only: parsed} if only else {key: getattr(parsed, f"p_{key}") for key in parameters}
 
         def run(arguments: dict[str, Any]) -> Any:
-            return function(**parse(arguments))
+            value = function(**parse(arguments))
+            return dump_later(value) if inspect.isawaitable(value) else to_jsonable_python(value)
+
+        async def dump_later(value: Awaitable[Any]) -> Any:
+            return to_jsonable_python(await value)
 
         async def run_async(arguments: dict[str, Any]) -> Any:
             return await run(arguments)

@@ -1,10 +1,11 @@
-"""Values cross into Rust as JSON text."""
+"""Values cross into Rust as JSON text. It is not escaped to ASCII, so that Rust can replace lone surrogates."""
 
 from __future__ import annotations
 
 import dataclasses
 import functools
 import json
+from collections.abc import Mapping
 from typing import Any
 
 
@@ -13,10 +14,12 @@ def _plain(value: Any, **options: bool) -> Any:
         return value.model_dump(mode="json", by_alias=True, warnings=False, **options)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return dataclasses.asdict(value)
+    if isinstance(value, Mapping):
+        return dict(value)
     raise TypeError(f"{type(value).__name__} cannot be written as JSON")
 
 
-encode = json.JSONEncoder(default=_plain, allow_nan=False, separators=(",", ":")).encode
+encode = json.JSONEncoder(default=_plain, allow_nan=False, ensure_ascii=False, separators=(",", ":")).encode
 
 # A vendor's object holds None for each field that the response left out, and the API may not take those back as null.
 encode_reply = json.JSONEncoder(default=functools.partial(_plain, exclude_none=True), ensure_ascii=False).encode

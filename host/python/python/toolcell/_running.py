@@ -15,7 +15,7 @@ import inspect
 import logging
 import threading
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from typing import Any
 
 from . import _toolcell
@@ -132,7 +132,7 @@ class Request:
 
     def serve(self, loop: asyncio.AbstractEventLoop | None = None) -> None:
         """Calls the function here. Anything that it gives to await runs on `loop`, or else on a new one."""
-        try:
+        with self._reporting_failure():
             value = self.function(self.argument)
             if not inspect.isawaitable(value):
                 self.reply.succeed(encode(value))
@@ -140,8 +140,6 @@ class Request:
                 asyncio.run_coroutine_threadsafe(self._settle(value), loop)
             else:
                 asyncio.run(self._settle(value))
-        except Exception as error:
-            self._fail(error)
 
     def serve_on_a_thread(self, loop: asyncio.AbstractEventLoop | None = None) -> None:
         # A function cannot be stopped, so one that outlives its deadline must hold up neither a pool nor the exit.
@@ -154,16 +152,24 @@ class Request:
             self.serve_on_a_thread(asyncio.get_running_loop())
 
     async def _settle(self, value: Awaitable[Any]) -> None:
-        try:
+        with self._reporting_failure():
             self.reply.succeed(encode(await value))
-        except Exception as error:
-            self._fail(error)
 
-    def _fail(self, error: Exception) -> None:
-        if not isinstance(error, ToolError):
+    @contextlib.contextmanager
+    def _reporting_failure(self) -> Iterator[None]:
+        try:
+            # Nested, so that an error of an unknown kind is reported like any other mistake.
+            try:
+                yield
+            except ToolError as error:
+                self.reply.fail(encode(error))
+        except Exception as error:
             logger.warning("a Python tool or approver raised an exception", exc_info=error)
-            error = ToolError(f"{type(error).__name__}: {error}")
-        self.reply.fail(encode(error))
+            self.reply.fail(encode(ToolError(f"{type(error).__name__}: {error}")))
+        except BaseException:
+            # Such as `sys.exit()`. The call must not wait out its deadline.
+            self.reply.abandon()
+            raise
 
 
 def _deliver_notices() -> None:
