@@ -36,7 +36,8 @@ impl Ticker {
 
     pub(crate) fn run(&self) -> Ticking<'_> {
         self.state.guests.fetch_add(1, SeqCst);
-        if !self.state.used.swap(true, SeqCst) {
+        // Reading first spares most calls a write that the cores would have to pass between them.
+        if !self.state.used.load(SeqCst) && !self.state.used.swap(true, SeqCst) {
             self.thread.unpark();
         }
         Ticking(&self.state)

@@ -67,7 +67,7 @@ async fn attempt(passage: &mut Passage<'_>, arguments: Arguments) -> Result<Tool
     passage.record.arguments(&value);
 
     let meters = tool.meters_with(policy.meters_of(passage.call.caller.as_deref()));
-    if tool.asks || passage.would_queue() {
+    if !meters.is_empty() && (tool.asks || passage.would_queue()) {
         // Nobody should be kept waiting, or asked, only for the call to be refused. Otherwise the charge says the same.
         policy.services.stores.check(&meters).await?;
     }
