@@ -3,5 +3,6 @@
 mod chains;
 mod fixed;
 mod nested;
+mod properties;
 mod queue;
 mod written;

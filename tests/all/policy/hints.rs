@@ -11,6 +11,13 @@ fn call(site: &Site, arguments: &[&str]) -> (Value, String) {
 }
 
 #[test]
+fn a_composite_with_no_description_gets_a_warning() {
+    let site = Site::new(&["echo"], "[composite.plan]\ntools = ['echo']");
+    let log = String::from_utf8(site.cli().arg("list").output().unwrap().stderr).unwrap();
+    assert!(log.contains("a model sees only the name of plan"), "{log}");
+}
+
+#[test]
 fn the_offered_setting_works_when_pasted() {
     let echo = ["echo", r#"{"text": "hi"}"#];
     let echo_as_a = [echo[0], echo[1], "--caller", "a"];

@@ -8,7 +8,7 @@ use super::{Rate, Setting};
 
 /// Whether a call waits for approval.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(variant_identifier, rename_all = "snake_case", expecting = "`auto` or `ask`")]
 #[non_exhaustive]
 pub enum Approval {
     /// It runs at once.

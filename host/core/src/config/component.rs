@@ -44,7 +44,7 @@ impl ComponentConfig {
     /// Replaces each limit that `limits` sets.
     #[must_use]
     pub fn limits(mut self, limits: Limits) -> Self {
-        self.limits = limits;
+        self.limits = limits.or(self.limits);
         self
     }
 

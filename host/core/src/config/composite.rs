@@ -41,7 +41,7 @@ impl CompositeConfig {
     /// Replaces each limit that `limits` sets.
     #[must_use]
     pub fn limits(self, limits: Limits) -> Self {
-        Self { limits, ..self }
+        Self { limits: limits.or(self.limits), ..self }
     }
 }
 
@@ -76,4 +76,18 @@ impl Step {
 
 fn no_arguments() -> Value {
     Value::Object(serde_json::Map::new())
+}
+
+/// JSON has no dates, so one that was read from TOML has come out as an object of the parser's own.
+pub(super) fn dates_to_text(value: &mut Value) {
+    if value.is_object()
+        && let Ok(date) = toml::value::Datetime::deserialize(&*value)
+    {
+        *value = date.to_string().into();
+    }
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(dates_to_text),
+        Value::Object(members) => members.values_mut().for_each(dates_to_text),
+        _ => {}
+    }
 }

@@ -50,10 +50,11 @@ impl std::error::Error for ConfigError {}
 /// Reads any of toolcell's TOML files, with errors that give the line and the nearest right key.
 pub fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T, ConfigError> {
     let text = without_bom(text);
-    toml::from_str(text).map_err(|error| ConfigError {
-        file: Some(path.to_owned()),
-        line: error.span().map(|span| line_at(text, span.start)),
-        message: with_nearest(error.message().trim()),
+    toml::from_str(text).map_err(|error| {
+        let line = error.span().map(|span| line_at(text, span.start));
+        let said = error.message().trim();
+        let message = lookalike(text, line).or_else(|| wrong_type(said)).unwrap_or_else(|| with_nearest(said));
+        ConfigError { file: Some(path.to_owned()), line, message }
     })
 }
 
@@ -81,11 +82,42 @@ fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
 }
 
+/// Names a character from a web page or a word processor, on a line that is not TOML.
+fn lookalike(text: &str, line: Option<usize>) -> Option<String> {
+    let fault = DeTable::parse(text).err()?;
+    let found = text.lines().nth(line? - 1)?.chars().find_map(|c| match c {
+        '\u{a0}' => Some("a no-break space"),
+        '“' | '”' | '‘' | '’' => Some("a curly quote"),
+        _ => None,
+    })?;
+    Some(format!("{}; this line has {found}, where TOML needs a plain one", fault.message().trim()))
+}
+
+/// Rewrites serde's "invalid type: sequence, expected struct Limits" in the words of TOML.
+fn wrong_type(message: &str) -> Option<String> {
+    let rest = message.strip_prefix("invalid type: ").or_else(|| message.strip_prefix("invalid value: "))?;
+    let (found, expected) = rest.rsplit_once(", expected ")?;
+    let found = match found {
+        "sequence" => "a list",
+        "map" => "a table",
+        _ => found.find(['`', '"']).map_or(found, |start| found[start..].trim_matches('`')),
+    };
+    let expected = match expected {
+        "a sequence" => "a list",
+        "a boolean" => "true or false",
+        "usize" | "u64" => "a whole number",
+        _ if expected == "a map" || expected.starts_with("struct ") => "a table",
+        _ => expected,
+    };
+    Some(format!("expected {expected}, not {found}"))
+}
+
 /// Rewrites serde's "unknown field `a`, expected one of `b`, `c`".
 fn with_nearest(message: &str) -> String {
     let noun = match message.split_once(" `") {
         Some(("unknown field", _)) => "key",
         Some(("unknown variant", _)) => "value",
+        Some(("missing field", key)) => return format!("missing key `{key}"),
         _ => return message.to_owned(),
     };
     let mut quoted = message.split('`').skip(1).step_by(2);

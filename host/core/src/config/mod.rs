@@ -74,8 +74,13 @@ impl Config {
     /// Bad TOML, an unknown key or a bad value, with its line.
     pub fn from_toml(text: &str, path: impl AsRef<Path>) -> Result<Self, ConfigError> {
         let path = path.as_ref();
-        let mut config: Self = parse_toml(text, path)?;
-        config.source = Some(Arc::new(Source { path: path.to_owned(), text: without_bom(text).to_owned() }));
+        // A string of several lines must not depend on how the file was saved.
+        let text = without_bom(text).replace("\r\n", "\n");
+        let mut config: Self = parse_toml(&text, path)?;
+        config.source = Some(Arc::new(Source { path: path.to_owned(), text }));
+        for CompositeConfig { input, steps, .. } in config.composite.values_mut() {
+            input.iter_mut().chain(steps.iter_mut().map(|step| &mut step.arguments)).for_each(composite::dates_to_text);
+        }
 
         let base = base_dir(&config).to_owned();
         let mounts = config.component.values_mut().flat_map(|component| &mut component.mounts);

@@ -24,12 +24,43 @@ fn bad_settings_give_the_line_and_the_cure() {
         ("[tool.a]\napproval = 'Ask'", "toolcell.toml:2: unknown value `Ask`; did you mean `ask`?"),
         ("[store]\nurl = { fromenv = 'A' }", "toolcell.toml:2: unknown key `fromenv`; did you mean `from_env`?"),
         ("[limits]\nmemory = 'lots'", r#"toolcell.toml:2: expected a size such as "256MiB", not "lots""#),
+        ("[host]\nqueue = -1", "toolcell.toml:2: expected a whole number, not -1"),
+        ("[tool]\nenabled = false", "toolcell.toml:2: expected a table, not false"),
+        ("[[tool]]", "toolcell.toml:1: expected a table, not a list"),
+        ("[caller.a]\nallow = 'b'", r#"toolcell.toml:2: expected a list, not "b""#),
+        ("[tool.a]\napproval = true", "toolcell.toml:2: expected `auto` or `ask`, not true"),
+        ("[tool.a]\nrate = 10", r#"toolcell.toml:2: expected a number of calls with its period, such as "10/min""#),
         ("[limits]\nfuel = -1", "toolcell.toml:2: expected a whole number, not -1"),
         ("[limits]\ntimeout = 5", r#"toolcell.toml:2: expected a duration with its unit, such as "30s" or "500ms""#),
     ] {
         assert_eq!(fault(text), expected);
     }
     assert!(fault("[tool.a]\nrate = '0/min'").starts_with("toolcell.toml:2: expected at least one call"));
+}
+
+#[test]
+fn a_character_that_only_looks_right_is_named() {
+    assert!(fault("repair\u{a0}= true").contains("this line has a no-break space"));
+    assert!(fault("[tool.a]\napproval = “ask”").contains("this line has a curly quote"));
+    assert!(!fault("[tool.a]\ndescripton = '“a”'").contains("curly"));
+}
+
+#[test]
+fn a_step_gets_dates_as_text_and_lines_with_plain_ends() {
+    let arguments = "{ days = [2024-01-31], note = \"\"\"a\r\nb\"\"\", empty = {} }";
+    let text = format!("[[composite.a.steps]]\r\ntool = 'b'\r\narguments = {arguments}");
+    let config = Config::from_toml(&text, "toolcell.toml").unwrap();
+    let expected = serde_json::json!({"days": ["2024-01-31"], "note": "a\nb", "empty": {}});
+    assert_eq!(config.composite["a"].steps[0].arguments, expected);
+}
+
+#[test]
+fn limits_that_are_set_twice_add_up() {
+    let (fuel, steps) = (Limits::default().fuel(1), Limits::default().steps(2));
+    let both = fuel.steps(2);
+    assert_eq!(ComponentConfig::default().limits(fuel).limits(steps).limits, both);
+    assert_eq!(CompositeConfig::default().limits(fuel).limits(steps).limits, both);
+    assert_eq!(crate::ToolCall::new("a", serde_json::json!({})).limits(fuel).limits(steps).limits, both);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The tools and the policy at one moment. A reload makes a new catalog, and a call keeps the one that it began with.
 
+mod bounds;
 mod hints;
 mod naming;
 mod policy;
@@ -92,6 +93,9 @@ impl Catalog {
             let ToolNames { listed, bare, .. } = &tool.names;
             if listed != bare {
                 remarks.push(format!("several tools are named {bare}, so one is listed as {listed}"));
+            }
+            if matches!(tool.runner, Runner::Composite(_)) && tool.spec.description.trim().is_empty() {
+                remarks.push(format!("a model sees only the name of {listed}. Set `description` in toolcell.toml"));
             }
             if let (false, Runner::Component { component, .. }) = (tool.is_described, &tool.runner) {
                 undescribed.entry(component.source.label()).or_default().push(listed);

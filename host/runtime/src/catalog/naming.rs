@@ -27,6 +27,7 @@ pub(super) fn assign<'a>(claims: &[Claim<'a>], reserved: impl Iterator<Item = &'
 
         let mut qualified = vec![by_file(claim.name)];
         qualified.extend(by_interface.iter().flat_map(|name| [make_valid(name), by_file(name)]));
+        qualified.dedup();
         let listed = if is_shared { by_file(own) } else { make_valid(own) };
         ToolNames { listed, bare: claim.name.to_owned(), qualified }
     };

@@ -3,13 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use toolcell_core::Limits;
 use toolcell_core::config::{CallerConfig, ComponentConfig, Config, ConfigError, error_at};
 use toolcell_core::limits::Budget;
 use toolcell_core::policy::permissions::{ToolNames, permits};
 use toolcell_core::redact::Redactor;
-use toolcell_core::text::size;
 
+use super::bounds;
 use super::tokens::Tokens;
 use crate::audit::AuditFile;
 use crate::capability::{Grants, Services};
@@ -38,10 +37,10 @@ impl Policy {
         host_memory: u64,
         previous: Option<&Self>,
     ) -> Result<Self, ConfigError> {
-        check_memory(&config, &["limits"], &config.limits, host_memory)?;
+        bounds::check(&config, host_memory)?;
+        check_caller_names(&config)?;
         let mut grants = HashMap::new();
         for (name, section) in &config.component {
-            check_memory(&config, &["component", name, "limits"], &section.limits, host_memory)?;
             if section.sha256.as_ref().is_some_and(|pin| hex::decode_to_slice(pin, &mut [0; 32]).is_err()) {
                 let fault = "must be 64 hex digits, as `toolcell inspect` prints them";
                 return Err(error_at(&config, &["component", name, "sha256"], fault));
@@ -100,12 +99,14 @@ impl Policy {
     }
 }
 
-fn check_memory(config: &Config, section: &[&str], limits: &Limits, host_memory: u64) -> Result<(), ConfigError> {
-    if limits.memory.is_some_and(|memory| memory > host_memory) {
-        let fault = format!("is more than the {} that `[host] memory` gives all calls together", size(host_memory));
-        return Err(error_at(config, &[section, &["memory"]].concat(), fault));
+/// `[caller."team-*"]` would be a restriction that binds nobody, and leaves the team to `[caller."*"]`.
+fn check_caller_names(config: &Config) -> Result<(), ConfigError> {
+    match config.caller.keys().find(|name| *name != ANY_CALLER && name.contains('*')) {
+        Some(name) => {
+            Err(error_at(config, &["caller", name], r#"a section is for one caller, or as "*" for all others"#))
+        }
+        None => Ok(()),
     }
-    Ok(())
 }
 
 fn open_audit(config: &Config, previous: Option<&Policy>) -> Result<Option<Arc<AuditFile>>, ConfigError> {

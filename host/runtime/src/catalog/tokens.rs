@@ -22,6 +22,9 @@ impl Tokens {
             let fault = match tokens.owner(token) {
                 _ if caller == ANY_CALLER => "a token names one caller, so this section cannot have one".to_owned(),
                 _ if token.is_empty() => "is empty".to_owned(),
+                _ if !token.bytes().all(|byte| matches!(byte, b' '..=b'~')) => {
+                    "must be printable ASCII, or no header can carry it".to_owned()
+                }
                 Some(other) => format!("is also the token of {other}"),
                 None => {
                     tokens.0.push((Sha256::digest(token).into(), caller.clone()));

@@ -35,7 +35,7 @@ impl Composite {
     fn compile(config: &Config, name: &str, section: &CompositeConfig) -> Result<Self, ConfigError> {
         let fault = |keys: &[&str], fault: &str| error_at(config, &[&["composite", name], keys].concat(), fault);
         let CompositeConfig { description, input, steps, tools, limits, .. } = section;
-        let max_steps = Budget::DEFAULT.with(&config.limits).with(limits).steps;
+        let Budget { steps: max_steps, depth, .. } = Budget::DEFAULT.with(&config.limits).with(limits);
         if !names::is_valid(name) {
             return Err(fault(&[], names::RULE));
         }
@@ -43,6 +43,9 @@ impl Composite {
             let what =
                 "a composite has only fuel, timeout, input, output, depth and steps; set the others for each component";
             return Err(fault(&["limits"], what));
+        }
+        if depth == 0 || max_steps == 0 {
+            return Err(fault(&["limits"], "no step can run while `depth` or `steps` is 0"));
         }
         let (input, fixed) = match (steps.is_empty(), tools.is_empty()) {
             (true, true) | (false, false) => return Err(fault(&[], "needs either `steps` or `tools`")),

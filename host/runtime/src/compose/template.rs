@@ -147,13 +147,17 @@ impl<'a> Filler<'a, '_> {
 fn pieces(mut text: &str) -> Result<Vec<Piece>, String> {
     let (mut pieces, mut literal) = (Vec::new(), String::new());
     while let Some((before, after)) = text.split_once("${") {
-        if let Some(before) = before.strip_suffix('$') {
-            literal.extend([before, "${"]);
+        // Before a `{`, each `$$` is one `$`, and a `$` that is left over starts a reference.
+        let start = before.trim_end_matches('$');
+        let dollars = before.len() - start.len() + 1;
+        literal.push_str(start);
+        literal.extend(std::iter::repeat_n('$', dollars / 2));
+        if dollars.is_multiple_of(2) {
+            literal.push('{');
             text = after;
             continue;
         }
         let (inside, rest) = after.split_once('}').ok_or("a `${` is never closed (write `$${` for a literal one)")?;
-        literal.push_str(before);
         pieces.extend((!literal.is_empty()).then(|| Piece::Literal(std::mem::take(&mut literal))));
         pieces.push(Piece::Reference(Reference::parse(inside)?));
         text = rest;

@@ -55,11 +55,9 @@ impl Workflow {
 
     fn check(&self, reference: &Reference, input: Option<&Value>) -> Result<(), String> {
         if let Some(schema) = input.filter(|_| reference.name == INPUT) {
-            return match (reference.path.first(), schema.get("properties").and_then(Value::as_object)) {
-                (Some(key), Some(declared)) if !declared.contains_key(key) => {
-                    Err(format!("{reference} is not among the properties of `input`"))
-                }
-                _ => Ok(()),
+            return match is_declared(&reference.path, schema) {
+                true => Ok(()),
+                false => Err(format!("{reference} is not among the properties of `input`")),
             };
         }
         if self.names.contains_key(&reference.name) {
@@ -86,6 +84,17 @@ impl Workflow {
             }
         }
         Ok(steps.finish())
+    }
+}
+
+/// Whether `schema` has each key of `path`, as far down as it lists keys. A misspelt one would pass for a part of the
+/// input that was left out.
+fn is_declared(path: &[String], schema: &Value) -> bool {
+    let Some((key, rest)) = path.split_first() else { return true };
+    match (schema.get("properties"), schema.get("items")) {
+        (Some(properties), _) => properties.get(key).is_some_and(|member| is_declared(rest, member)),
+        (None, Some(items)) => is_declared(rest, items),
+        (None, None) => true,
     }
 }
 
