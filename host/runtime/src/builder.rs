@@ -87,9 +87,9 @@ impl HostBuilder {
     }
 
     /// Lets [`build`](Self::build) return after this long, while files that are still compiling go on in the
-    /// background. A call waits for its tool. A strict host waits for every file all the same.
-    pub fn patience(mut self, patience: Duration) -> Self {
-        self.recipe.patience = Some(patience);
+    /// background. A call waits for its tool, up to its time limit. A strict host waits for every file all the same.
+    pub fn start_timeout(mut self, timeout: Duration) -> Self {
+        self.recipe.start_timeout = Some(timeout);
         self
     }
 }

@@ -1,9 +1,8 @@
 //! Files that come, change and go.
 
 use std::fs;
-use std::sync::{Mutex, mpsc};
 
-use toolcell::{Compiler, Host, Toolbox};
+use toolcell::Toolbox;
 
 use super::{answer, several_looks, site, until_it_gives, until_reported, watch};
 use crate::rig::{constant, eventually, names};
@@ -143,28 +142,4 @@ async fn a_pinned_file_changes_only_with_its_pin() {
     eventually("the new version serves", async || answer(&host, "version").await.unwrap() == 2).await;
     site.write("toolcell.toml", pin(3));
     until_it_gives(&host, "version", None).await;
-}
-
-#[tokio::test]
-async fn a_file_that_compiles_slowly_holds_up_no_other() {
-    let site = site("");
-    let (finish, finished) = mpsc::channel::<()>();
-    let finished = Mutex::new(finished);
-    let compiler = Compiler::default().on_start(move |name| {
-        if name == "slow" {
-            tokio::task::block_in_place(|| finished.lock().unwrap().recv().ok());
-        }
-    });
-    let builder = Host::builder().cache_dir(site.path("cache")).compiler(compiler).tools_dir(site.path("tools"));
-    let host = builder.watch(true).build().await.unwrap();
-    site.write("tools/slow.wasm", constant("slow", 3));
-    eventually("it starts to load", async || host.status().loading == 1).await;
-
-    site.write("tools/a.wasm", constant("version", 2));
-    site.write("tools/quick.wasm", constant("quick", 4));
-    until_it_gives(&host, "version", Some(2)).await;
-    assert_eq!(answer(&host, "quick").await, Some(4));
-    assert_eq!(names(&host, None), ["quick", "version"]);
-    drop(finish);
-    assert_eq!(answer(&host, "slow").await, Some(3));
 }

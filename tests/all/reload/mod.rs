@@ -1,6 +1,7 @@
 //! A host that watches its files and its config.
 
 mod calls;
+mod compiling;
 mod config;
 mod files;
 

@@ -58,7 +58,7 @@ pub(crate) async fn run(args: Args, options: &Options) -> anyhow::Result<ExitCod
         "--caller is for stdio; over HTTP, each request's token names its caller"
     );
     let stop = first_signal().context("cannot listen for signals")?;
-    let host = options.builder()?.watch(true).patience(START_TIMEOUT).build().await?;
+    let host = options.builder()?.watch(true).start_timeout(START_TIMEOUT).build().await?;
     match options.config_path().filter(|path| path.exists()) {
         Some(path) => tracing::info!("read {}", std::path::absolute(path)?.display()),
         None => tracing::info!("read no config, so every tool runs under the default limits with no grants"),

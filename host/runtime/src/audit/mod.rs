@@ -57,10 +57,11 @@ struct Draft {
 #[derive(Serialize)]
 struct Line {
     version: u32,
-    time: String,
+    #[serde(serialize_with = "rfc3339")]
+    time: SystemTime,
     id: CallId,
     parent_id: Option<CallId>,
-    client_id: Option<String>,
+    tool_call_id: Option<String>,
     caller: Option<String>,
     tool: String,
     component: Option<String>,
@@ -87,10 +88,10 @@ impl Record {
         let Some(file) = policy.audit.clone() else { return Self(None) };
         let line = Line {
             version: VERSION,
-            time: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
+            time: SystemTime::now(),
             id,
             parent_id,
-            client_id: call.id.as_ref().map(|id| shorten(id, MAX_ID_CHARS).into_owned()),
+            tool_call_id: call.id.as_ref().map(|id| shorten(id, MAX_ID_CHARS).into_owned()),
             caller: call.caller.clone(),
             tool: call.name.clone(),
             component: None,
@@ -117,6 +118,13 @@ impl Record {
             _ => {}
         }
         Self(Some(draft))
+    }
+
+    /// For a call that began `ago`, before its record did.
+    pub(crate) fn backdate(&mut self, ago: Duration) {
+        if let Some(draft) = &mut self.0 {
+            draft.line.time -= ago;
+        }
     }
 
     pub(crate) fn found(&mut self, tool: &Tool) {
@@ -161,7 +169,7 @@ impl Record {
         line.hosts = trail.hosts().into_iter().map(scrub).collect();
         line.refused = line.refused.into_iter().map(scrub).collect();
         line.tool = scrub(line.tool);
-        line.client_id = line.client_id.map(scrub);
+        line.tool_call_id = line.tool_call_id.map(scrub);
         line.arguments.iter_mut().for_each(|arguments| policy.redactor.value(arguments));
         let mut bytes = serde_json::to_vec(&line).map_err(internal)?;
         bytes.push(b'\n');
@@ -183,6 +191,10 @@ impl Draft {
         self.line.arguments_sha256 = Some(sha256(text.as_bytes()));
         self.line.arguments = (is_wanted && text.len() as u64 <= limit).then(value);
     }
+}
+
+fn rfc3339<S: Serializer>(time: &SystemTime, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&humantime::format_rfc3339_millis(*time))
 }
 
 fn unwritable() -> ToolError {

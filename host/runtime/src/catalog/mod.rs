@@ -4,6 +4,7 @@ mod bounds;
 mod hints;
 mod naming;
 mod policy;
+mod readiness;
 mod references;
 mod tokens;
 mod tool;
@@ -70,6 +71,10 @@ impl Catalog {
 
     pub(crate) fn get(&self, name: &str) -> Option<&Tool> {
         self.tools.get(name).filter(|tool| tool.enabled)
+    }
+
+    pub(crate) fn get_for(&self, name: &str, caller: Option<&str>) -> Option<&Tool> {
+        self.get(name).filter(|tool| self.policy.permits(caller, &tool.names))
     }
 
     pub(crate) fn visible_to<'a>(&'a self, caller: Option<&'a str>) -> impl Iterator<Item = &'a Tool> {

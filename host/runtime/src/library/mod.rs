@@ -83,14 +83,14 @@ impl Library {
 
     /// Waits for the first catalog, and goes on in a task that ends when its handle is dropped.
     pub(crate) async fn start(mut self) -> Result<(watch::Receiver<Arc<Catalog>>, AbortOnDropHandle<()>), Error> {
-        let patience = self.recipe.patience.filter(|_| !self.recipe.strict);
+        let limit = self.recipe.start_timeout.filter(|_| !self.recipe.strict);
         let load_all = async {
             while self.shelf.is_loading() {
                 self.shelf.receive().await;
             }
         };
-        match patience {
-            Some(patience) => timeout(patience, load_all).await.unwrap_or_default(),
+        match limit {
+            Some(limit) => timeout(limit, load_all).await.unwrap_or_default(),
             None => load_all.await,
         }
 

@@ -26,7 +26,7 @@ pub(crate) struct Recipe {
     pub(crate) sources: Vec<Source>,
     pub(crate) strict: bool,
     pub(crate) watch: bool,
-    pub(crate) patience: Option<Duration>,
+    pub(crate) start_timeout: Option<Duration>,
     pub(crate) store_file: Option<PathBuf>,
     pub(crate) http_stub: Option<HttpStub>,
     pub(crate) shared_engine: Option<Engine>,

@@ -1,25 +1,39 @@
 //! Finding a call's tool. One that the caller may not use looks the same as one that does not exist.
 
-use std::sync::Arc;
-
 use toolcell_core::text::{list, nearest};
-use toolcell_core::{ErrorKind, ToolCall, ToolError};
+use toolcell_core::{Arguments, ErrorKind, ToolCall, ToolError};
 
-use crate::Host;
+use super::Passage;
 use crate::catalog::{Catalog, Tool};
 use crate::cell::Trail;
 
-/// The present catalog, or a later one if `name` may belong to a file that is still compiling.
-pub(super) async fn catalog_with(host: &Host, name: &str) -> Arc<Catalog> {
-    let is_settled = |catalog: &Catalog| catalog.stock.loading == 0 || catalog.get(name).is_some();
-    let present = host.catalog();
-    if is_settled(&present) { present } else { host.catalog_once(is_settled).await.unwrap_or(present) }
+/// Moves `passage` on to a later catalog, if a call of `name` may need a file that is still loading.
+pub(super) async fn wait_for_files(
+    passage: &mut Passage<'_>,
+    name: &str,
+    arguments: &Arguments,
+) -> Result<(), ToolError> {
+    let caller = passage.call.caller.as_deref();
+    if passage.parent.is_some() || !passage.catalog.is_awaiting(name, caller) {
+        return Ok(());
+    }
+    let usual = passage.catalog.get_for(name, caller).map_or(&passage.catalog.policy.budget, |tool| &tool.budget);
+    let limit = passage.budget(usual).timeout;
+    let ready = passage.host.catalog_once(|catalog| !catalog.is_awaiting(name, caller));
+    let later = tokio::time::timeout(limit, ready).await.map_err(|_| {
+        let waited = humantime::format_duration(limit);
+        let message = format!("Nothing ran: after {waited}, tools that this call may need were still loading.");
+        ToolError::of_kind(ErrorKind::Timeout, message).suggestion("Try again shortly.").retryable()
+    })?;
+    if let Some(later) = later {
+        passage.adopt(later, arguments);
+    }
+    Ok(())
 }
 
 pub(super) fn tool<'a>(catalog: &'a Catalog, call: &ToolCall, trail: &Trail) -> Result<&'a Tool, ToolError> {
     let caller = call.caller.as_deref();
-    let found = catalog.get(&call.name).filter(|tool| catalog.policy.permits(caller, &tool.names));
-    found.ok_or_else(|| {
+    catalog.get_for(&call.name, caller).ok_or_else(|| {
         catalog.explain_absence(&call.name, caller, trail);
         unknown(&call.name, &catalog.visible_to(caller).collect::<Vec<_>>())
     })

@@ -29,10 +29,7 @@ const CHAIN: &str = "chain";
 pub(crate) async fn execute(host: &Host, mut call: ToolCall, parent: Option<Parent<'_>>) -> ToolResult {
     // A quick call never waits, so a loop of them would otherwise hold its thread for good.
     tokio::task::coop::consume_budget().await;
-    let catalog = match &parent {
-        Some(parent) => parent.scope.catalog().clone(),
-        None => find::catalog_with(host, &call.name).await,
-    };
+    let catalog = parent.as_ref().map_or_else(|| host.catalog(), |parent| parent.scope.catalog().clone());
     let arguments = std::mem::replace(&mut call.arguments, Value::Null.into());
     let mut passage = Passage::begin(host, catalog, call, &arguments, parent);
     let span = passage.span.clone();
@@ -47,6 +44,10 @@ pub(crate) async fn execute(host: &Host, mut call: ToolCall, parent: Option<Pare
 }
 
 async fn attempt(passage: &mut Passage<'_>, arguments: Arguments) -> Result<ToolOutput, ToolError> {
+    if passage.catalog.stock.loading > 0 {
+        let name = passage.call.name.clone();
+        find::wait_for_files(passage, &name, &arguments).await?;
+    }
     let (host, catalog) = (passage.host, passage.catalog.clone());
     let (engine, policy) = (&host.0.engine, &*catalog.policy);
     passage.count_step()?;
@@ -100,12 +101,13 @@ pub(crate) async fn chain(
     first: ToolCall,
     next: impl FnMut(&ToolResult) -> Option<ToolCall> + Send,
 ) -> ToolResult {
-    let catalog = find::catalog_with(host, &first.name).await;
     let mut whole = first.clone();
     whole.name = CHAIN.to_owned();
-    let mut passage = Passage::begin(host, catalog, whole, &Value::Object(Map::new()).into(), None);
+    let no_arguments = Arguments::Json(Value::Object(Map::new()));
+    let mut passage = Passage::begin(host, host.catalog(), whole, &no_arguments, None);
     let span = passage.span.clone();
     let run = async {
+        find::wait_for_files(&mut passage, &first.name, &no_arguments).await?;
         let (scope, _permit) = passage.queue(passage.budget(&passage.catalog.policy.budget)).await?;
         passage.record.reserve()?;
         compose::chain(&scope, first, next).await

@@ -77,6 +77,13 @@ impl<'a> Passage<'a> {
         }
     }
 
+    /// Goes on under a later catalog, whose config may have another audit log. Only a root call may.
+    pub(super) fn adopt(&mut self, catalog: Arc<Catalog>, arguments: &Arguments) {
+        self.record = Record::begin(&catalog.policy, self.id, None, &self.call, arguments);
+        self.record.backdate(self.outer.elapsed());
+        self.catalog = catalog;
+    }
+
     pub(super) fn count_step(&self) -> Result<(), ToolError> {
         self.parent.as_ref().map_or(Ok(()), |parent| parent.scope.count_step())
     }
