@@ -16,7 +16,7 @@ CALLS = 20_000
 ARGUMENTS = {"expression": "6 * 7"}
 
 
-def sample(started: float, result: toolcell.Result) -> tuple[float, float]:
+def sample(started: float, result: toolcell.ToolResult) -> tuple[float, float]:
     elapsed = time.perf_counter() - started
     if result.text != "42":
         sys.exit(result.text)

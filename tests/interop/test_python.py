@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import datetime
+import functools
 import json
 import logging
 import os
@@ -79,7 +80,7 @@ def test_a_result_is_the_one_that_the_cli_gives(make, toolcell):
     theirs = json.loads(subprocess.check_output([toolcell, "call", "add", '{"a": "1", "b": 2}', "--json"]))
     assert ours.to_dict() | {"usage": None} == theirs | {"usage": None}
     assert (ours.tool, ours.structured, ours.error) == ("add", {"sum": 3}, None)
-    assert [each["path"] for each in ours.repairs] == ["/a"]
+    assert [each.path for each in ours.repairs] == ["/a"]
     assert ours.usage.fuel > 0
 
 
@@ -286,6 +287,40 @@ def test_a_pydantic_model_gives_the_schemas(make):
     assert host.call("double", Order(count=2)).structured == {"count": 4}
     kinds = [kind(host.call("double", {"count": count})) for count in (0, 13, 1)]
     assert kinds == ["invalid_arguments", "invalid_arguments", "rate_limited"]
+
+
+class Outline(pydantic.BaseModel):
+    title: str
+    parts: list["Outline"] = []
+
+
+def test_a_recursive_model_is_checked_at_every_depth():
+    def first_part(outline: Outline) -> Outline:
+        return outline.parts[0]
+
+    host, part = Host(functions=[first_part]), {"title": "b", "parts": [{"title": "c", "parts": []}]}
+    [spec] = host.tools()
+    assert spec.input_schema["type"] == spec.output_schema["type"] == "object"
+    assert host.call("first_part", {"title": "a", "parts": [part]}).structured == part
+    [fault] = host.validate("first_part", {"title": "a", "parts": [{"title": []}]})
+    assert fault.path == "/parts/0/title"
+
+
+def test_a_method_is_a_tool_and_a_partial_is_refused():
+    class Shop:
+        def price(self, item: str, discount: int = 0) -> int:
+            return len(item) - discount
+
+    assert Host(functions=[Shop().price]).call("price", {"item": "tea"}).structured == 3
+    with pytest.raises(TypeError, match="wrap it"):
+        Function.of(functools.partial(Shop().price, discount=1), name="price")
+
+
+def test_strict_schemas_are_the_ones_that_the_cli_gives(make, toolcell):
+    host, command = make(), [toolcell, "list", "--format", "openai", "--strict-schemas"]
+    theirs = json.loads(subprocess.check_output(command))
+    assert host.definitions("openai", strict_schemas=True) == theirs != host.definitions("openai")
+    assert asyncio.run(host.adefinitions("openai", strict_schemas=True)) == theirs
 
 
 def test_a_function_fails_as_a_result():

@@ -3,7 +3,7 @@
     host = toolcell.Host(tools="tools", config="toolcell.toml")
     print(host.call("get_weather", {"location": "Paris"}).text)
 
-A call always ends in a `Result`: a bad argument, a crash or a refusal is a result with `is_error`, not an exception.
+A call always ends in a `ToolResult`: a bad argument, a crash or a refusal sets its `is_error`, and is not raised.
 """
 
 from ._functions import Function
@@ -15,14 +15,15 @@ from ._types import (
     CallOptions,
     Chunk,
     Done,
-    Event,
     Format,
     HostOptions,
     Limits,
     Log,
     Progress,
-    Result,
+    Repair,
     ToolError,
+    ToolEvent,
+    ToolResult,
     ToolSpec,
     Usage,
     Violation,
@@ -35,7 +36,6 @@ __all__ = [
     "Chunk",
     "ConfigError",
     "Done",
-    "Event",
     "Format",
     "Function",
     "Host",
@@ -43,8 +43,10 @@ __all__ = [
     "Limits",
     "Log",
     "Progress",
-    "Result",
+    "Repair",
     "ToolError",
+    "ToolEvent",
+    "ToolResult",
     "ToolSpec",
     "Usage",
     "Violation",

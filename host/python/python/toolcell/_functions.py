@@ -36,6 +36,11 @@ class Function:
         def is_model(annotation: Any) -> bool:
             return isinstance(annotation, type(pydantic.BaseModel))
 
+        # The keywords that a `partial` binds stay in its signature, where a model could replace them.
+        if not hasattr(function, "__name__"):
+            raise TypeError(
+                f"{function!r} is not a function or a method: wrap it in one that takes the tool's arguments"
+            )
         name = name or function.__name__
         hints = typing.get_type_hints(function, include_extras=True)
         parameters = inspect.signature(function).parameters
@@ -69,7 +74,13 @@ class Function:
         async def run_async(arguments: dict[str, Any]) -> Any:
             return await run(arguments)
 
-        spec = ToolSpec(name, description or inspect.getdoc(function) or "", model.model_json_schema())
+        spec = ToolSpec(name, description or inspect.getdoc(function) or "", _unfolded(model.model_json_schema()))
         if is_model(hints.get("return")):
-            spec.output_schema = hints["return"].model_json_schema(mode="serialization")
+            spec.output_schema = _unfolded(hints["return"].model_json_schema(mode="serialization"))
         return cls(spec, run_async if inspect.iscoroutinefunction(function) else run)
+
+
+def _unfolded(schema: dict[str, Any]) -> dict[str, Any]:
+    """Pydantic writes a recursive model as a bare `$ref`, and a tool needs an object at the root."""
+    reference = schema.pop("$ref", None)
+    return schema if reference is None else {**schema["$defs"][reference.removeprefix("#/$defs/")], **schema}

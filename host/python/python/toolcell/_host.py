@@ -18,12 +18,12 @@ from ._types import (
     AsyncPicker,
     CallOptions,
     Done,
-    Event,
     Format,
     HostOptions,
     Path,
     Picker,
-    Result,
+    ToolEvent,
+    ToolResult,
     ToolSpec,
     Violation,
     event_from,
@@ -71,28 +71,29 @@ class Host:
         """A line for each file that could not be loaded, with the cause and the cure."""
         return self._host.load_errors()
 
-    def definitions(self, format: Format, *, caller: str | None = None, strict: bool = False) -> Any:
+    def definitions(self, format: Format, *, caller: str | None = None, strict_schemas: bool = False) -> Any:
         """The value for a request's `tools`: a list, or text for `prompt`.
 
-        `strict` asks the provider to hold the model to the schemas. More tools than it takes raise `ValueError`.
+        `strict_schemas` asks the provider to hold the model to the schemas. `ValueError` says that it cannot, or that
+        there are more tools than it takes.
         """
-        return decode(self._host.definitions(format, caller, strict))
+        return decode(self._host.definitions(format, caller, strict_schemas))
 
-    async def adefinitions(self, format: Format, *, caller: str | None = None, strict: bool = False) -> Any:
+    async def adefinitions(self, format: Format, *, caller: str | None = None, strict_schemas: bool = False) -> Any:
         """Like `definitions`, off the event loop."""
-        return await asyncio.to_thread(self.definitions, format, caller=caller, strict=strict)
+        return await asyncio.to_thread(self.definitions, format, caller=caller, strict_schemas=strict_schemas)
 
     def validate(self, name: str, arguments: Arguments = None, *, caller: str | None = None) -> list[Violation]:
         """Every fault in a call, as it is. Nothing is repaired or run."""
         return [Violation(**each) for each in decode(self._host.validate(encode_call(name, arguments), caller))]
 
-    def call(self, name: str, arguments: Arguments = None, **options: Unpack[CallOptions]) -> Result:
+    def call(self, name: str, arguments: Arguments = None, **options: Unpack[CallOptions]) -> ToolResult:
         """Runs one tool. Whatever goes wrong is in the result, and is not raised."""
-        return Result(self._start(self._host.call, (encode_call(name, arguments),), **options).result())
+        return ToolResult(self._start(self._host.call, (encode_call(name, arguments),), **options).result())
 
-    async def acall(self, name: str, arguments: Arguments = None, **options: Unpack[CallOptions]) -> Result:
+    async def acall(self, name: str, arguments: Arguments = None, **options: Unpack[CallOptions]) -> ToolResult:
         """Like `call`."""
-        return Result(await self._start(self._host.call, (encode_call(name, arguments),), **options).eager_result())
+        return ToolResult(await self._start(self._host.call, (encode_call(name, arguments),), **options).eager_result())
 
     def answer(self, format: Format, reply: Any, *, with_turn: bool = False, **options: Unpack[CallOptions]) -> Any:
         """Runs the calls in a model's reply side by side, and gives the list of messages that answer them.
@@ -110,7 +111,7 @@ class Host:
 
     def stream(
         self, name: str, arguments: Arguments = None, **options: Unpack[CallOptions]
-    ) -> Generator[Event, None, None]:
+    ) -> Generator[ToolEvent, None, None]:
         """Runs one tool and yields its events, of which `Done` is the last.
 
         Reading slowly slows the tool, and closing the generator stops it.
@@ -122,14 +123,14 @@ class Host:
 
     async def astream(
         self, name: str, arguments: Arguments = None, **options: Unpack[CallOptions]
-    ) -> AsyncGenerator[Event, None]:
+    ) -> AsyncGenerator[ToolEvent, None]:
         """Like `stream`."""
         with self._start(self._host.stream, (encode_call(name, arguments),), **options) as running:
             while not isinstance(event := event_from(await running.anext()), Done):
                 yield event
         yield event
 
-    def chain(self, name: str, arguments: Arguments, then: Picker, **options: Unpack[CallOptions]) -> Result:
+    def chain(self, name: str, arguments: Arguments, then: Picker, **options: Unpack[CallOptions]) -> ToolResult:
         """Runs a tool, then each `(name, arguments)` that `then` picks from the last result, until it gives `None`.
 
         The steps share one budget, and the first error ends them. The result is structured as `{steps, final_result}`.
@@ -137,17 +138,17 @@ class Host:
         with self._start(self._host.chain, (encode_call(name, arguments),), **options) as running:
             while isinstance(value := running.next(), _running.Step):
                 value.go_on(then(value.result))
-        return Result(value)
+        return ToolResult(value)
 
     async def achain(
         self, name: str, arguments: Arguments, then: Picker | AsyncPicker, **options: Unpack[CallOptions]
-    ) -> Result:
+    ) -> ToolResult:
         """Like `chain`, and `then` may be async."""
         with self._start(self._host.chain, (encode_call(name, arguments),), **options) as running:
             while isinstance(value := await running.anext(), _running.Step):
                 picked = then(value.result)
                 value.go_on(await picked if inspect.isawaitable(picked) else picked)
-        return Result(value)
+        return ToolResult(value)
 
     def _open(
         self,

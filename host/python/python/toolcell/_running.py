@@ -21,7 +21,7 @@ from typing import Any
 from . import _toolcell
 from ._functions import Function
 from ._json import decode, encode, encode_call
-from ._types import ApprovalRequest, Approver, Arguments, Result, ToolError
+from ._types import ApprovalRequest, Approver, Arguments, ToolError, ToolResult
 
 logger = logging.getLogger("toolcell")
 
@@ -79,7 +79,7 @@ class Running:
             if reply is None:
                 return decode(text)
             if kind == "step":
-                return Step(Result(decode(text)), reply)
+                return Step(ToolResult(decode(text)), reply)
             request = self._request(kind, decode(text), reply)
             if kind == "approval":
                 request.serve()  # On this thread, so that prompts come one at a time and Ctrl-C reaches them.
@@ -102,7 +102,7 @@ class Running:
             if reply is None:
                 return decode(text)
             if kind == "step":
-                return Step(Result(decode(text)), reply)
+                return Step(ToolResult(decode(text)), reply)
             self._tasks.append(loop.create_task(self._request(kind, decode(text), reply).aserve()))
 
     def _request(self, kind: str, body: Any, reply: _toolcell.Reply) -> Request:
@@ -115,7 +115,7 @@ class Running:
 class Step:
     """A chain waits to be told what follows `result`."""
 
-    result: Result
+    result: ToolResult
     reply: _toolcell.Reply
 
     def go_on(self, call: tuple[str, Arguments] | None) -> None:

@@ -77,7 +77,15 @@ class Usage:
     cost: float | None = None
 
 
-class Result:
+@dataclass(slots=True)
+class Repair:
+    """One thing that was mended in a call's arguments. `path` is a JSON pointer."""
+
+    path: str
+    message: str
+
+
+class ToolResult:
     """The end of a call, good or bad."""
 
     __slots__ = ("_json",)
@@ -116,9 +124,9 @@ class Result:
         return ToolError(**self._json["error"]) if self.is_error else None
 
     @property
-    def repairs(self) -> list[dict[str, str]]:
-        """What was mended in the arguments, each with a `path` and a `message`."""
-        return list(self._json.get("repairs", ()))
+    def repairs(self) -> list[Repair]:
+        """What was mended in the arguments."""
+        return [Repair(**each) for each in self._json.get("repairs", ())]
 
     @property
     def usage(self) -> Usage:
@@ -130,7 +138,7 @@ class Result:
         return dict(self._json)
 
     def __repr__(self) -> str:
-        return f"Result(tool={self.tool!r}, is_error={self.is_error}, text={self.text!r})"
+        return f"ToolResult(tool={self.tool!r}, is_error={self.is_error}, text={self.text!r})"
 
 
 @dataclass(slots=True)
@@ -158,8 +166,8 @@ class ApprovalRequest:
 Approver: TypeAlias = Callable[[ApprovalRequest], bool | str | Awaitable[bool | str]]
 """Decides on tools that have `approval = "ask"`. Only `True` approves; a string refuses, and is the reason."""
 
-Picker: TypeAlias = Callable[[Result], tuple[str, Arguments] | None]
-AsyncPicker: TypeAlias = Callable[[Result], Awaitable[tuple[str, Arguments] | None]]
+Picker: TypeAlias = Callable[[ToolResult], tuple[str, Arguments] | None]
+AsyncPicker: TypeAlias = Callable[[ToolResult], Awaitable[tuple[str, Arguments] | None]]
 
 
 class HostOptions(TypedDict, total=False):
@@ -216,14 +224,14 @@ class Log:
 class Done:
     """The last event of every stream."""
 
-    result: Result
+    result: ToolResult
 
 
-Event: TypeAlias = Chunk | Progress | Log | Done
+ToolEvent: TypeAlias = Chunk | Progress | Log | Done
 """One step of a streamed call."""
 
 
-def event_from(json: dict[str, Any]) -> Event:
-    kinds: dict[str, Callable[..., Event]] = {"chunk": Chunk, "progress": Progress, "log": Log}
+def event_from(json: dict[str, Any]) -> ToolEvent:
+    kinds: dict[str, Callable[..., ToolEvent]] = {"chunk": Chunk, "progress": Progress, "log": Log}
     kind = json.pop("type")
-    return Done(Result(json["result"])) if kind == "done" else kinds[kind](**json)
+    return Done(ToolResult(json["result"])) if kind == "done" else kinds[kind](**json)
