@@ -64,6 +64,19 @@ fn a_text_of_several_lines_is_the_same_when_saved_on_windows() {
 }
 
 #[test]
+fn the_sample_of_version_1_passes() {
+    let config = "component.fetch.http = ['https://bank.test']\ncaller.clerk.allow = ['calculate']";
+    test(&Site::new(&["calculator", "fetch", "json_query"], config), include_str!("cases-v1.toml")).assert_passed(4);
+}
+
+#[test]
+fn another_version_is_refused_as_that_and_not_for_its_keys() {
+    let site = Site::new(&[], "");
+    test(&site, &format!("version = 2\n{SUM}retries = 3")).assert_refused("cases.toml has cases of version 2");
+    test(&site, &format!("version = 'one'\n{SUM}")).assert_refused("cases.toml:1: ");
+}
+
+#[test]
 fn cases_with_no_tool_built_say_so() {
     test(&Site::new(&[], ""), SUM).assert_refused("build it first");
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::json;
 use toml::Spanned;
 use toolcell::ErrorKind;
@@ -15,6 +16,7 @@ use super::json::Json;
 use super::replies::Reply;
 
 pub(super) const FILE_NAME: &str = "cases.toml";
+const VERSION: u64 = 1;
 
 pub(super) struct Suite {
     pub(super) path: PathBuf,
@@ -51,6 +53,8 @@ impl Suite {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields)]
         struct File {
+            #[serde(rename = "version")]
+            _version: Option<IgnoredAny>,
             #[serde(default)]
             case: Vec<Spanned<Case>>,
         }
@@ -59,6 +63,7 @@ impl Suite {
         let text = fs::read_to_string(&path).with_context(|| format!("cannot read the cases in {}", path.display()))?;
         // A multi-line string would otherwise keep the line ends of the editor that saved it.
         let text = text.replace("\r\n", "\n");
+        check_version(&text, &path)?;
         let file: File = parse_toml(&text, &path)?;
         ensure!(!file.case.is_empty(), "{} has no cases; start each with [[case]]", path.display());
 
@@ -75,6 +80,23 @@ impl Suite {
         });
         Ok(Self { cases: cases.collect::<Result<_>>()?, path })
     }
+}
+
+/// Comes first, since a later version may have keys that would be reported as mistakes.
+fn check_version(text: &str, path: &Path) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Head {
+        version: Option<u64>,
+    }
+
+    // A file that names no version is of the first, whichever is the latest.
+    let version = parse_toml::<Head>(text, path)?.version.unwrap_or(1);
+    ensure!(
+        version == VERSION,
+        "{} has cases of version {version}, and this toolcell reads only version {VERSION}",
+        path.display(),
+    );
+    Ok(())
 }
 
 impl Case {
