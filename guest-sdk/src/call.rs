@@ -1,6 +1,7 @@
 //! Tools that call tools.
 
 use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
 
 use crate::{
     Result, ToolError,
@@ -16,7 +17,7 @@ use crate::{
 /// ```
 /// # use toolcell_sdk::{Result, json};
 /// fn double(number: f64) -> Result<f64> {
-///     toolcell_sdk::call("calculate", json!({"expression": format!("2 * {number}")}))?.json()
+///     toolcell_sdk::call("calculate", json!({"expression": format!("2 * {number}")}))?.value()
 /// }
 /// ```
 pub fn call(tool: &str, arguments: impl Serialize) -> Result<Reply> {
@@ -41,11 +42,16 @@ impl Reply {
         texts.collect::<Vec<_>>().join("\n")
     }
 
-    /// The structured value.
-    pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
-        let json = self.0.structured.as_deref().ok_or("The tool that was called gave no structured value.")?;
-        serde_json::from_str(json)
-            .map_err(|error| ToolError::new(format!("The tool that was called gave an unexpected value: {error}.")))
+    /// The structured value, or else the text, which is how a string or a plain enum arrives.
+    ///
+    /// The text `null` is `None`, unless `T` takes it as a string.
+    pub fn value<T: DeserializeOwned>(&self) -> Result<T> {
+        let value = match &self.0.structured {
+            Some(json) => serde_json::from_str(json),
+            None => serde_json::from_value(Value::String(self.text()))
+                .or_else(|error| if self.text() == "null" { serde_json::from_value(Value::Null) } else { Err(error) }),
+        };
+        value.map_err(|error| ToolError::new(format!("The tool that was called gave an unexpected value: {error}.")))
     }
 }
 
@@ -57,5 +63,39 @@ impl IntoOutput for Reply {
 
     fn into_output(self) -> Result<wit::Output> {
         Ok(self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fmt::Debug;
+
+    use schemars::JsonSchema;
+    use serde::Deserialize;
+
+    use super::*;
+
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+    enum Units {
+        Celsius,
+    }
+
+    #[test]
+    fn what_one_tool_returns_another_reads_as_the_same_type() {
+        fn assert_arrives<T: IntoOutput + DeserializeOwned + Clone + Debug + PartialEq>(value: T) {
+            assert_eq!(Reply(value.clone().into_output().unwrap()).value(), Ok(value));
+        }
+        assert_arrives(vec![1, 2]);
+        assert_arrives("7".to_owned());
+        assert_arrives("null".to_owned());
+        assert_arrives(Units::Celsius);
+        assert_arrives(Some(7));
+        assert_arrives(None::<u8>);
+    }
+
+    #[test]
+    fn text_is_not_taken_for_a_number() {
+        let error = Reply("7".to_owned().into_output().unwrap()).value::<u8>().unwrap_err();
+        assert!(error.message.contains("unexpected value"), "{error}");
     }
 }

@@ -13,14 +13,17 @@ pub type Result<T, E = ToolError> = std::result::Result<T, E>;
 ///
 /// ```
 /// # use toolcell_sdk::ToolError;
-/// let error = ToolError::new("The forecast service is busy.").suggest("Try again in a minute.").retryable();
-/// assert!(error.is_retryable());
+/// let error = ToolError::new("The forecast service is busy.").suggestion("Try again in a minute.").retryable();
+/// assert!(error.retryable);
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ToolError {
-    message: String,
-    suggestion: Option<String>,
-    retryable: bool,
+    /// What went wrong.
+    pub message: String,
+    /// What the model should do next.
+    pub suggestion: Option<String>,
+    /// The same call may succeed later.
+    pub retryable: bool,
     kind: Option<String>,
 }
 
@@ -32,7 +35,7 @@ impl ToolError {
 
     /// Says what the model should do next.
     #[must_use]
-    pub fn suggest(self, suggestion: impl Into<String>) -> Self {
+    pub fn suggestion(self, suggestion: impl Into<String>) -> Self {
         Self { suggestion: Some(suggestion.into()), ..self }
     }
 
@@ -40,21 +43,6 @@ impl ToolError {
     #[must_use]
     pub fn retryable(self) -> Self {
         Self { retryable: true, ..self }
-    }
-
-    /// What went wrong.
-    pub fn message(&self) -> &str {
-        &self.message
-    }
-
-    /// What the model should do next.
-    pub fn suggestion(&self) -> Option<&str> {
-        self.suggestion.as_deref()
-    }
-
-    /// Whether the same call may succeed later.
-    pub fn is_retryable(&self) -> bool {
-        self.retryable
     }
 
     /// For an error that came from the host, its kind, such as `denied` or `unavailable`.
@@ -98,7 +86,7 @@ pub(crate) fn require_host(what: &str) -> Result<()> {
         return Ok(());
     }
     Err(ToolError::new(format!("`{what}` works only inside toolcell, not in a native build."))
-        .suggest("Cover this path with `toolcell test`.")
+        .suggestion("Cover this path with `toolcell test`.")
         .with_kind("unavailable"))
 }
 

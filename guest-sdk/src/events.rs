@@ -4,15 +4,28 @@
 //! and does nothing when there is no reader.
 //!
 //! ```
-//! use toolcell_sdk::events::{self, Level};
+//! use toolcell_sdk::events::{self, LogLevel};
 //!
-//! events::log(Level::Info, "Starting.");
+//! events::log(LogLevel::Info, "Starting.");
 //! events::progress(1.0, Some(3.0), Some("Read the first page."));
 //! events::chunk("The first page says");
 //! ```
 
-pub use crate::bindings::toolcell::tool::events::Level;
 use crate::bindings::{HAS_HOST, toolcell::tool::events};
+
+/// How much a log line matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum LogLevel {
+    /// Detail for the tool's author.
+    Debug,
+    /// Ordinary news.
+    Info,
+    /// Something looks wrong.
+    Warning,
+    /// Something failed.
+    Error,
+}
 
 /// Sends a piece of output early.
 pub fn chunk(text: &str) {
@@ -29,7 +42,13 @@ pub fn progress(done: f64, total: Option<f64>, message: Option<&str>) {
 }
 
 /// Writes a line to the reader and to the operator's log.
-pub fn log(level: Level, message: &str) {
+pub fn log(level: LogLevel, message: &str) {
+    let level = match level {
+        LogLevel::Debug => events::Level::Debug,
+        LogLevel::Info => events::Level::Info,
+        LogLevel::Warning => events::Level::Warning,
+        LogLevel::Error => events::Level::Error,
+    };
     if HAS_HOST {
         events::log(level, message);
     }

@@ -20,7 +20,7 @@
 //!     divisor: u32,
 //! ) -> Result<Quotient> {
 //!     if divisor == 0 {
-//!         return Err(ToolError::new("Cannot divide by zero.").suggest("Use a divisor of 1 or more."));
+//!         return Err(ToolError::new("Cannot divide by zero.").suggestion("Use a divisor of 1 or more."));
 //!     }
 //!     Ok(Quotient { whole: dividend / divisor, remainder: dividend % divisor })
 //! }
@@ -53,7 +53,7 @@ pub mod state;
 
 pub use call::{Reply, call};
 pub use error::{Result, ToolError};
-pub use output::{Link, Output};
+pub use output::{ResourceLink, ToolOutput};
 #[doc(no_inline)]
 pub use serde_json::{Value, json};
 pub use {schemars, serde, serde_json};
@@ -105,7 +105,7 @@ pub use toolcell_sdk_macros::export;
 /// | `()` | the text `ok` |
 /// | `None` | the text `null` |
 /// | any other value that has `Serialize` and `JsonSchema` | a structured value, and its JSON as the text |
-/// | [`Output`] | any of those, with content blocks, tokens and cost |
+/// | [`ToolOutput`] | any of those, with content blocks, tokens and cost |
 /// | `Result<T, E>` | as `T`, or an error; `E` is anything that converts to [`ToolError`] |
 ///
 /// A type whose every value is structured gives the tool an output schema.

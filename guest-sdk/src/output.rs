@@ -8,28 +8,28 @@ use crate::bindings::wit::{self, Body, Content};
 /// any, in place of a structured value's JSON.
 ///
 /// ```
-/// # use toolcell_sdk::Output;
+/// # use toolcell_sdk::ToolOutput;
 /// # let png = Vec::new();
-/// let chart = Output::new().text("Sales by month:").image("image/png", png);
-/// let sums = Output::of([3, 5, 8]).tokens(120).cost(0.002);
+/// let chart = ToolOutput::new().text("Sales by month:").image("image/png", png);
+/// let sums = ToolOutput::of([3, 5, 8]).tokens(120).cost(0.002);
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
-pub struct Output<T = ()> {
+pub struct ToolOutput<T = ()> {
     pub(crate) value: T,
     pub(crate) content: Vec<Content>,
     pub(crate) tokens: Option<u64>,
     pub(crate) cost: Option<f64>,
 }
 
-impl Output {
+impl ToolOutput {
     /// A result with no value and no blocks yet.
     pub fn new() -> Self {
         Self::default()
     }
 }
 
-impl<T> Output<T> {
+impl<T> ToolOutput<T> {
     /// A result with a value.
     pub fn of(value: T) -> Self {
         Self { value, content: Vec::new(), tokens: None, cost: None }
@@ -66,7 +66,7 @@ impl<T> Output<T> {
     }
 
     /// Adds a pointer to a document.
-    pub fn link(self, link: Link) -> Self {
+    pub fn link(self, link: ResourceLink) -> Self {
         self.block(Content::Link(link.0))
     }
 
@@ -94,12 +94,12 @@ impl<T> Output<T> {
     }
 }
 
-/// A pointer to a document, for [`Output::link`].
+/// A pointer to a document, for [`ToolOutput::link`].
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
-pub struct Link(wit::ResourceLink);
+pub struct ResourceLink(wit::ResourceLink);
 
-impl Link {
+impl ResourceLink {
     /// A link with a name to show.
     pub fn new(uri: impl Into<String>, name: impl Into<String>) -> Self {
         Self(wit::ResourceLink { uri: uri.into(), name: name.into(), description: None, mime_type: None })

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    Output, Result, ToolError,
+    Result, ToolError, ToolOutput,
     bindings::wit::{self, Content},
     schema::output_schema,
 };
@@ -14,7 +14,7 @@ use crate::{
 /// What a tool may return when it succeeds.
 #[diagnostic::on_unimplemented(
     message = "a tool cannot return `{Self}`",
-    note = "return a `String`, an `Output`, or a type marked `#[toolcell_sdk::data]`"
+    note = "return a `String`, a `ToolOutput`, or a type marked `#[toolcell_sdk::data]`"
 )]
 pub trait IntoOutput {
     fn schema() -> Option<String>;
@@ -28,12 +28,12 @@ impl<T: Serialize + JsonSchema + 'static> IntoOutput for T {
     }
 
     fn into_output(self) -> Result<wit::Output> {
-        Output::of(self).into_output()
+        ToolOutput::of(self).into_output()
     }
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Serialize + JsonSchema + 'static> IntoOutput for Output<T> {
+impl<T: Serialize + JsonSchema + 'static> IntoOutput for ToolOutput<T> {
     fn schema() -> Option<String> {
         output_schema::<T>()
     }

@@ -67,7 +67,7 @@ mod tests {
             ("1 / 10^999", "Part of the expression is infinite or too large."),
             (&deep, "The expression nests more than 100 deep."),
         ] {
-            assert_eq!(calculate(expression.into()).unwrap_err().message(), expected);
+            assert_eq!(calculate(expression.into()).unwrap_err().message, expected);
         }
     }
 }

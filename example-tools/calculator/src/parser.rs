@@ -121,7 +121,7 @@ fn constant(name: &str) -> Result<f64> {
     match name {
         "pi" | "π" => Ok(consts::PI),
         "e" => Ok(consts::E),
-        _ => Err(ToolError::new(format!("There is no constant named {name}.")).suggest("Write its value instead.")),
+        _ => Err(ToolError::new(format!("There is no constant named {name}.")).suggestion("Write its value instead.")),
     }
 }
 
@@ -147,7 +147,7 @@ fn apply(name: &str, arguments: &[f64]) -> Result<f64> {
         "round" => f64::round,
         _ => {
             let error = ToolError::new(format!("There is no function named {name}."));
-            return Err(error.suggest("Use one that the tool's description lists."));
+            return Err(error.suggestion("Use one that the tool's description lists."));
         }
     };
     match arguments {

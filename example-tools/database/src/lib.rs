@@ -86,7 +86,7 @@ fn only(databases: &[Database]) -> Result<String> {
         [] => Err(ToolError::new("There is no database to use.")),
         [only] => Ok(only.to_owned()),
         _ => Err(ToolError::new("There is more than one database.")
-            .suggest(format!("Set `database` to one of: {}.", names.join(", ")))),
+            .suggestion(format!("Set `database` to one of: {}.", names.join(", ")))),
     }
 }
 
@@ -102,7 +102,7 @@ mod tests {
             |name: &str| Database { name: name.into(), dialect: "sqlite".into(), writable: false, meta: None };
         assert_eq!(only(&[database("shop")]).unwrap(), "shop");
         let error = only(&[database("shop"), database("logs")]).unwrap_err();
-        assert_eq!(error.suggestion(), Some("Set `database` to one of: shop, logs."));
+        assert_eq!(error.suggestion.as_deref(), Some("Set `database` to one of: shop, logs."));
     }
 
     #[test]

@@ -61,7 +61,7 @@ fn part(text: &str, start: usize, max_length: usize) -> Result<String> {
     let (total, end) = (text.chars().count(), start.saturating_add(max_length));
     if start > 0 && start >= total {
         return Err(
-            ToolError::new(format!("The page has only {total} characters.")).suggest("Use a lower start_index.")
+            ToolError::new(format!("The page has only {total} characters.")).suggestion("Use a lower start_index.")
         );
     }
     let mut part: String = text.chars().skip(start).take(max_length).collect();

@@ -128,7 +128,7 @@ fn cannot(verb: &str, path: &str) -> impl FnOnce(io::Error) -> ToolError {
         let failure = ToolError::new(format!("Cannot {verb} {path}: {error}."));
         match error.kind() {
             io::ErrorKind::NotFound | io::ErrorKind::IsADirectory => {
-                failure.suggest("See what is there with list_directory.")
+                failure.suggestion("See what is there with list_directory.")
             }
             _ => failure,
         }

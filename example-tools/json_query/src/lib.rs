@@ -18,7 +18,7 @@ fn json_query(
     let document: Value = serde_json::from_str(json.trim_start_matches('\u{feff}'))
         .map_err(|error| format!("The document is not JSON: {error}."))?;
     let path = JsonPath::parse(path.trim()).map_err(|error| {
-        ToolError::new(format!("The path is not JSONPath: {error}.")).suggest("Write it like $.items[0].name.")
+        ToolError::new(format!("The path is not JSONPath: {error}.")).suggestion("Write it like $.items[0].name.")
     })?;
     Ok(path.query(&document).into_iter().cloned().collect())
 }

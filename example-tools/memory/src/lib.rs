@@ -34,7 +34,8 @@ fn recall(
     key: String,
 ) -> Result<String> {
     state::get(&key)?.ok_or_else(|| {
-        ToolError::new(format!("Nothing is remembered under {key:?}.")).suggest("Call list_memories to see the keys.")
+        ToolError::new(format!("Nothing is remembered under {key:?}."))
+            .suggestion("Call list_memories to see the keys.")
     })
 }
 

@@ -29,7 +29,7 @@ pub(crate) fn find(location: &str) -> Result<Place> {
     let found: Found = request.query("name", name.trim()).query("count", 20).send()?.error_for_status()?.json()?;
     let others: Vec<String> = found.results.iter().take(5).map(|place| format!("\"{place}\"")).collect();
     found.results.into_iter().find(|place| place.is_in(area)).ok_or_else(|| {
-        ToolError::new(format!("Found no place called {location:?}.")).suggest(match others.is_empty() {
+        ToolError::new(format!("Found no place called {location:?}.")).suggestion(match others.is_empty() {
             true => "Check the spelling, or try a larger town nearby.".to_owned(),
             false => format!("Try one of these: {}.", others.join(", ")),
         })

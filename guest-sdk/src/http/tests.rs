@@ -80,6 +80,6 @@ fn a_bad_status_is_an_error_without_the_query() {
     let answer =
         |status| Response { url: url.clone(), status, headers: vec![], body: "busy".into() }.error_for_status();
     assert_eq!(answer(503).unwrap_err(), ToolError::new("https://a.test answered with status 503. busy").retryable());
-    assert!(!answer(404).unwrap_err().is_retryable());
+    assert!(!answer(404).unwrap_err().retryable);
     assert!(answer(204).is_ok());
 }

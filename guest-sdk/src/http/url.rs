@@ -24,7 +24,7 @@ impl Url {
     pub(super) fn parse(text: &str) -> Result<Self> {
         Uri::parse(encode_strays(text).as_str()).ok().and_then(Self::from_uri).ok_or_else(|| {
             ToolError::new(format!("{text:?} is not a usable HTTP URL."))
-                .suggest("Give a whole URL, such as https://example.com/page, with an ASCII host and no user name.")
+                .suggestion("Give a whole URL, such as https://example.com/page, with an ASCII host and no user name.")
         })
     }
 

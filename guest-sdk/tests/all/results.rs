@@ -2,7 +2,7 @@
 
 use std::{error::Error, fmt, num::ParseIntError};
 
-use toolcell_sdk::{Link, Output, ToolError, Value, data, json, tool};
+use toolcell_sdk::{ResourceLink, ToolError, ToolOutput, Value, data, json, tool};
 
 use crate::{call, spec, wit::Content};
 
@@ -12,9 +12,9 @@ pub(crate) struct Sum {
 }
 
 #[tool]
-pub(crate) fn sum(a: u8, b: u8) -> toolcell_sdk::Result<Output<Sum>> {
-    let total = a.checked_add(b).ok_or(ToolError::new("Too large.").suggest("Add less.").retryable())?;
-    Ok(Output::of(Sum { total }).tokens(3).cost(0.5))
+pub(crate) fn sum(a: u8, b: u8) -> toolcell_sdk::Result<ToolOutput<Sum>> {
+    let total = a.checked_add(b).ok_or(ToolError::new("Too large.").suggestion("Add less.").retryable())?;
+    Ok(ToolOutput::of(Sum { total }).tokens(3).cost(0.5))
 }
 
 /// Its `Result` is `Serialize`, and must still not be taken for a value.
@@ -37,8 +37,8 @@ pub(crate) fn shape(value: Value) -> Value {
 }
 
 #[tool]
-pub(crate) fn chart() -> Output {
-    Output::new().text("Sales:").image("image/png", [1]).link(Link::new("file:///sales.csv", "Sales"))
+pub(crate) fn chart() -> ToolOutput {
+    ToolOutput::new().text("Sales:").image("image/png", [1]).link(ResourceLink::new("file:///sales.csv", "Sales"))
 }
 
 #[test]
@@ -98,5 +98,5 @@ fn an_ordinary_error_brings_its_cause() {
     }
 
     let error = ToolError::from(BadPort("x".parse::<u16>().unwrap_err()));
-    assert_eq!(error.message(), "bad port: invalid digit found in string");
+    assert_eq!(error.message, "bad port: invalid digit found in string");
 }

@@ -3,8 +3,8 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use toolcell_sdk::events::{self, Level};
-use toolcell_sdk::{Link, Output, Result, ToolError, data, tool};
+use toolcell_sdk::events::{self, LogLevel};
+use toolcell_sdk::{ResourceLink, Result, ToolError, ToolOutput, data, tool};
 
 /// One red pixel.
 const PNG: &[u8] = b"\x89PNG\x0d\x0a\x1a\x0a\0\0\0\x0dIHDR\0\0\0\x01\0\0\0\x01\x08\x02\0\0\0\x90wS\xde\
@@ -22,26 +22,26 @@ fn test_simple_text() -> String {
 
 /// Gives an image.
 #[tool]
-fn test_image_content() -> Output {
-    Output::new().image("image/png", PNG)
+fn test_image_content() -> ToolOutput {
+    ToolOutput::new().image("image/png", PNG)
 }
 
 /// Gives a sound.
 #[tool]
-fn test_audio_content() -> Output {
-    Output::new().audio("audio/wav", WAV)
+fn test_audio_content() -> ToolOutput {
+    ToolOutput::new().audio("audio/wav", WAV)
 }
 
 /// Gives a document.
 #[tool]
-fn test_embedded_resource() -> Output {
-    Output::new().resource("test://embedded-resource", "text/plain", "This is an embedded resource content.")
+fn test_embedded_resource() -> ToolOutput {
+    ToolOutput::new().resource("test://embedded-resource", "text/plain", "This is an embedded resource content.")
 }
 
 /// Gives text, an image and a document.
 #[tool]
-fn test_multiple_content_types() -> Output {
-    let output = Output::new().text("Multiple content types test:").image("image/png", PNG);
+fn test_multiple_content_types() -> ToolOutput {
+    let output = ToolOutput::new().text("Multiple content types test:").image("image/png", PNG);
     output.resource("test://mixed-content-resource", "application/json", r#"{"test":"data","value":123}"#)
 }
 
@@ -64,7 +64,7 @@ fn test_tool_with_progress() {
 #[tool]
 fn test_tool_with_logging() {
     for line in ["Tool execution started", "Tool processing data", "Tool execution completed"] {
-        events::log(Level::Info, line);
+        events::log(LogLevel::Info, line);
         sleep(PAUSE);
     }
 }
@@ -72,7 +72,7 @@ fn test_tool_with_logging() {
 /// Logs a line, which only a client that asked for logs may get.
 #[tool]
 fn test_logging_tool() {
-    events::log(Level::Info, "Tool execution started");
+    events::log(LogLevel::Info, "Tool execution started");
 }
 
 /// Does nothing, but is set up to need approval.
@@ -118,8 +118,8 @@ fn range(end: u8) -> Vec<u8> {
 
 /// Gives a link.
 #[tool]
-fn link() -> Output {
-    Output::new().link(Link::new("test://report", "Report"))
+fn link() -> ToolOutput {
+    ToolOutput::new().link(ResourceLink::new("test://report", "Report"))
 }
 
 /// Sends each word as a chunk, and prints it too.

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::time::Duration;
 
-use toolcell_sdk::events::{self, Level};
+use toolcell_sdk::events::{self, LogLevel};
 use toolcell_sdk::{Reply, Result, Value, call, json, tool};
 
 /// Calls a tool and gives its result.
@@ -25,7 +25,7 @@ fn repeat(tool: String, arguments: Value, times: u32) -> Vec<String> {
 fn descend(levels: u32) -> Result<u32> {
     match levels {
         0 => Ok(0),
-        _ => Ok(call("descend", json!({"levels": levels - 1}))?.json::<u32>()? + 1),
+        _ => Ok(call("descend", json!({"levels": levels - 1}))?.value::<u32>()? + 1),
     }
 }
 
@@ -58,7 +58,7 @@ fn fail(message: String) -> Result<()> {
 /// Sends one event of each kind, and then calls the tool `then`, if there is one.
 #[tool]
 fn narrate(text: String, then: Option<String>) -> Result<String> {
-    events::log(Level::Warning, &text);
+    events::log(LogLevel::Warning, &text);
     events::progress(f64::NAN, None, None);
     events::progress(1.0, Some(2.0), Some(&text));
     events::chunk(&text);

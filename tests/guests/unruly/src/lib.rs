@@ -111,7 +111,7 @@ fn exit(#[serde(default)] status: i32) {
 /// Gives an error.
 #[tool]
 fn fail(message: Option<String>) -> Result<()> {
-    Err(ToolError::new(message.unwrap_or_else(|| "The tool failed.".into())).suggest("Ask again later.").retryable())
+    Err(ToolError::new(message.unwrap_or_else(|| "The tool failed.".into())).suggestion("Ask again later.").retryable())
 }
 
 #[data]

@@ -14,7 +14,7 @@ fn count_words(
     text: String,
 ) -> Result<Counts> {
     if text.trim().is_empty() {
-        return Err(ToolError::new("The text is empty.").suggest("Pass the text itself."));
+        return Err(ToolError::new("The text is empty.").suggestion("Pass the text itself."));
     }
     Ok(Counts { words: text.split_whitespace().count(), lines: text.lines().count() })
 }
