@@ -33,7 +33,8 @@ impl std::error::Error for ValidationError {}
 /// Checks `arguments` against the tool's input schema, as they are: nothing is repaired.
 ///
 /// # Errors
-/// Every violation, each with its path. Arguments made of more than 100,000 values get only their first.
+/// Every violation, each with its path. Arguments that take over 300,000 checks get only their first, or just one
+/// for the whole if those checks are in unions or over a million.
 pub fn validate_tool_arguments(tool: &ToolSpec, arguments: &Value) -> Result<(), ValidationError> {
     let schema = Schema::for_input(&tool.input_schema)
         .map_err(|error| ValidationError::whole(format!("cannot be checked, because the schema {error}")))?;

@@ -16,7 +16,7 @@ const MAX_FAN_OUT: usize = 2_000;
 const MAX_CHAIN: usize = 16;
 
 /// Keywords whose subschemas apply to the same value as their parent.
-const SAME_VALUE: &[&str] =
+pub(super) const SAME_VALUE: &[&str] =
     &["allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas", "dependencies"];
 /// Keywords whose subschemas apply to some other value, or to none.
 const OTHER_VALUE: &[&str] = &[
@@ -57,7 +57,7 @@ pub(super) fn check(root: &Value) -> Result<(), SchemaError> {
     all.iter().try_for_each(|schema| graph.measure(schema, 0).map(drop))
 }
 
-fn children<'a>(schema: &'a Value, keywords: &'static [&'static str]) -> impl Iterator<Item = &'a Value> {
+pub(super) fn children<'a>(schema: &'a Value, keywords: &'static [&'static str]) -> impl Iterator<Item = &'a Value> {
     keywords.iter().flat_map(|keyword| match schema.get(keyword) {
         None => Vec::new(),
         Some(Value::Array(each)) => each.iter().collect(),

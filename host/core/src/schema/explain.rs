@@ -19,44 +19,48 @@ pub(super) fn explain(error: &ValidationError<'_>, root: &Value) -> Vec<Violatio
         }
         Kind::AnyOf { context } | Kind::OneOfNotValid { context } => match closest_branch(context, path) {
             Some(branch) => branch.iter().flat_map(|error| explain(error, root)).collect(),
-            None => here(must_be(error)),
+            None => {
+                let sent = error.instance().as_object().map(|members| outline(members.keys().map(String::as_str)));
+                here(must_be(error, root, &sent.unwrap_or_else(|| brief(error.instance()))))
+            }
         },
-        Kind::Type { .. } | Kind::Enum { .. } | Kind::Constant { .. } => here(must_be(error)),
+        Kind::Type { .. } | Kind::Enum { .. } | Kind::Constant { .. } => {
+            here(must_be(error, root, &brief(error.instance())))
+        }
         kind => here(broken_rule(kind, error.instance())),
     }
 }
 
-fn must_be(error: &ValidationError<'_>) -> String {
-    let mut forms = allowed_forms(error);
+fn must_be(error: &ValidationError<'_>, root: &Value, sent: &str) -> String {
+    let mut forms = allowed_forms(error, root);
     forms.dedup();
-    format!("must be {}, not {}", list(forms, "or"), brief(error.instance()))
+    format!("must be {}, not {sent}", list(forms, "or"))
 }
 
 /// What would have passed in the place of the value at fault.
-fn allowed_forms(error: &ValidationError<'_>) -> Vec<String> {
+fn allowed_forms(error: &ValidationError<'_>, root: &Value) -> Vec<String> {
+    let form = |json_type: &str| form_of(json_type, broken_schema(error, root));
     match error.kind() {
-        Kind::Type { kind: TypeKind::Single(only) } => vec![with_article(&only.to_string())],
-        Kind::Type { kind: TypeKind::Multiple(set) } => {
-            set.iter().map(|each| with_article(&each.to_string())).collect()
-        }
+        Kind::Type { kind: TypeKind::Single(only) } => vec![form(&only.to_string())],
+        Kind::Type { kind: TypeKind::Multiple(set) } => set.iter().map(|each| form(&each.to_string())).collect(),
         Kind::Enum { options } => options.as_array().into_iter().flatten().map(brief).collect(),
         Kind::Constant { expected_value } => vec![brief(expected_value)],
-        Kind::Required { property } => vec![format!("an object with {}", brief(property))],
+        Kind::Required { .. } | Kind::AdditionalProperties { .. } => vec![form("object")],
         Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
-            context.iter().flat_map(|branch| branch_forms(branch, error.instance_path().as_str())).collect()
+            context.iter().flat_map(|branch| branch_forms(branch, error.instance_path().as_str(), root)).collect()
         }
         _ => Vec::new(),
     }
 }
 
-fn branch_forms(branch: &[ValidationError<'_>], path: &str) -> Vec<String> {
+fn branch_forms(branch: &[ValidationError<'_>], path: &str, root: &Value) -> Vec<String> {
     let most_telling = branch.iter().min_by_key(|error| match error.kind() {
         Kind::Constant { .. } | Kind::Enum { .. } => 0,
         Kind::Required { .. } => 1,
         _ => 2,
     });
     let forms = most_telling.map_or_else(Vec::new, |error| {
-        let forms = allowed_forms(error);
+        let forms = allowed_forms(error, root);
         match error.instance_path().as_str().strip_prefix(path) {
             Some(field) if !field.is_empty() && !forms.is_empty() => {
                 vec![format!("a value whose {} is {}", shorten(field, 60), list(forms, "or"))]
@@ -90,17 +94,34 @@ fn closest_branch<'a>(
     None
 }
 
-fn with_article(json_type: &str) -> String {
-    match json_type {
-        "null" => "null".to_owned(),
-        "array" | "integer" | "object" => format!("an {json_type}"),
+/// What `schema` wants of a value of `json_type`, in a few words.
+fn form_of(json_type: &str, schema: &Value) -> String {
+    let required = schema["required"].as_array().filter(|keys| !keys.is_empty());
+    match (json_type, required) {
+        ("null", _) => "null".to_owned(),
+        ("object", Some(keys)) => outline(keys.iter().filter_map(Value::as_str)),
+        ("array" | "integer" | "object", _) => format!("an {json_type}"),
+        ("string", _) if schema["contentEncoding"] == "base64" => "a base64 string".to_owned(),
         _ => format!("a {json_type}"),
     }
 }
 
+/// An object with its values left out, such as `{"x": …, "y": …}`.
+fn outline<'a>(mut keys: impl Iterator<Item = &'a str>) -> String {
+    let mut members: Vec<_> =
+        keys.by_ref().take(4).map(|key| format!("{}: …", Value::from(shorten(key, 40)))).collect();
+    members.extend(keys.next().map(|_| "…".to_owned()));
+    format!("{{{}}}", members.join(", "))
+}
+
+/// The subschema that holds the keyword at fault.
+fn broken_schema<'a>(error: &ValidationError<'_>, root: &'a Value) -> &'a Value {
+    let parent = error.schema_path().as_str().rsplit_once('/').and_then(|(parent, _)| root.pointer(parent));
+    parent.unwrap_or(&Value::Null)
+}
+
 fn known_keys<'a>(error: &ValidationError<'_>, root: &'a Value) -> Vec<&'a str> {
-    let object_schema = error.schema_path().as_str().rsplit_once('/').and_then(|(parent, _)| root.pointer(parent));
-    let properties = object_schema.and_then(|schema| schema["properties"].as_object());
+    let properties = broken_schema(error, root)["properties"].as_object();
     properties.into_iter().flat_map(|properties| properties.keys()).map(String::as_str).collect()
 }
 

@@ -1,6 +1,7 @@
 //! JSON Schemas that come from untrusted guests.
 
 mod bounds;
+mod effort;
 mod explain;
 mod refs;
 
@@ -10,14 +11,12 @@ use jsonschema::{PatternOptions, Validator};
 use serde::Serialize;
 use serde_json::Value;
 
+use self::effort::Affordable;
 pub use self::refs::resolve;
 use crate::text::shorten;
 
 /// Memory for each compiled pattern.
 const PATTERN_BYTES: usize = 1 << 20;
-
-/// The validator gathers all faults before it gives any, at some hundreds of bytes each.
-const MAX_VALUES_EXPLAINED: usize = 100_000;
 
 /// How deep arguments may nest, which is as deep as JSON text is parsed.
 pub const MAX_VALUE_NESTING: usize = 128;
@@ -94,10 +93,13 @@ impl Schema {
         if self.accepts(value) {
             return Vec::new();
         }
-        let errors: Vec<_> = if count_values(value) > MAX_VALUES_EXPLAINED {
-            self.validator.validate(value).err().into_iter().collect()
-        } else {
-            self.validator.iter_errors(value).collect()
+        let errors: Vec<_> = match effort::affordable(&self.source, value) {
+            Affordable::All => self.validator.iter_errors(value).collect(),
+            Affordable::First => self.validator.validate(value).err().into_iter().collect(),
+            Affordable::None => {
+                let message = "does not fit the schema, and is too large or deep to say where".to_owned();
+                return vec![Violation { path: String::new(), message }];
+            }
         };
         let mut violations: Vec<_> = errors.iter().flat_map(|error| explain::explain(error, &self.source)).collect();
         violations.sort();
@@ -132,14 +134,6 @@ pub fn summarize(violations: &[Violation]) -> String {
 /// `parent` with one more step, as a JSON pointer.
 pub fn child_path(parent: &str, key: &str) -> String {
     format!("{parent}/{}", key.replace('~', "~0").replace('/', "~1"))
-}
-
-fn count_values(value: &Value) -> usize {
-    1 + match value {
-        Value::Array(items) => items.iter().map(count_values).sum(),
-        Value::Object(members) => members.values().map(count_values).sum(),
-        _ => 0,
-    }
 }
 
 /// Whether arrays and objects nest more than `levels` deep in `value`.

@@ -24,10 +24,17 @@ fn a_union_is_explained_by_the_branch_that_was_meant() {
     let case = |tag: &str| json!({"type": "object", "properties": {tag: {"type": "integer"}}, "required": [tag]});
     let union = json!({"oneOf": [{"const": "all"}, case("less"), case("more")]});
     assert_eq!(faults(union.clone(), json!({"less": "x"})), r#"/less must be an integer, not "x""#);
-    assert_eq!(
-        faults(union, json!({})),
-        r#"the value must be "all", an object with "less" or an object with "more", not an object"#
-    );
+    for (sent, outline) in [(json!({}), "{}"), (json!({"les": 1}), r#"{"les": …}"#), (json!("less"), r#""less""#)] {
+        let expected = format!(r#"the value must be "all", {{"less": …}} or {{"more": …}}, not {outline}"#);
+        assert_eq!(faults(union.clone(), sent), expected);
+    }
+}
+
+#[test]
+fn a_wrong_type_is_told_the_keys_that_it_needs_also_through_a_reference() {
+    let point = json!({"type": "object", "required": ["a", "b", "c", "d", "e"]});
+    let schema = json!({"$defs": {"point": point}, "properties": {"at": {"$ref": "#/$defs/point"}}});
+    assert_eq!(faults(schema, json!({"at": 1})), r#"/at must be {"a": …, "b": …, "c": …, "d": …, …}, not 1"#);
 }
 
 #[test]
@@ -82,4 +89,11 @@ fn a_schema_that_doubles_at_each_level_of_the_value_still_ends() {
         let value = (0..60).fold(json!(1), |inner, _| json!([inner]));
         assert!(!faults(schema, value).is_empty());
     }
+}
+
+#[test]
+fn a_long_array_gets_its_first_fault_unless_a_union_would_gather_all() {
+    let (strings, numbers) = (json!({"type": "array", "items": {"type": "string"}}), json!(vec![0; 300_001]));
+    assert_eq!(faults(strings.clone(), numbers.clone()), "/0 must be a string, not 0");
+    assert!(faults(json!({"anyOf": [strings, {"type": "null"}]}), numbers).contains("too large or deep to say where"));
 }
