@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
-use toolcell::{Compiler, Host, HostBuilder};
+use anyhow::{Context, anyhow};
+use toolcell::{Compiler, Error, Host, HostBuilder};
 
 use crate::{approver, terminal};
 
@@ -35,7 +35,12 @@ impl Options {
     /// A host that asks at the terminal for approvals, if there is one.
     pub(crate) async fn host(&self) -> anyhow::Result<Host> {
         let builder = approver::at_terminal().into_iter().fold(self.builder()?, HostBuilder::approver);
-        Ok(builder.build().await?)
+        builder.build().await.map_err(|error| match &error {
+            Error::Read { path, .. } if self.config_path() != Some(path.as_path()) => {
+                anyhow!("{error}. It should be a directory of .wasm files: make it, or name another with --tools.")
+            }
+            _ => error.into(),
+        })
     }
 
     pub(crate) fn builder(&self) -> anyhow::Result<HostBuilder> {

@@ -18,6 +18,18 @@ fn it_shows_tools_imports_hash_and_grants() {
 }
 
 #[test]
+fn it_shows_parameters_and_which_functions_lack_a_comment() {
+    let site = Site::new(&["plain"], "");
+    site.write("tools/plain.wit", include_str!("../../guests/plain/plain.wit"));
+    let printed = exits(0, site.cli().args(["inspect", "tools/plain.wasm"]));
+    for words in
+        ["\n    dividend: The number to divide.\n", "\n    value (optional)\n", "only the signature of same_bool"]
+    {
+        assert!(printed.stdout.contains(words), "expected {words:?} in {printed:?}");
+    }
+}
+
+#[test]
 fn the_hash_that_it_gives_pins_the_file() {
     let site = Site::new(&[], "");
     site.write("tools/a.wasm", constant("run", 1));

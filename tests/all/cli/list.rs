@@ -8,9 +8,9 @@ use crate::outcome::exits;
 
 #[test]
 fn the_table_has_a_line_for_each_tool_and_no_escapes() {
-    let site = Site::new(&["echo"], r#"tool.longer_name.description = "Red\u001b[31m.\nMore.""#);
+    let site = Site::new(&["echo"], r#"tool.longer_name.description = "Red\nline\u001b[31m.\nMore.""#);
     site.write("tools/a.wasm", constant("longer-name", 0));
-    let table = "echo         Gives the text back.\nlonger_name  Red\\u{1b}[31m.\n";
+    let table = "echo         Gives the text back.\nlonger_name  Red line\\u{1b}[31m.\n";
     assert_eq!(exits(0, site.cli().arg("list")).stdout, table);
 }
 

@@ -60,7 +60,9 @@ fn a_relative_tools_dir_starts_at_the_config_file() {
 
 #[test]
 fn a_missing_tools_directory_exits_with_2() {
-    exits(2, Site::new(&[], "").cli().args(["list", "--tools", "absent"])).warns("cannot read absent");
+    let printed = exits(2, Site::new(&[], "").cli().args(["list", "--tools", "absent"]));
+    printed.warns("cannot read absent");
+    printed.warns("name another with --tools");
 }
 
 #[test]

@@ -46,6 +46,7 @@ async fn the_common_mistakes_are_named() {
         (wasm("(module)"), "core module", "wasm32-wasip2"),
         (wasm("(component)"), "exports no functions", "Export"),
         (component(&exported("wasi:cli/run@0.2.0")), "a command", "cdylib"),
+        (component(&exported("wasi:http/incoming-handler@0.2.0")), "an HTTP server", "exports its tools"),
         (component(unknown), "acme:db/query", "compose"),
         (component(&exported("toolcell:tool/provider@2.0.0")), "provider@2.0.0", "upgrade toolcell"),
         (function("run", "", "i64.const 0"), "does not compile", "Build it again"),

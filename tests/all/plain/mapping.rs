@@ -26,6 +26,7 @@ async fn each_type_has_its_documented_form() {
         ("f64", "0.1", "0.1"),
         ("char", r#""🦀""#, "🦀"),
         ("bytes", r#""AP8""#, "AP8="),
+        ("bytes", r#""AAAA\r\nAP8=\n""#, "AAAAAP8="),
         ("tuple", r#"[1, "a", true]"#, r#"[1,"a",true]"#),
         ("record", r#"{"y": 2, "x": 1}"#, r#"{"x":1,"y":2,"display_name":null}"#),
         ("option", "null", "null"),
@@ -61,8 +62,11 @@ async fn a_value_outside_its_type_is_refused_with_its_path() {
         ("record", r#"{"x": 1, "y": 2, "z": 3}"#, "/value/z is not a known key"),
         ("enum", r#""pink""#, r#""red", "dark-green" or "blue""#),
         ("flags", r#"["read", "read"]"#, "must not repeat"),
-        ("variant", r#""less-than""#, "/value must be"),
-        ("variant", r#"{"less-than": 1, "named": "a"}"#, "/value"),
+        ("bytes", "[1, 2]", "/value must be a base64 string"),
+        ("nested_option", "5", r#"must be null or {"some": …}, not 5"#),
+        ("variant", r#""less-than""#, r#"/value must be "all", {"less-than": …}, {"named": …}, {"near": …} or"#),
+        ("variant", r#"{"less_than": 1}"#, r#"or {"at-most": …}, not {"less_than": …}"#),
+        ("variant", r#"{"less-than": 1, "named": "a"}"#, r#"must be "all", {"less-than": …}, {"named": …}, {"near"#),
     ] {
         let result = same(&host, name, sent).await;
         ended(&result, InvalidArguments, words);

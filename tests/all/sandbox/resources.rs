@@ -48,7 +48,7 @@ async fn a_bulk_copy_costs_fuel_by_its_length() {
 #[tokio::test]
 async fn host_resources_are_capped() {
     let host = unruly().await;
-    contained(&host, host.call("hoard", json!({})).await, Trap, "resource table").await;
+    contained(&host, host.call("hoard", json!({})).await, Trap, "limit of 512 streams").await;
 }
 
 #[tokio::test]

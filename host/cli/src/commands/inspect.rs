@@ -6,7 +6,8 @@ use std::process::ExitCode;
 
 use console::style;
 use serde::Serialize;
-use toolcell::{ComponentInfo, Engine};
+use serde_json::Value;
+use toolcell::{ComponentInfo, Engine, ToolSpec};
 use toolcell_core::text::one_line;
 
 use super::list::summary;
@@ -47,11 +48,22 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     writeln!(io::stdout(), "{}\nsha256 {}", style(one_line(&component.name)).bold(), component.sha256)?;
-    section("Tools", component.tools.iter().map(|tool| format!("{}: {}", tool.name, summary(tool))))?;
+    section("Tools", component.tools.iter().flat_map(tool_lines))?;
     section("Imports", component.imports)?;
     section("Grants that it could use", grants.iter().map(|(key, what, _)| format!("{key}: {what}")))?;
     section("Warnings", component.warnings)?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// A line for the tool, and under it one for each parameter.
+fn tool_lines(tool: &ToolSpec) -> impl Iterator<Item = String> {
+    let required = tool.input_schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+    let parameters = tool.input_schema["properties"].as_object().into_iter().flatten().map(|(name, schema)| {
+        let optional = if required.contains(&Value::from(name.as_str())) { "" } else { " (optional)" };
+        let about = schema["description"].as_str().map(|about| format!(": {}", summary(about)));
+        format!("  {name}{optional}{}", about.unwrap_or_default())
+    });
+    std::iter::once(format!("{}: {}", tool.name, summary(&tool.description))).chain(parameters)
 }
 
 fn section(heading: &str, lines: impl IntoIterator<Item = String>) -> io::Result<()> {

@@ -53,10 +53,19 @@ fn print_table(tools: &[ToolSpec]) -> io::Result<()> {
             "There are no tools. Put .wasm files in the tools directory, or start one with `toolcell new`."
         );
     };
-    tools.iter().try_for_each(|tool| writeln!(io::stdout(), "{:width$}  {}", style(&tool.name).bold(), summary(tool)))
+    tools.iter().try_for_each(|tool| {
+        writeln!(io::stdout(), "{:width$}  {}", style(&tool.name).bold(), summary(&tool.description))
+    })
 }
 
-/// The first line of a tool's description.
-pub(super) fn summary(tool: &ToolSpec) -> String {
-    one_line(&shorten(tool.description.lines().next().unwrap_or_default(), MAX_SUMMARY_CHARS)).into_owned()
+/// The start of a description, up to the first line that ends a sentence.
+pub(super) fn summary(description: &str) -> String {
+    let mut lines = Vec::new();
+    for line in description.trim_start().lines().map(str::trim).take_while(|line| !line.is_empty()) {
+        lines.push(line);
+        if line.ends_with(['.', ':', '!', '?']) {
+            break;
+        }
+    }
+    one_line(&shorten(&lines.join(" "), MAX_SUMMARY_CHARS)).into_owned()
 }

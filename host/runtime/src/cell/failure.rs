@@ -4,11 +4,12 @@ use std::fmt;
 
 use toolcell_core::text::{list, shorten, size};
 use toolcell_core::{ErrorKind, ToolError};
+use wasmtime::component::ResourceTableError;
 use wasmtime::{PoolConcurrencyLimitError, Trap, WasmBacktrace};
 use wasmtime_wasi::I32Exit;
 
 use super::memory::Shortage;
-use super::{Cell, Deadline};
+use super::{Cell, Deadline, MAX_HOST_RESOURCES};
 use crate::engine::gate::overloaded;
 
 const ASK_FOR_LESS: &str = "Ask for less in one call, or split the work into several.";
@@ -49,8 +50,11 @@ fn from_trap(error: &wasmtime::Error, cell: &Cell) -> ToolError {
         _ if is_the_systems(error) => return internal(error),
         // This error's type is private to wasmtime.
         _ if cause.contains("fuel allocated for hostcalls") => return too_large(cell.budget.output),
-        (Some(Trap::StackOverflow), _) => "overflowed its stack".to_owned(),
-        (_, Some(I32Exit(status))) => format!("exited with status {status} and gave no result"),
+        (Some(Trap::StackOverflow), _) => "overflowed its stack.".to_owned(),
+        (_, Some(I32Exit(status))) => format!("exited with status {status} and gave no result."),
+        _ if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) => {
+            format!("was stopped at its limit of {MAX_HOST_RESOURCES} streams, files and other resources open at once.")
+        }
         _ => match last_words(&cell.trail.stderr()) {
             Some(words) => format!("crashed: {words}"),
             None => format!("crashed: {}", shorten(cause.trim_start_matches("wasm trap: "), 300)),

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use sha2::{Digest, Sha256};
+use toolcell_core::text::list;
 use toolcell_core::{ToolError, ToolSpec};
 
 pub(crate) use self::code::{Callable, Schemas};
@@ -90,6 +91,16 @@ impl Component {
             imports: self.program.listing.imports.clone(),
             warnings: self.warnings.clone(),
         }
+    }
+
+    /// A host gives its own warning, since its config may describe what the component does not.
+    pub(crate) fn lack_of_comments(&self) -> Option<String> {
+        let bare = self.offers.iter().filter(|offer| offer.export.as_ref().is_some_and(|export| !export.described));
+        let names = Some(list(bare.map(|offer| &offer.spec.name), "and")).filter(|names| !names.is_empty())?;
+        Some(format!(
+            "a model sees only the signature of {names}. Put comments in {}",
+            self.source.wit_path()?.display()
+        ))
     }
 
     /// The tool at `index`, ready to run. The first time, this loads the component's code.

@@ -131,7 +131,7 @@ impl fmt::Debug for Compiler {
 fn rejected(reason: impl fmt::Display) -> LoadError {
     LoadError::new(
         format_args!("it does not compile: {reason}"),
-        "Build it again for wasm32-wasip2, without threads, garbage collection, 64-bit memory or async.",
+        "Build it again for wasm32-wasip2, without threads, garbage collection, exceptions, 64-bit memory or async.",
     )
 }
 

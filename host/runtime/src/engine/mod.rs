@@ -58,7 +58,10 @@ impl Engine {
     /// # Errors
     /// It cannot be loaded.
     pub async fn inspect(&self, path: impl Into<PathBuf>) -> Result<ComponentInfo, LoadError> {
-        Ok(Component::load(self, Source::file(path.into()), None).await?.info())
+        let component = Component::load(self, Source::file(path.into()), None).await?;
+        let mut info = component.info();
+        info.warnings.extend(component.lack_of_comments());
+        Ok(info)
     }
 
     /// Machine code for the component `name`.

@@ -1,13 +1,13 @@
 //! Functions from one string or list of bytes to another. They are called with static types, since as a `Val` each
 //! byte of a list takes some fifty.
 
-use base64::Engine;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use toolcell_core::{ToolError, ToolOutput};
 use wasmtime::Store;
 use wasmtime::component::{Func, Lift, Lower};
 
-use super::from_json::BASE64;
+use super::from_json;
 use super::shape::{Shape, Signature};
 use crate::cell::{Cell, too_large};
 
@@ -39,7 +39,7 @@ impl Bulk {
         };
         let argument = match (&parameter.shape, arguments.get_mut(&parameter.key)?) {
             (Shape::String, Value::String(text)) => Argument::Text(std::mem::take(text)),
-            (Shape::Bytes, Value::String(text)) => Argument::Bytes(BASE64.decode(text).ok()?),
+            (Shape::Bytes, Value::String(text)) => Argument::Bytes(from_json::bytes(text)?),
             _ => return None,
         };
         Some(Self { argument, gives_bytes, can_fail })
@@ -51,7 +51,7 @@ impl Bulk {
         }
         let limit = store.data().budget.output;
         Ok(self.call::<Vec<u8>>(store, function).await?.and_then(|bytes| {
-            if bytes.len() as u64 > limit { Err(too_large(limit)) } else { Ok(BASE64.encode(bytes).into()) }
+            if bytes.len() as u64 > limit { Err(too_large(limit)) } else { Ok(BASE64_STANDARD.encode(bytes).into()) }
         }))
     }
 

@@ -1,29 +1,39 @@
 //! Doc comments for a plain component's functions, which an ordinary build leaves out of the binary.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
-use toolcell_core::ToolSpec;
 use toolcell_core::names::snake_case;
 use toolcell_core::text::without_bom;
-use wit_parser::{Function, UnresolvedPackageGroup, WorldItem, WorldKey};
+use wit_parser::{Function, Record, SourceMap, TypeDefKind, UnresolvedPackageGroup, WorldItem, WorldKey};
 
 use super::Export;
 
-/// Comments by interface, which is empty at world level, and function.
 #[derive(Default)]
-pub(in crate::component) struct Docs(HashMap<(String, String), String>);
+pub(in crate::component) struct Docs {
+    /// By interface, which is empty at world level, and name.
+    functions: HashMap<(String, String), String>,
+    /// By their sorted keys, since a compiled type has no name.
+    records: HashMap<Vec<String>, FieldComments>,
+}
+
+type FieldComments = BTreeMap<String, Option<String>>;
 
 impl Docs {
     /// Reads a `.wit` file. The packages that it uses need not be at hand.
     pub(in crate::component) fn from_wit(text: &str) -> Result<Self, String> {
-        let group = UnresolvedPackageGroup::parse("wit", &without_bom(text).replace("\r\n", "\n"))
-            .map_err(|(_, error)| error.to_string())?;
+        let group = parse(text)?;
+        let packages = || group.nested.iter().chain([&group.main]);
         let mut docs = Self::default();
+        for (_, definition) in packages().flat_map(|package| package.types.iter()) {
+            if let TypeDefKind::Record(record) = &definition.kind {
+                docs.add_record(record);
+            }
+        }
         let mut add = |interface: &str, function: &Function| {
             docs.add(interface, &function.name, function.docs.contents.as_deref())
         };
-        for package in group.nested.iter().chain([&group.main]) {
+        for package in packages() {
             for (_, interface) in package.interfaces.iter() {
                 if let Some(name) = &interface.name {
                     interface.functions.values().for_each(|function| add(name, function));
@@ -68,13 +78,31 @@ impl Docs {
 
     fn add(&mut self, interface: &str, function: &str, comment: Option<&str>) {
         if let Some(comment) = comment.filter(|comment| !comment.trim().is_empty()) {
-            self.0.insert((interface.to_owned(), function.to_owned()), comment.to_owned());
+            self.functions.insert((interface.to_owned(), function.to_owned()), comment.to_owned());
+        }
+    }
+
+    /// Records with the same keys cannot be told apart, so they keep only the comments that they agree on.
+    fn add_record(&mut self, record: &Record) {
+        let new: FieldComments =
+            record.fields.iter().map(|field| (snake_case(&field.name), field.docs.contents.clone())).collect();
+        let known = self.records.entry(new.keys().cloned().collect()).or_insert_with(|| new.clone());
+        for (known, new) in known.values_mut().zip(new.values()) {
+            if known != new {
+                *known = None;
+            }
         }
     }
 
     pub(super) fn comment(&self, export: &Export) -> Option<&str> {
         let key = (export.interface_name().unwrap_or_default().to_owned(), export.function.clone());
-        self.0.get(&key).map(String::as_str)
+        self.functions.get(&key).map(String::as_str)
+    }
+
+    /// The comments of the record that has just these `keys`.
+    pub(super) fn fields(&self, mut keys: Vec<String>) -> Option<&FieldComments> {
+        keys.sort_unstable();
+        self.records.get(&keys)
     }
 }
 
@@ -84,21 +112,17 @@ pub(super) fn short_name(interface: &str) -> &str {
     unversioned.rsplit_once('/').map_or(unversioned, |(_, name)| name)
 }
 
-/// Describes `spec` by `comment`, in which a line such as `city: City name` describes a parameter.
-pub(super) fn apply(comment: &str, spec: &mut ToolSpec) {
-    let mut description = Vec::new();
-    for line in comment.lines().map(str::trim) {
-        let parameter = line.split_once(':').and_then(|(name, about)| {
-            let key = snake_case(name.trim_matches(['-', '*', '`', '%', ' ']));
-            Some((spec.input_schema.get_mut("properties")?.get_mut(key)?, about.trim()))
-        });
-        match parameter {
-            Some((schema, about)) => schema["description"] = about.into(),
-            None => description.push(line),
-        }
-    }
-    let description = description.join("\n");
-    if !description.trim().is_empty() {
-        spec.description = description.trim().to_owned();
-    }
+fn parse(text: &str) -> Result<UnresolvedPackageGroup, String> {
+    let text = without_bom(text).replace("\r\n", "\n").replace('\r', "\n");
+    let parse = |header: &str| {
+        let mut files = SourceMap::new();
+        files.push_str("wit", &*text);
+        files.push_str("header", header);
+        files.parse()
+    };
+    // One file of a package may leave the package's name to another.
+    parse("").or_else(|first| parse("package any:name;").map_err(|_| first)).map_err(|(files, error)| {
+        let before = files.resolve_span(error.kind().span()).and_then(|at| text.get(..at.range.start));
+        before.map_or_else(|| error.to_string(), |before| format!("line {}: {error}", before.split('\n').count()))
+    })
 }

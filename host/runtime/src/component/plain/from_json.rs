@@ -8,7 +8,7 @@ use wasmtime::component::Val;
 
 use super::shape::{Field, Integer, Shape};
 
-pub(super) const BASE64: GeneralPurpose = GeneralPurpose::new(
+const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
     GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
@@ -56,7 +56,8 @@ fn convert(shape: &Shape, value: Value) -> Result<Val, Fault> {
         (Shape::Char, Value::String(text)) => Val::Char(text.parse().map_err(|_| Fault::mismatch())?),
         (Shape::String, Value::String(text)) => Val::String(text),
         (Shape::Bytes, Value::String(text)) => {
-            Val::List(BASE64.decode(text).map_err(|_| Fault::new("must be base64"))?.into_iter().map(Val::U8).collect())
+            let bytes = bytes(&text).ok_or_else(|| Fault::new("must be base64, with + and / and no prefix"))?;
+            Val::List(bytes.into_iter().map(Val::U8).collect())
         }
         (Shape::List(item), Value::Array(items)) => Val::List(sequence(std::iter::repeat(&**item), items)?),
         (Shape::Tuple(shapes), Value::Array(items)) => Val::Tuple(sequence(shapes.iter(), items)?),
@@ -85,6 +86,11 @@ fn convert(shape: &Shape, value: Value) -> Result<Val, Fault> {
         }),
         _ => return Err(Fault::mismatch()),
     })
+}
+
+/// Base64 may be broken into lines, as `base64` and MIME encoders write it.
+pub(super) fn bytes(base64: &str) -> Option<Vec<u8>> {
+    BASE64.decode(base64).or_else(|_| BASE64.decode(base64.replace(['\r', '\n'], ""))).ok()
 }
 
 fn sequence<'a>(shapes: impl Iterator<Item = &'a Shape>, items: Vec<Value>) -> Result<Vec<Val>, Fault> {

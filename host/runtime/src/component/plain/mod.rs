@@ -1,6 +1,7 @@
 //! Components that know nothing of toolcell: each exported function is a tool.
 
 mod bulk;
+mod describe;
 mod docs;
 mod from_json;
 mod function;
@@ -14,6 +15,7 @@ use toolcell_core::names::{make_valid, snake_case};
 use toolcell_core::text::list as prose_list;
 use wasmtime::component::types::ComponentItem;
 
+pub(super) use self::describe::describe;
 pub(super) use self::docs::Docs;
 pub(super) use self::function::Function;
 use super::code::Code;
@@ -49,8 +51,13 @@ impl Export {
 
 pub(super) fn list(code: &Code, docs: Option<&Docs>) -> Result<Listing, LoadError> {
     let exports = exports(code);
-    let is_command =
-        exports.iter().any(|export| export.interface.as_deref().is_some_and(|name| name.starts_with("wasi:cli/run")));
+    let has =
+        |prefix| exports.iter().filter_map(|export| export.interface.as_deref()).any(|name| name.starts_with(prefix));
+    let program = match (has("wasi:cli/run"), has("wasi:http/incoming-handler")) {
+        (true, _) => Some("a command, with a `main`"),
+        (_, true) => Some("an HTTP server, with a request handler"),
+        _ => None,
+    };
     let mut listing = Listing::default();
     for mut export in exports.into_iter().filter(|export| !export.is_toolchain_plumbing()) {
         export.comment = docs.and_then(|docs| docs.comment(&export)).map(str::to_owned);
@@ -59,16 +66,16 @@ pub(super) fn list(code: &Code, docs: Option<&Docs>) -> Result<Listing, LoadErro
             Err(fault) => listing.warnings.push(format!("{} is skipped: {fault}", export.function)),
         }
     }
-    match (listing.offers.is_empty(), is_command) {
+    match (listing.offers.is_empty(), program) {
         (false, _) => Ok(listing),
-        (true, true) => Err(LoadError::new(
-            "it is a command, with a `main` and no functions to call",
+        (true, Some(program)) => Err(LoadError::new(
+            format_args!("it is {program} and no functions to call"),
             r#"Build it as a library (`crate-type = ["cdylib"]`) that exports its tools."#,
         )),
-        (true, false) if listing.warnings.is_empty() => {
+        (true, None) if listing.warnings.is_empty() => {
             Err(LoadError::new("it exports no functions", "Export at least one and build it again."))
         }
-        (true, false) => Err(LoadError::new(
+        (true, None) => Err(LoadError::new(
             format_args!("none of its functions can be a tool: {}", prose_list(listing.warnings, "and")),
             "Export a function whose types JSON can carry.",
         )),
@@ -105,16 +112,4 @@ fn spec(code: &Code, export: &Export) -> Result<ToolSpec, String> {
     let mut spec = ToolSpec::new(&name, format!("{name}{signature}"), schema::input(signature));
     spec.output_schema = schema::output(signature);
     Schemas::compile(&spec).map(|_| spec)
-}
-
-/// Describes each function by its comment in the `.wit` file `beside` the component, or else in the component.
-pub(super) fn describe(offers: &mut [Offer], beside: Option<&Docs>) {
-    for Offer { spec, export } in offers {
-        if let Some(export) = export
-            && let Some(comment) = beside.and_then(|docs| docs.comment(export)).or(export.comment.as_deref())
-        {
-            docs::apply(comment, spec);
-            export.described = true;
-        }
-    }
 }
