@@ -62,6 +62,22 @@ async fn a_hard_linked_file_is_read_but_not_changed() {
     assert_eq!(site.read("notes/todo.md"), "buy tea");
 }
 
+/// Otherwise one call could move it under a name that another has found safe to write to, and is about to open.
+#[tokio::test]
+async fn a_hard_linked_file_stays_where_it_is() {
+    let site = Site::new(MOUNTS);
+    site.write("out/folder/plain", "");
+    fs::hard_link(site.path("secret.txt"), site.path("out/folder/linked")).unwrap();
+    let host = site.host().await;
+    denied(file_to(&host, "rename", "/out/folder/linked", "/out/folder/plain").await, "hard-linked");
+    denied(file_to(&host, "rename", "/out/folder", "/out/moved").await, "hard-linked");
+
+    // A new file may take its name, which is how such a file is edited.
+    allowed(file_to(&host, "rename", "/out/folder/plain", "/out/folder/linked").await);
+    allowed(file_to(&host, "rename", "/out/folder", "/out/moved").await);
+    assert_eq!(site.read("secret.txt"), SECRET);
+}
+
 #[tokio::test]
 async fn a_move_cannot_aim_a_symlink_elsewhere() {
     let site = Site::new(MOUNTS);

@@ -1,12 +1,13 @@
 //! What a guest may move.
 //!
 //! A relative symlink points wherever its place makes it point, so moving one can aim it out of the mount for a host
-//! program to follow. And a FIFO that could move could be slipped under a name that another call is about to open.
+//! program to follow. And a FIFO or a hard link that could move could be slipped under a name that another call has
+//! just checked, and is about to open.
 
 use std::io;
 use std::path::{Component, Path};
 
-use cap_std::fs::Dir;
+use cap_std::fs::{Dir, Metadata};
 
 const MAX_DEPTH: usize = 64;
 const MAX_ENTRIES: usize = 100_000;
@@ -19,7 +20,8 @@ pub(super) fn objection(folder: &std::fs::File, path: &str) -> io::Result<Option
 /// `depth` counts the folders around `path` that move with it.
 fn inspect(folder: &Dir, path: &Path, depth: usize, seen: &mut usize) -> io::Result<Option<&'static str>> {
     *seen += 1;
-    let kind = folder.symlink_metadata(path)?.file_type();
+    let metadata = folder.symlink_metadata(path)?;
+    let kind = metadata.file_type();
     if depth > MAX_DEPTH || *seen > MAX_ENTRIES {
         Ok(Some("it holds too many files to check for links"))
     } else if kind.is_symlink() {
@@ -30,9 +32,22 @@ fn inspect(folder: &Dir, path: &Path, depth: usize, seen: &mut usize) -> io::Res
         let mut objections =
             inner.entries()?.map(|entry| inspect(&inner, entry?.file_name().as_ref(), depth + 1, seen));
         objections.find_map(Result::transpose).transpose()
+    } else if kind.is_file() {
+        Ok(is_hard_linked(&metadata).then_some("it is or holds a hard-linked file"))
     } else {
-        Ok((!kind.is_file()).then_some("it is or holds a FIFO, socket or device"))
+        Ok(Some("it is or holds a FIFO, socket or device"))
     }
+}
+
+#[cfg(unix)]
+fn is_hard_linked(file: &Metadata) -> bool {
+    cap_std::fs::MetadataExt::nlink(file) > 1
+}
+
+/// Stable Rust cannot count a file's links here.
+#[cfg(not(unix))]
+fn is_hard_linked(_: &Metadata) -> bool {
+    false
 }
 
 /// How many levels a link's target goes up before it goes only down. `None` for any other shape.
