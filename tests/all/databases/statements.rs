@@ -74,6 +74,7 @@ async fn no_database_reaches_other_files_or_changes_its_settings() {
         ] {
             denied(query(&host, statement).await, "Not allowed");
         }
+        denied(query(&host, "BEGIN").await, "a transaction already");
         for statement in [&format!("VACUUM INTO '{}'", other.display()), "SELECT load_extension('none')"] {
             assert!(query(&host, statement).await.is_error(), "{statement}");
         }
@@ -104,6 +105,18 @@ async fn a_write_is_committed_whole_or_not_at_all() {
     let cut = json!({"database": "shop", "sql": "DELETE FROM orders RETURNING id", "limit": 1});
     let cut = table(host.call("query", cut).await);
     assert_eq!((&cut["truncated"], &cut["changed"], count_orders(&site)), (&json!(true), &json!(10), 0));
+}
+
+#[tokio::test]
+async fn writes_side_by_side_wait_for_one_another() {
+    let site = shop("write = true");
+    // To compile a statement on this kind of table, SQLite reads the database.
+    connect(&site).execute_batch("CREATE VIRTUAL TABLE docs USING fts5(body)").unwrap();
+    let host = site.host().await;
+    for result in futures::future::join_all((0..30).map(|_| query(&host, "INSERT INTO docs VALUES ('tea')"))).await {
+        assert_eq!(table(result)["changed"], 1);
+    }
+    assert_eq!(table(query(&host, "SELECT count(*) FROM docs").await)["rows"], json!([[30]]));
 }
 
 #[tokio::test]

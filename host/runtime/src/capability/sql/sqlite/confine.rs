@@ -8,10 +8,9 @@ use rusqlite::config::DbConfig;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
 
-use super::Query;
+use super::{Fault, Query};
 
-pub(super) const FORBIDDEN: &str =
-    "a tool may not attach files, load extensions or use a PRAGMA that changes a setting";
+pub(super) const FORBIDDEN: &str = "ATTACH, BEGIN, COMMIT, ROLLBACK, or a PRAGMA that does not describe the tables. Each statement is a transaction already";
 
 const HEAP_BYTES: i64 = 1 << 30;
 
@@ -65,10 +64,19 @@ pub(super) fn limit(connection: &mut Connection, query: &Query) -> rusqlite::Res
     }))
 }
 
-pub(super) type Authorizer = fn(AuthContext<'_>) -> Authorization;
+/// Does `work` with only a guest's rights. After a fault the connection keeps those.
+pub(super) fn as_guest<T>(
+    connection: &mut Connection,
+    work: impl FnOnce(&Connection) -> Result<T, Fault>,
+) -> Result<T, Fault> {
+    connection.authorizer(Some(authorize))?;
+    let done = work(connection)?;
+    connection.authorizer(None::<fn(AuthContext<'_>) -> Authorization>)?;
+    Ok(done)
+}
 
 /// SQLite asks this about everything that a statement would do, while it compiles it.
-pub(super) fn authorize(context: AuthContext<'_>) -> Authorization {
+fn authorize(context: AuthContext<'_>) -> Authorization {
     let allowed = match context.action {
         AuthAction::Pragma { pragma_name, pragma_value } => {
             let among = |names: &[&str]| names.iter().any(|name| name.eq_ignore_ascii_case(pragma_name));

@@ -65,11 +65,12 @@ impl Sqlite {
         };
 
         confine::limit(&mut connection, query)?;
+        // A transaction that has read anything, as compiling may, fails where it would otherwise wait its turn to write.
+        let writes = self.writable
+            && confine::as_guest(&mut connection, |connection| Ok(!compile(connection, query)?.readonly()))?;
         // On any fault the connection closes, which rolls this back.
-        connection.execute_batch("BEGIN")?;
-        connection.authorizer(Some(confine::authorize))?;
-        let (table, only_read) = self.answer(&connection, query)?;
-        connection.authorizer(None::<confine::Authorizer>)?;
+        connection.execute_batch(if writes { "BEGIN IMMEDIATE" } else { "BEGIN" })?;
+        let (table, only_read) = confine::as_guest(&mut connection, |connection| self.answer(connection, query))?;
         connection.execute_batch("COMMIT")?;
 
         // A write leaves traces, such as temporary tables and `last_insert_rowid()`.
@@ -80,12 +81,7 @@ impl Sqlite {
     }
 
     fn answer(&self, connection: &Connection, query: &Query) -> Result<(Table, bool), Fault> {
-        // `Connection::prepare` would recurse once for each further statement.
-        let mut statements = Batch::new(connection, &query.statement);
-        let mut statement = statements.next()?.ok_or_else(|| Fault::Statement("the statement is empty".into()))?;
-        if !matches!(statements.next(), Ok(None)) {
-            return Err(Fault::Statement("send one statement at a time".into()));
-        }
+        let mut statement = compile(connection, query)?;
         let only_read = statement.readonly();
         if !only_read && !self.writable {
             return Err(Fault::ReadOnly);
@@ -115,6 +111,16 @@ impl Driver for Sqlite {
     fn start(self: Arc<Self>, query: Query) -> JoinHandle<Result<Table, Fault>> {
         tokio::task::spawn_blocking(move || self.run(&query))
     }
+}
+
+fn compile<'a>(connection: &'a Connection, query: &Query) -> Result<Statement<'a>, Fault> {
+    // `Connection::prepare` would recurse once for each further statement.
+    let mut statements = Batch::new(connection, &query.statement);
+    let statement = statements.next()?.ok_or_else(|| Fault::Statement("the statement is empty".into()))?;
+    if !matches!(statements.next(), Ok(None)) {
+        return Err(Fault::Statement("send one statement at a time".into()));
+    }
+    Ok(statement)
 }
 
 fn bind(statement: &mut Statement<'_>, parameters: &[Value]) -> Result<(), Fault> {
