@@ -3,12 +3,13 @@
 //! Grant it `http = [{ url = "https://*", methods = ["GET"] }]` for the public web, or name the sites that it may read.
 
 mod charset;
+mod html;
 
-use htmd::HtmlToMarkdown;
-use htmd::options::{BulletListMarker, Options};
 use toolcell_sdk::{Result, ToolError, http, tool};
 
 const DEFAULT_LENGTH: usize = 10_000;
+/// Most binary formats have a NUL this near their start. A stray one further into a page does no harm.
+const SNIFFED_CHARS: usize = 512;
 const USER_AGENT: &str = concat!("toolcell-fetch/", env!("CARGO_PKG_VERSION"));
 
 /// Fetch a web page and return it as Markdown. Other text, such as JSON, comes as it is. A long page comes in parts.
@@ -22,7 +23,8 @@ fn fetch(
     #[schemars(range(min = 1, max = 200_000))]
     max_length: Option<usize>,
 ) -> Result<String> {
-    let request = http::get(&url).header("user-agent", USER_AGENT);
+    // Without this a server may compress its reply as it likes.
+    let request = http::get(&url).header("accept-encoding", "identity").header("user-agent", USER_AGENT);
     let response = request.header("accept", "text/markdown, text/html;q=0.9, */*;q=0.5").send()?.error_for_status()?;
     let text = readable(response.header("content-type").unwrap_or("text/plain"), response.bytes())?;
     let part = part(&text, start_index.unwrap_or(0), max_length.unwrap_or(DEFAULT_LENGTH))?;
@@ -32,29 +34,21 @@ fn fetch(
 
 fn readable(content_type: &str, body: &[u8]) -> Result<String> {
     let media_type = content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
-    let plain = || Ok(charset::decode(content_type, body, false).into_owned());
+    let decode = |is_html| match charset::decode(content_type, body, is_html) {
+        text if text.chars().take(SNIFFED_CHARS).any(|c| c == '\0') => {
+            Err(ToolError::new("That URL holds binary or compressed data, not text."))
+        }
+        text => Ok(text),
+    };
+    let plain = || Ok(decode(false)?.into_owned());
     match media_type.split_once('/') {
-        Some((_, "html" | "xhtml+xml")) => markdown(&charset::decode(content_type, body, true)),
+        Some((_, "html" | "xhtml+xml")) => html::to_markdown(&decode(true)?),
         Some(("text", _)) => plain(),
         Some((_, kind)) if ["json", "xml", "yaml", "toml", "javascript"].iter().any(|text| kind.ends_with(text)) => {
             plain()
         }
         _ => Err(ToolError::new(format!("That URL holds {media_type}, which is not text."))),
     }
-}
-
-fn markdown(html: &str) -> Result<String> {
-    let options = Options { bullet_list_marker: BulletListMarker::Dash, ul_bullet_spacing: 1, ..Options::default() };
-    let unread = vec!["script", "style", "noscript", "template", "svg", "iframe", "nav"];
-    Ok(without_inline_data(&HtmlToMarkdown::builder().options(options).skip_tags(unread).build().convert(html)?))
-}
-
-/// An image that is written into the page would fill whole parts with base64.
-fn without_inline_data(markdown: &str) -> String {
-    let mut pieces = markdown.split("](data:");
-    let first = pieces.next();
-    let rest = pieces.map(|piece| piece.find(')').map_or(piece, |end| &piece[end..]));
-    first.into_iter().chain(rest).collect::<Vec<_>>().join("](data:")
 }
 
 fn part(text: &str, start: usize, max_length: usize) -> Result<String> {
@@ -94,6 +88,8 @@ mod tests {
     fn other_text_is_kept_and_the_rest_refused() {
         assert_eq!(readable("application/ld+json", br#"{"a":"<b>"}"#).unwrap(), r#"{"a":"<b>"}"#);
         assert!(readable("application/pdf", b"%PDF").is_err());
+        assert!(readable("text/html", b"\x1f\x8b\x08\0").is_err());
+        assert_eq!(readable("text/plain; charset=utf-16le", b"h\0i\0").unwrap(), "hi");
     }
 
     #[test]
