@@ -4,6 +4,9 @@ use std::fmt;
 
 use toolcell_sdk::{Result, ToolError, data};
 
+/// A short form and then its name, on each line. No rule could tell that MA is not Maine, or MI Missouri.
+const SHORT_FORMS: &str = include_str!("short-forms.txt");
+
 #[data]
 pub(crate) struct Place {
     name: String,
@@ -46,12 +49,9 @@ impl Place {
 
 /// Whether `written` is `name`, or a short form of it such as TX or UK.
 fn stands_for(written: &str, name: &str) -> bool {
-    let (written, name) = (written.to_lowercase(), name.to_lowercase());
-    let mut letters = name.chars();
-    let is_short_form = written.len() <= 3
-        && written.chars().next() == name.chars().next()
-        && written.chars().all(|letter| letters.any(|other| other == letter));
-    written == name || is_short_form
+    let mut short_forms = SHORT_FORMS.lines().filter_map(|line| line.split_once(' '));
+    written.to_lowercase() == name.to_lowercase()
+        || short_forms.any(|(short, full)| full == name && short.eq_ignore_ascii_case(&written.replace('.', "")))
 }
 
 impl fmt::Display for Place {
@@ -74,11 +74,20 @@ mod tests {
             "latitude": 33.66, "longitude": -95.56,
         });
         let place: Place = serde_json::from_value(place).unwrap();
-        for area in ["", " texas", "TX", "TX, USA", "Texas, United States"] {
+        for area in ["", " texas", "TX", "tx, U.S.A.", "US", "Texas, United States"] {
             assert!(place.is_in(area), "{area}");
         }
         for area in ["France", "TN", "Texas, UK"] {
             assert!(!place.is_in(area), "{area}");
+        }
+    }
+
+    #[test]
+    fn a_short_form_stands_for_one_name() {
+        for (short, meant, other) in
+            [("MA", "Massachusetts", "Maine"), ("MI", "Michigan", "Missouri"), ("IN", "Indiana", "Illinois")]
+        {
+            assert!(stands_for(short, meant) && !stands_for(short, other), "{short}");
         }
     }
 }
