@@ -78,7 +78,12 @@ fn another_version_is_refused_as_that_and_not_for_its_keys() {
 
 #[test]
 fn cases_with_no_tool_built_say_so() {
-    test(&Site::new(&[], ""), SUM).assert_refused("build it first");
+    test(&Site::new(&[], ""), SUM).assert_refused("no tool is loaded; build the tool first");
+
+    let site = Site::new(&[], "");
+    assert_eq!(run(site.cli().args(["new", "words"])).status, 0);
+    run(site.cli().args(["test", "words"])).assert_refused("release does not exist; build the tool first");
+    run(site.cli().args(["test", "words", "--config", "absent.toml"])).assert_refused("cannot read absent.toml");
 }
 
 #[test]

@@ -11,14 +11,16 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use console::style;
-use toolcell::{Approver, Host, ToolCall};
+use toolcell::{Approver, Error, Host, ToolCall};
 use toolcell_core::text::{one_line, printable};
 
 use self::cases::{Case, Suite};
 use self::replies::Replies;
 use crate::Options;
+
+const BUILD_FIRST: &str = "build the tool first, or name its directory with --tools";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -41,7 +43,7 @@ pub(crate) async fn run(args: Args, options: &Options) -> Result<ExitCode> {
         writeln!(io::stdout(), "{}", style(one_line(&heading)).bold())?;
 
         let host = rehearsal_host(&options, replies.clone()).await?;
-        ensure!(!host.tools().is_empty(), "no tool is loaded; build it first, or name its directory with --tools");
+        ensure!(!host.tools().is_empty(), "no tool is loaded; {BUILD_FIRST}");
         for (line, case) in suite.cases {
             let (fuel, faults) = run_case(&host, &case, &options, &replies).await;
             report(&case, line, fuel, &faults)?;
@@ -69,7 +71,15 @@ fn with_config_beside(cases: &Path, options: &Options) -> Options {
 async fn rehearsal_host(options: &Options, replies: Replies) -> Result<Host> {
     let builder = options.builder_without_store()?.configure(|config| (config.store, config.audit) = (None, None));
     let builder = builder.approver(Approver::new(|_| async { true }));
-    Ok(builder.http_stub(move |request| replies.answer(&request)).build().await?)
+    match builder.http_stub(move |request| replies.answer(&request)).build().await {
+        // A Rust project's tools directory is made by its first build.
+        Err(Error::Read { path, cause, .. })
+            if cause.kind() == io::ErrorKind::NotFound && options.config_path() != Some(path.as_path()) =>
+        {
+            bail!("{} does not exist; {BUILD_FIRST}", path.display())
+        }
+        built => Ok(built?),
+    }
 }
 
 /// The fuel that the case burnt, and each way in which it failed.
