@@ -64,7 +64,9 @@ async fn other_sites_are_refused() {
     let (served, _tools) = serve("").await;
     let list = stateless(request(1, "tools/list", json!({})), json!({}));
     for (header, value) in [("host", "other.example"), ("origin", "https://other.example"), ("origin", "null")] {
-        assert_eq!(status(served.call("echo").header(header, value)).await, 403);
+        let (code, refusal) = fetch(served.call("echo").header(header, value)).await;
+        assert_eq!(code, 403);
+        assert!(refusal["error"]["message"].as_str().unwrap().contains(&format!("--allow-{header}")), "{refusal}");
         assert_eq!(status(mcp(&served, &list).header(header, value)).await, 403);
     }
 }

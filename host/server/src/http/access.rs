@@ -52,12 +52,15 @@ impl Access {
         let host = text(request.headers(), HOST).or(request.uri().host()).unwrap_or_default();
         // Such a server goes by names that it cannot know, and a page that borrows one of them still has no token.
         let any_host = self.beyond_loopback.load(Ordering::SeqCst) && !self.sites.names_hosts();
-        let refused = match text(request.headers(), ORIGIN) {
-            _ if !any_host && !self.sites.allows_host(host) => format!("The host {host:?}"),
-            Some(origin) if !self.sites.allows_origin(origin, host) => format!("The origin {origin:?}"),
+        let (refused, setting) = match text(request.headers(), ORIGIN) {
+            _ if !any_host && !self.sites.allows_host(host) => (format!("The host {host:?}"), "--allow-host"),
+            Some(origin) if !self.sites.allows_origin(origin, host) => {
+                (format!("The origin {origin:?}"), "--allow-origin")
+            }
             _ => return Ok(()),
         };
-        Err(Refusal::new(StatusCode::FORBIDDEN, format!("{refused} is not one that this server allows.")))
+        let message = format!("{refused} is not one that this server allows. Its operator can add it with {setting}.");
+        Err(Refusal::new(StatusCode::FORBIDDEN, message))
     }
 
     fn identify(&self, headers: &HeaderMap) -> Result<Caller, Refusal> {
@@ -122,30 +125,10 @@ mod tests {
     use std::time::Duration;
 
     use axum::body::Body;
-    use toolcell_core::{BoxFuture, Status, ToolCall, ToolResult, ToolSpec};
 
     use super::*;
+    use crate::http::NoTools;
     use crate::shutdown::Shutdown;
-
-    struct NoTools {
-        has_tokens: bool,
-    }
-
-    impl Toolbox for NoTools {
-        fn tools_for(&self, _: Option<&str>) -> Vec<ToolSpec> {
-            Vec::new()
-        }
-
-        fn execute(&self, _: ToolCall) -> BoxFuture<'_, ToolResult> {
-            Box::pin(std::future::pending())
-        }
-
-        fn status(&self) -> Status {
-            let mut status = Status::default();
-            status.has_tokens = self.has_tokens;
-            status
-        }
-    }
 
     fn access_at(address: &str, has_tokens: bool, hosts: &[String]) -> Result<Access, ServerError> {
         let tools = Tools::new(Arc::new(NoTools { has_tokens }), Shutdown::default(), Duration::ZERO);

@@ -9,7 +9,8 @@ use axum::response::Response;
 use futures::StreamExt;
 use http::StatusCode;
 use http_body::Body as _;
-use tokio::sync::{Semaphore, SemaphorePermit};
+use http_body_util::BodyExt;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 use toolcell_core::text;
 
@@ -23,16 +24,16 @@ const MIN_ROOM: usize = 256 << 20;
 pub(super) struct Intake {
     shared: Arc<Shared>,
     /// One permit for each byte.
-    room: Semaphore,
+    room: Arc<Semaphore>,
 }
 
 impl Intake {
     pub(super) fn new(shared: Arc<Shared>) -> Arc<Self> {
         let room = shared.settings.max_request_size.saturating_mul(LARGEST_AT_ONCE);
-        Arc::new(Self { shared, room: Semaphore::new(room.clamp(MIN_ROOM, Semaphore::MAX_PERMITS)) })
+        Arc::new(Self { shared, room: Arc::new(Semaphore::new(room.clamp(MIN_ROOM, Semaphore::MAX_PERMITS))) })
     }
 
-    async fn read(&self, body: Body) -> Result<(Vec<u8>, SemaphorePermit<'_>), Refusal> {
+    async fn read(&self, body: Body) -> Result<(Vec<u8>, OwnedSemaphorePermit), Refusal> {
         self.check_size(body.size_hint().lower())?;
         let (mut bytes, mut room) = (Vec::new(), self.reserve(0)?);
         let mut chunks = body.into_data_stream();
@@ -54,8 +55,8 @@ impl Intake {
         Ok(())
     }
 
-    fn reserve(&self, bytes: usize) -> Result<SemaphorePermit<'_>, Refusal> {
-        let permit = u32::try_from(bytes).ok().and_then(|bytes| self.room.try_acquire_many(bytes).ok());
+    fn reserve(&self, bytes: usize) -> Result<OwnedSemaphorePermit, Refusal> {
+        let permit = u32::try_from(bytes).ok().and_then(|bytes| self.room.clone().try_acquire_many_owned(bytes).ok());
         permit.ok_or_else(|| Refusal::unavailable("The server holds too many large requests."))
     }
 }
@@ -69,7 +70,50 @@ pub(super) async fn read_whole(
     let _work = intake.shared.shutdown.work.token();
     let (head, body) = request.into_parts();
     let too_slow = |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "The body took too long to arrive.");
-    let (bytes, _room) =
-        timeout(intake.shared.settings.client_timeout, intake.read(body)).await.map_err(too_slow)??;
-    Ok(next.run(Request::from_parts(head, bytes.into())).await)
+    let (bytes, room) = timeout(intake.shared.settings.client_timeout, intake.read(body)).await.map_err(too_slow)??;
+    let response = next.run(Request::from_parts(head, bytes.into())).await;
+    Ok(response.map(|body| holding(room, body)))
+}
+
+/// A call that is answered with a stream still has its arguments after the head has gone out, so its room goes with
+/// the body.
+fn holding(room: OwnedSemaphorePermit, body: Body) -> Body {
+    Body::new(body.map_err(move |error| {
+        let _held = &room;
+        error
+    }))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::convert::Infallible;
+
+    use axum::Router;
+    use axum::middleware::from_fn_with_state;
+    use axum::routing::post;
+    use bytes::Bytes;
+    use futures::stream;
+    use http::header::RETRY_AFTER;
+    use tower::ServiceExt;
+
+    use super::*;
+    use crate::Server;
+    use crate::http::NoTools;
+
+    #[tokio::test]
+    async fn a_body_takes_up_room_until_its_response_ends() {
+        let shared = Server::builder(NoTools { has_tokens: false }).build().unwrap().shared;
+        let intake = Arc::new(Intake { shared, room: Arc::new(Semaphore::new(10)) });
+        let endless = async || Body::from_stream(stream::pending::<Result<Bytes, Infallible>>());
+        let app: Router = Router::new().route("/", post(endless)).layer(from_fn_with_state(intake, read_whole));
+        let send = |size: usize| app.clone().oneshot(Request::post("/").body(Body::from(vec![0_u8; size])).unwrap());
+
+        let streaming = send(6).await.unwrap();
+        let refused = send(5).await.unwrap();
+        assert_eq!((streaming.status(), refused.status()), (StatusCode::OK, StatusCode::SERVICE_UNAVAILABLE));
+        assert!(refused.headers().contains_key(RETRY_AFTER));
+        assert_eq!(send(4).await.unwrap().status(), StatusCode::OK);
+        drop(streaming);
+        assert_eq!(send(10).await.unwrap().status(), StatusCode::OK);
+    }
 }

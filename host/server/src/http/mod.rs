@@ -4,6 +4,8 @@ mod access;
 mod api;
 mod body;
 mod listener;
+#[cfg(test)]
+mod no_tools;
 mod openapi;
 mod refusal;
 mod sites;
@@ -23,6 +25,8 @@ use toolcell_core::Toolbox;
 
 pub(crate) use self::access::{Access, Caller};
 pub(crate) use self::listener::listen;
+#[cfg(test)]
+use self::no_tools::NoTools;
 pub(crate) use self::refusal::Refusal;
 pub(crate) use self::sites::Sites;
 use crate::mcp::Endpoint;
