@@ -16,6 +16,7 @@ mod error;
 mod http;
 mod mcp;
 mod metrics;
+mod response;
 mod schema;
 mod server;
 mod shutdown;
@@ -23,6 +24,7 @@ mod tools;
 
 pub use builder::ServerBuilder;
 pub use error::ServerError;
+pub use response::ResponseBody;
 pub use server::Server;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -9,8 +9,6 @@ use std::task::{Context, Poll};
 use ::http::{Request, Response};
 use axum::Router;
 use bytes::Bytes;
-use http_body_util::BodyExt;
-use http_body_util::combinators::UnsyncBoxBody;
 use tokio::net::TcpListener;
 use toolcell_core::{BoxFuture, Toolbox};
 use tower::BoxError;
@@ -20,7 +18,7 @@ use crate::http::{self, Access, Sites};
 use crate::mcp::{self, Seal};
 use crate::shutdown::Shutdown;
 use crate::tools::Tools;
-use crate::{ServerBuilder, ServerError};
+use crate::{ResponseBody, ServerBuilder, ServerError};
 
 /// What every transport works with.
 pub(crate) struct Shared {
@@ -30,7 +28,8 @@ pub(crate) struct Shared {
     pub(crate) seal: Seal,
 }
 
-/// MCP and a JSON API over a [`Toolbox`]. Clones are cheap and share everything.
+/// MCP and a JSON API over a [`Toolbox`]. Clones are cheap and share everything, so when one transport stops,
+/// they all do, for good.
 ///
 /// As a [`tower::Service`] it answers `/mcp`, `/v1/…`, `/healthz`, `/readyz`, `/metrics` and `/openapi.json`, under
 /// any prefix that your router strips.
@@ -103,7 +102,7 @@ where
     B: http_body::Body<Data = Bytes> + Send + 'static,
     B::Error: Into<BoxError>,
 {
-    type Response = Response<UnsyncBoxBody<Bytes, BoxError>>;
+    type Response = Response<ResponseBody>;
     type Error = Infallible;
     type Future = BoxFuture<'static, Result<Self::Response, Infallible>>;
 
@@ -113,7 +112,7 @@ where
 
     fn call(&mut self, request: Request<B>) -> Self::Future {
         let response = self.router.call(request);
-        Box::pin(async { Ok(response.await?.map(|body| body.map_err(axum::Error::into_inner).boxed_unsync())) })
+        Box::pin(async { Ok(response.await?.map(ResponseBody)) })
     }
 }
 

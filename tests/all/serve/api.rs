@@ -149,6 +149,8 @@ async fn it_mounts_under_a_prefix_in_another_app() {
     let app = axum::Router::new().nest_service("/tools", Server::builder(tools.host.clone()).build().unwrap());
     let request = Request::post("/tools/v1/tools/whoami/call").header("host", "localhost").body(Body::empty());
     let response = app.oneshot(request.unwrap()).await.unwrap();
+    let length = response.headers()["content-length"].clone();
     let body = axum::body::to_bytes(response.into_body(), usize::MAX).await.unwrap();
+    assert_eq!(length, body.len().to_string());
     assert_eq!(text(&serde_json::from_slice(&body).unwrap()), "operator");
 }
