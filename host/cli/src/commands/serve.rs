@@ -9,7 +9,7 @@ use anyhow::{Context, ensure};
 use serde::de::value::{Error as BadValue, StrDeserializer};
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
-use toolcell::{Host, Status, Toolbox};
+use toolcell::Host;
 use toolcell_core::config::units;
 use toolcell_server::{Server, ServerBuilder};
 
@@ -63,9 +63,6 @@ pub(crate) async fn run(args: Args, options: &Options) -> anyhow::Result<ExitCod
         Some(path) => tracing::info!("read {}", std::path::absolute(path)?.display()),
         None => tracing::info!("read no config, so every tool runs under the default limits with no grants"),
     }
-    if let Some(caller) = &options.caller {
-        tokio::spawn(warn_if_shut_out(host.clone(), caller.clone()));
-    }
     let server = args.server(host, options.caller.clone()).build()?;
     match args.http {
         Some(address) => {
@@ -90,18 +87,6 @@ impl Args {
         server = self.drain_timeout.into_iter().fold(server, ServerBuilder::drain_timeout);
         server = signing_key.into_iter().fold(server, ServerBuilder::signing_key);
         caller.into_iter().fold(server, ServerBuilder::stdio_caller)
-    }
-}
-
-/// A misspelt name would otherwise show only as an empty list.
-async fn warn_if_shut_out(host: Host, caller: String) {
-    while let Status { loading: 1.., revision, .. } = host.status() {
-        host.changed(revision).await;
-    }
-    if host.tools_for(Some(&caller)).is_empty() && !host.tools().is_empty() {
-        tracing::warn!(
-            "{caller} may use none of the tools: check that the config has [caller.{caller}], and its `allow`"
-        );
     }
 }
 
