@@ -6,16 +6,17 @@ use toolcell_sdk::{Result, data, sql, tool};
 
 use crate::choose;
 
-// Each gives one row for each column of the tables whose names are like $1.
-const SQLITE: &str = "
-    SELECT t.name AS owner, trim(c.name || ' ' || c.type)
+const MAX_COLUMNS: usize = 1000;
+
+const SQLITE_TABLES: &str = "
+    SELECT name FROM pragma_table_list WHERE type <> 'shadow' AND name NOT GLOB 'sqlite_*' AND name LIKE $1 ORDER BY name";
+const SQLITE_COLUMNS: &str = "
+    SELECT $1 AS owner, trim(c.name || ' ' || c.type)
         || iif(c.pk, ' PRIMARY KEY', iif(c.\"notnull\", ' NOT NULL', ''))
-        || coalesce((SELECT ' REFERENCES ' || k.\"table\" FROM pragma_foreign_key_list(t.name) k WHERE k.\"from\" = c.name), '')
+        || coalesce((SELECT ' REFERENCES ' || k.\"table\" FROM pragma_foreign_key_list($1) k WHERE k.\"from\" = c.name), '')
         AS definition
-    FROM pragma_table_list t, pragma_table_xinfo(t.name) c
-    WHERE t.type <> 'shadow' AND t.name NOT GLOB 'sqlite_*' AND t.name LIKE $1 AND c.hidden <> 1
-    ORDER BY t.name, c.cid";
-const POSTGRES: &str = "
+    FROM pragma_table_xinfo($1) c WHERE c.hidden <> 1 ORDER BY c.cid";
+const POSTGRES_COLUMNS: &str = "
     SELECT t.oid::regclass::text AS owner, concat_ws(' ',
         quote_ident(c.attname), format_type(c.atttypid, c.atttypmod), CASE WHEN c.attnotnull THEN 'NOT NULL' END,
         (SELECT string_agg(CASE k.contype WHEN 'p' THEN 'PRIMARY KEY' ELSE 'REFERENCES ' || k.confrelid::regclass END, ' ')
@@ -40,6 +41,11 @@ pub(crate) struct Description {
 }
 
 #[data]
+struct Table {
+    name: String,
+}
+
+#[data]
 struct Column {
     owner: String,
     definition: String,
@@ -59,12 +65,42 @@ pub(crate) fn describe_database(
     let (dialect, writable) = granted.map(|granted| (granted.dialect, granted.writable)).unwrap_or_default();
 
     let pattern = format!("%{}%", table.unwrap_or_default());
-    let columns =
-        sql::query(&database, if dialect == "postgres" { POSTGRES } else { SQLITE }, &[pattern.into()], None)?;
-    let truncated = columns.truncated;
+    let (columns, truncated) = match dialect.as_str() {
+        "postgres" => postgres_columns(&database, pattern)?,
+        _ => sqlite_columns(&database, pattern)?,
+    };
     let mut tables = BTreeMap::<_, Vec<_>>::new();
-    for Column { owner, definition } in columns.records()? {
+    for Column { owner, definition } in columns {
         tables.entry(owner).or_default().push(definition);
     }
     Ok(Description { database, dialect, writable, tables, truncated })
+}
+
+/// The columns of the tables whose names are like `pattern`, and whether there are more.
+fn postgres_columns(database: &str, pattern: String) -> Result<(Vec<Column>, bool)> {
+    let columns = sql::query(database, POSTGRES_COLUMNS, &[pattern.into()], None)?;
+    let truncated = columns.truncated;
+    Ok((columns.records()?, truncated))
+}
+
+/// It asks about one table at a time, since a view of a dropped table or a table of a missing extension fails its query.
+fn sqlite_columns(database: &str, pattern: String) -> Result<(Vec<Column>, bool)> {
+    let tables = sql::query(database, SQLITE_TABLES, &[pattern.into()], None)?;
+    let (mut all, mut truncated) = (Vec::<Column>::new(), tables.truncated);
+    for Table { name } in tables.records::<Table>()? {
+        if all.len() >= MAX_COLUMNS {
+            return Ok((all, true));
+        }
+        match sql::query(database, SQLITE_COLUMNS, &[name.as_str().into()], None) {
+            Ok(columns) => {
+                truncated |= columns.truncated;
+                all.extend(columns.records::<Column>()?);
+            }
+            Err(error) if error.kind().is_none_or(|kind| kind == "tool_error") => {
+                all.push(Column { owner: name, definition: format!("(unusable) {error}") });
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    Ok((all, truncated))
 }

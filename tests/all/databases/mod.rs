@@ -1,5 +1,6 @@
 //! SQLite databases, through the `disk` guest. `tests/interop/test_postgres.py` does the same for PostgreSQL.
 
+mod example;
 mod grants;
 mod limits;
 mod statements;
