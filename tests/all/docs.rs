@@ -17,12 +17,19 @@ fn manual() -> Vec<PathBuf> {
 }
 
 fn pages() -> impl Iterator<Item = (PathBuf, String)> {
-    manual().into_iter().chain([repository().join("README.md")]).map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
+    manual()
+        .into_iter()
+        .chain([repository().join("README.md")])
+        .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
 }
 
 /// The code blocks whose fence says exactly `language`.
 fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
-    page.split("\n```").skip(1).step_by(2).filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
+    page.split("\n```")
+        .skip(1)
+        .step_by(2)
+        .filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'))
+        .collect()
 }
 
 /// The repository as `scripts/demo` leaves it, with the command in `bin`.
@@ -51,7 +58,9 @@ fn every_console_example_prints_what_it_shows() {
     for (path, page) in pages() {
         let site = after_the_demo();
         for block in blocks(&page, "console") {
-            for (_, [command, shown]) in format!("\n{block}").split("\n$ ").skip(1).map(|text| step.captures(text).unwrap().extract()) {
+            for (_, [command, shown]) in
+                format!("\n{block}").split("\n$ ").skip(1).map(|text| step.captures(text).unwrap().extract())
+            {
                 let pattern = regex::escape(shown.trim_end()).replace('…', ".*");
                 let printed = stdout_of(command, &site);
                 let is_shown = Regex::new(&format!("(?s)^{pattern}$")).unwrap().is_match(printed.trim_end());

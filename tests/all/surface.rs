@@ -9,7 +9,8 @@ use toolcell::config::Config;
 use toolcell_tests::repository;
 
 fn assert_snapshot(name: &str, lines: impl IntoIterator<Item = String>) {
-    let (path, now) = (repository().join("tests/surface").join(name), lines.into_iter().map(|line| line + "\n").collect::<String>());
+    let (path, now) =
+        (repository().join("tests/surface").join(name), lines.into_iter().map(|line| line + "\n").collect::<String>());
     if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
         fs::write(&path, &now).unwrap();
     }
@@ -23,7 +24,8 @@ fn commands_and_flags() {
     let commands = root.get_subcommands().filter(|command| command.get_name() != "help");
     let lines = commands.flat_map(|command| {
         command.get_arguments().map(|argument| {
-            let values: Vec<_> = argument.get_possible_values().iter().map(|value| value.get_name().to_owned()).collect();
+            let values: Vec<_> =
+                argument.get_possible_values().iter().map(|value| value.get_name().to_owned()).collect();
             let (short, default) = (argument.get_short(), argument.get_default_values());
             let parts = [
                 Some(format!("{} {argument}", command.get_name())),

@@ -34,7 +34,8 @@ pub(crate) fn composite() {
     };
     let steps = (1..).zip(sources).map(step).collect::<Vec<_>>().join(",");
     let input = r#"{ type = "object", properties = { text = { type = "string" } } }"#;
-    let site = Site::new(&["echo"], &format!("[composite.ten]\ndescription = 'Ten.'\ninput = {input}\nsteps = [{steps}]"));
+    let site =
+        Site::new(&["echo"], &format!("[composite.ten]\ndescription = 'Ten.'\ninput = {input}\nsteps = [{steps}]"));
     let [together, apart] = block_on(async {
         let host = site.builder().build().await.unwrap();
         let together = async || assert_eq!(host.call("ten", json!({"text": TEXT})).await.value()["final_result"], TEXT);
@@ -52,10 +53,8 @@ pub(crate) fn composite() {
 pub(crate) fn threads() {
     let host = block_on(builder().file(guest("echo")).build()).unwrap();
     let bare = Bare::load(&guest("echo"));
-    let ([one, two], [bare_one, bare_two]) = (
-        best_rates(async || call_echo(&host).await),
-        best_rates(async || assert_eq!(bare.echo(TEXT).await, TEXT)),
-    );
+    let ([one, two], [bare_one, bare_two]) =
+        (best_rates(async || call_echo(&host).await), best_rates(async || assert_eq!(bare.echo(TEXT).await, TEXT)));
     let detail = format!("{two:.0} calls a second, against {one:.0}; bare wasmtime gains {:.2}x", bare_two / bare_one);
     report("two threads against one", &detail, two / one, "x", Target::AtLeast(1.6));
 }

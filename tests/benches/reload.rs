@@ -29,6 +29,7 @@ pub(crate) fn run() {
         }
     });
     let (early, late) = (resident[usize::from(WARM_UP)], resident[resident.len() - 1]);
-    let detail = format!("{:.0} MiB, against {:.0} MiB after {WARM_UP}; none of {calls} calls failed", late / MIB, early / MIB);
+    let detail =
+        format!("{:.0} MiB, against {:.0} MiB after {WARM_UP}; none of {calls} calls failed", late / MIB, early / MIB);
     report(&format!("memory after {REPLACEMENTS} replacements"), &detail, late / early, "x", Target::None);
 }
