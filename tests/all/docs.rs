@@ -117,11 +117,13 @@ fn every_page_is_in_the_readme_and_has_its_rust_compiled() {
 
 #[test]
 fn every_test_that_holds_a_promise_exists() {
+    let mut search = Command::new("grep");
+    search.args(["-rhoE", "--include=*.rs", "--include=*.py", r"(fn|def) \w+\(", "host", "tests"]);
+    let functions = String::from_utf8(search.current_dir(repository()).output().unwrap().stdout).unwrap();
     let page = fs::read_to_string(repository().join("docs/security.md")).unwrap();
-    let listed = Command::new(std::env::current_exe().unwrap()).arg("--list").output().unwrap().stdout;
-    let (listed, test) = (String::from_utf8(listed).unwrap(), Regex::new(r"`([a-z_]+(?:::[a-z0-9_]+)+)`").unwrap());
+    let test = Regex::new(r"`([a-z]+(?:_[a-z0-9]+){2,})`").unwrap();
     assert!(test.is_match(&page));
     for (_, [name]) in test.captures_iter(&page).map(|test| test.extract()) {
-        assert!(listed.lines().any(|line| line.starts_with(&format!("{name}:"))), "there is no test {name}");
+        assert!(functions.contains(&format!(" {name}(")), "there is no test {name}");
     }
 }

@@ -70,7 +70,8 @@ class Benchmarks:
         return tools
 
     def command(self) -> Iterator[Row]:
-        call = [self.release / "toolcell", "call", "calculate", '{"expression": "6 * 7"}', "--tools", self.calculator()]
+        call = [str(self.release / "toolcell"), "call", "calculate", '{"expression": "6 * 7"}']
+        call += ["--tools", str(self.calculator())]
         runs = []
         for _ in range(101):
             began = time.perf_counter()

@@ -35,7 +35,7 @@ pub(super) fn judge<T>(ending: Option<wasmtime::Result<Result<T, ToolError>>>, c
         (None, refusals) if !refusals.is_empty() => {
             let message = format!("The tool was refused {}. It then failed: {}", list(refusals, "and"), error.message);
             ToolError::of_kind(ErrorKind::Denied, message).suggestion(
-                "Only the operator can allow this. Do not repeat the call: find another way, or tell the user.",
+                "Do not repeat the same call. Keep to what is allowed, or tell the user: only the operator can allow more.",
             )
         }
         (None, _) => cell.trail.last_outage().unwrap_or(error),
