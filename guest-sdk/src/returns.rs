@@ -60,7 +60,7 @@ impl<T: Serialize + JsonSchema + 'static> IntoOutput for ToolOutput<T> {
     }
 }
 
-/// Picks the [`Converter`] for the return type `R`.
+/// Picks the `Converter` for the return type `R`.
 ///
 /// A `Result` may be `Serialize` too, so no set of trait impls can tell it from a value. Method lookup can: it prefers
 /// the inherent `converter`, which only a `Result` has, to that of [`Infallible`].

@@ -1,4 +1,5 @@
 //! Every end-to-end test, in one binary so that wasmtime is linked once.
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod authoring;
 mod cli;

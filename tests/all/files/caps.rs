@@ -38,7 +38,7 @@ async fn new_files_and_folders_are_capped() {
     let site = site("files_created = 5");
     let host = site.host().await;
     for op in ["make_files", "make_dirs"] {
-        std::fs::create_dir(site.path(&format!("out/{op}"))).unwrap();
+        std::fs::create_dir(site.path(format!("out/{op}"))).unwrap();
         denied(file(&host, op, &format!("/out/{op}"), 6).await, "more than 5 new files");
         assert_eq!(allowed(file(&host, "list", &format!("/out/{op}"), 0).await), "5");
     }

@@ -119,7 +119,7 @@ async fn a_mount_can_be_the_root() {
 #[tokio::test]
 async fn a_large_folder_is_listed_whole() {
     let site = Site::new(MOUNTS);
-    (0..1024).for_each(|index| site.write(&format!("out/{index}"), ""));
+    (0..1024).for_each(|index| site.write(format!("out/{index}"), ""));
     assert_eq!(allowed(file(&site.host().await, "list", "/out", 0).await), "1024");
 }
 
