@@ -1,6 +1,7 @@
 //! `toolcell call`: one call.
 
 use std::io::{self, Write};
+use std::pin::pin;
 use std::process::ExitCode;
 
 use anyhow::bail;
@@ -26,11 +27,14 @@ pub(crate) async fn run(args: Args, options: &Options) -> anyhow::Result<ExitCod
     call.caller.clone_from(&options.caller);
 
     let mut events = options.host().await?.stream(call);
+    // One listener for the whole call, since a signal between two would be lost.
+    let mut interrupt = pin!(tokio::signal::ctrl_c());
     let result = loop {
         // Dropping the stream ends the call in good order, so the audit log gets its line.
         let event = tokio::select! {
+            biased;
+            heard = &mut interrupt => return Ok(heard.map(|()| ExitCode::FAILURE)?),
             event = events.next() => event,
-            Ok(()) = tokio::signal::ctrl_c() => return Ok(ExitCode::FAILURE),
         };
         match event {
             Some(ToolEvent::Done { result }) => break result,

@@ -34,7 +34,7 @@ impl Tools {
         match call.name.as_str() {
             "fail" => return Err(ToolError::new("It broke.")),
             "hang" => std::future::pending().await,
-            "meet" => drop(self.meeting.wait().await),
+            "meet" => _ = self.meeting.wait().await,
             "talk" => call.events.unwrap().send(ToolEvent::Chunk { text: call.caller.unwrap() }).await,
             _ => {}
         }
