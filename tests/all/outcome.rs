@@ -12,12 +12,21 @@ pub(crate) fn value(result: ToolResult) -> Value {
     result.value()
 }
 
-/// Checks that a call ended in `kind`, with a short text that has `words`.
+/// Checks that a call ended as `expected`, with a short text that has `words`.
 #[track_caller]
-pub(crate) fn ended(result: &ToolResult, kind: ErrorKind, words: &str) {
+pub(crate) fn ended(result: &ToolResult, expected: ErrorKind, words: &str) {
     let text = result.text();
-    assert_eq!(result.error.as_ref().map(|error| error.kind), Some(kind), "{}: {text:.300}", result.tool);
+    assert_eq!(kind(result), Some(expected), "{}: {text:.300}", result.tool);
     assert!(text.contains(words) && text.chars().count() < 2_000, "{}: expected {words:?} in {text}", result.tool);
+}
+
+#[track_caller]
+pub(crate) fn assert_fails(result: ToolResult, expected: ErrorKind, words: &str) {
+    ended(&result, expected, words);
+}
+
+pub(crate) fn kind(result: &ToolResult) -> Option<ErrorKind> {
+    result.error.as_ref().map(|error| error.kind)
 }
 
 pub(crate) fn names(host: &Host) -> Vec<String> {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use toolcell::config::Config;
-use toolcell::{ErrorKind, Host, HostBuilder, ToolCall, ToolError, ToolResult, ToolSpec};
+use toolcell::{Host, HostBuilder, ToolCall, ToolError, ToolResult, ToolSpec};
 use toolcell_tests::{Site, guest};
 
 /// `base` with the `echo` and `relay` guests under `config`.
@@ -59,23 +59,6 @@ pub(crate) fn audit_lines(site: &Site) -> Vec<Value> {
 /// The error that `builder` gives.
 pub(crate) async fn refusal(builder: HostBuilder) -> String {
     builder.build().await.unwrap_err().to_string()
-}
-
-pub(crate) fn kind(result: &ToolResult) -> Option<ErrorKind> {
-    result.error.as_ref().map(|error| error.kind)
-}
-
-#[track_caller]
-pub(crate) fn value(result: ToolResult) -> Value {
-    assert!(!result.is_error(), "{}", result.text());
-    result.value()
-}
-
-/// Checks that `result` failed as `expected`, and tells the model `words`.
-#[track_caller]
-pub(crate) fn assert_fails(result: ToolResult, expected: ErrorKind, words: &str) {
-    assert_eq!(kind(&result), Some(expected), "{}", result.text());
-    assert!(result.text().contains(words), "{}", result.text());
 }
 
 /// Waits until `holds`. The limit only keeps a broken test from hanging.

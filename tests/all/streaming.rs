@@ -9,7 +9,8 @@ use toolcell::config::{ComponentConfig, Secret};
 use toolcell::{CallContext, Host, Limits, ToolCall, ToolEvent, ToolResult, ToolStream, Toolbox};
 use toolcell_tests::{Site, builder_with_own_engine};
 
-use crate::rig::{Probe, assert_fails, builder, echo, eventually, forward, host, spec, value, with_guests};
+use crate::outcome::{assert_fails, value};
+use crate::rig::{Probe, builder, echo, eventually, forward, host, spec, with_guests};
 
 const CONFIG: &str = "[limits]\nsteps = 1_000_000\n[component.relay]\ncalls = ['*']\n";
 

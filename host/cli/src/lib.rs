@@ -5,6 +5,7 @@ mod commands;
 mod log;
 mod options;
 mod terminal;
+mod units;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

@@ -6,7 +6,8 @@ use serde_json::json;
 use toolcell::ErrorKind::{Denied, Internal, OutOfFuel, Timeout, ToolError, UnknownTool};
 use toolcell::{Limits, ToolCall};
 
-use crate::rig::{Probe, assert_fails, builder, echo, host, value};
+use crate::outcome::{assert_fails, value};
+use crate::rig::{Probe, builder, echo, host};
 
 #[tokio::test]
 async fn each_result_picks_the_next_call_until_there_is_none() {

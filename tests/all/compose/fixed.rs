@@ -5,7 +5,8 @@ use toolcell::ErrorKind::{Denied, InvalidArguments, OutOfFuel, OutputTooLarge, T
 use toolcell::config::{CompositeConfig, Step};
 use toolcell::{Content, Host, ToolCall, ToolOutput, ToolResult};
 
-use crate::rig::{Probe, assert_fails, builder, host, spec, value};
+use crate::outcome::{assert_fails, value};
+use crate::rig::{Probe, builder, host, spec};
 
 /// A host with the composite `plan`, which takes any input.
 async fn planned(steps: &str, more: &str) -> Host {

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use toolcell::ErrorKind::{Denied, OutOfFuel, Timeout, ToolError, Trap};
 use toolcell::{CallContext, Limits, ToolCall};
 
-use crate::rig::{Probe, assert_fails, builder, forward, host, spec, value};
+use crate::outcome::{assert_fails, value};
+use crate::rig::{Probe, builder, forward, host, spec};
 
 const ANY: &str = "[component.relay]\ncalls = ['*']\n";
 

@@ -11,7 +11,8 @@ use tokio::runtime::Runtime;
 use toolcell::config::CompositeConfig;
 use toolcell::{ErrorKind, Host, ToolCall, ToolResult};
 
-use crate::rig::{kind, spec};
+use crate::outcome::kind;
+use crate::rig::spec;
 
 /// Text that is close to a reference, and often is one.
 const TEXT: &str = r"(\$|\$\{|\$\{data|\$\{data\}|\{|\}|\.|\[|\]|a|b|0|1|é| |\PC){0,10}";
@@ -32,7 +33,7 @@ fn fill(template: &Value, data: &Value) -> ToolResult {
 }
 
 fn filled(template: &Value, data: &Value) -> Value {
-    crate::rig::value(fill(template, data))["final_result"]["filled"].take()
+    crate::outcome::value(fill(template, data))["final_result"]["filled"].take()
 }
 
 fn any_data() -> impl Strategy<Value = Value> {

@@ -6,7 +6,8 @@ use toolcell::ErrorKind::{Denied, Overloaded, ToolError};
 use toolcell::{ToolCall, Toolbox};
 use toolcell_tests::builder_with_own_engine;
 
-use crate::rig::{Probe, assert_fails, echo, eventually, forward, kind, start, value, with_guests};
+use crate::outcome::{assert_fails, kind, value};
+use crate::rig::{Probe, echo, eventually, forward, start, with_guests};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_full_queue_of_tools_that_call_tools_all_end() {

@@ -5,7 +5,8 @@ use toolcell::ErrorKind::{Denied, InvalidArguments};
 use toolcell::ToolResult;
 use toolcell::config::CompositeConfig;
 
-use crate::rig::{Probe, assert_fails, builder, value};
+use crate::outcome::{assert_fails, value};
+use crate::rig::{Probe, builder};
 
 /// The result of `workflow`, and how often it called `tick`.
 async fn run(workflow: Value) -> (ToolResult, usize) {

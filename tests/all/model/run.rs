@@ -117,7 +117,7 @@ async fn a_retry_is_shown_and_runs_no_tool_twice() {
 #[tokio::test]
 async fn a_silent_provider_times_out() {
     let provider = Provider::new([stalls("Well")]).await;
-    let ended = provider.run(&Site::new(&[], ""), &["Go.", "--timeout", "1", "--retries", "0"]).await;
+    let ended = provider.run(&Site::new(&[], ""), &["Go.", "--timeout", "1s", "--retries", "0"]).await;
     assert!(ended.status == 1 && ended.stderr.contains("took too long"), "{ended:?}");
 }
 

@@ -11,10 +11,12 @@ mod secrets;
 mod stub;
 mod transport;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use toolcell::config::Config;
 use toolcell::{ErrorKind, Host, HostBuilder, ToolResult};
 use toolcell_tests::guest;
+
+use crate::outcome::{assert_fails, value};
 
 /// A host for the `net` guest, with `lines` under `[component.net]`.
 fn builder(lines: &str) -> HostBuilder {
@@ -31,21 +33,8 @@ async fn get(host: &Host, url: impl Into<String>) -> ToolResult {
 }
 
 #[track_caller]
-fn value(result: ToolResult) -> Value {
-    assert!(!result.is_error(), "{}", result.text());
-    result.value()
-}
-
-#[track_caller]
 fn assert_ok(result: ToolResult) {
     assert_eq!(value(result)["status"], 200);
-}
-
-/// Checks that `result` failed as `kind`, and tells the model `words`.
-#[track_caller]
-fn assert_fails(result: ToolResult, kind: ErrorKind, words: &str) {
-    assert_eq!(result.error.as_ref().map(|error| error.kind), Some(kind), "{}", result.text());
-    assert!(result.text().contains(words), "{}", result.text());
 }
 
 #[track_caller]

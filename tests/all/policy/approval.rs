@@ -8,7 +8,8 @@ use toolcell::ErrorKind::{Denied, Internal, InvalidArguments, RateLimited};
 use toolcell::{ApprovalRequest, Approver, CallContext, Decision, Limits, ToolCall};
 use toolcell_tests::builder_with_own_engine;
 
-use crate::rig::{Probe, assert_fails, builder, echo, eventually, forward, host, spec, start, value, with_guests};
+use crate::outcome::{assert_fails, value};
+use crate::rig::{Probe, builder, echo, eventually, forward, host, spec, start, with_guests};
 
 const ASK: &str = "[tool.echo]\napproval = 'ask'\n";
 

@@ -7,7 +7,8 @@ use sha2::{Digest, Sha256};
 use toolcell::{Approver, Arguments, Host, ToolCall};
 use toolcell_tests::{Site, guest};
 
-use crate::rig::{Probe, audit_lines, echo, eventually, forward, start, value};
+use crate::outcome::value;
+use crate::rig::{Probe, audit_lines, echo, eventually, forward, start};
 
 fn site(more: &str) -> Site {
     Site::new(&["echo", "relay"], &format!("[audit]\npath = 'audit.jsonl'\n{more}"))

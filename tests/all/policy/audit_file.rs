@@ -11,7 +11,8 @@ use toolcell::ErrorKind::Unavailable;
 use toolcell::ToolCall;
 use toolcell_tests::Site;
 
-use crate::rig::{Probe, assert_fails, audit_lines, echo, eventually, start, value};
+use crate::outcome::{assert_fails, value};
+use crate::rig::{Probe, audit_lines, echo, eventually, start};
 
 fn site() -> Site {
     Site::new(&["echo"], "[audit]\npath = 'audit.jsonl'\narguments = true")

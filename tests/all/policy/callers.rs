@@ -5,7 +5,8 @@ use toolcell::ErrorKind::UnknownTool;
 use toolcell::config::{CallerConfig, ToolConfig};
 use toolcell::{ToolCall, Toolbox};
 
-use crate::rig::{assert_fails, builder, echo, host, names, value};
+use crate::outcome::{assert_fails, value};
+use crate::rig::{builder, echo, host, names};
 
 #[tokio::test]
 async fn an_allow_list_binds_listing_and_calling() {

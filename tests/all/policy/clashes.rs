@@ -5,7 +5,8 @@ use toolcell::ErrorKind::{Denied, RateLimited, UnknownTool};
 use toolcell::{Host, ToolCall, ToolError};
 use toolcell_tests::Site;
 
-use crate::rig::{assert_fails, constant, forward, names, spec, value};
+use crate::outcome::{assert_fails, value};
+use crate::rig::{constant, forward, names, spec};
 
 /// Each file offers one tool, which gives the file's place in the list.
 fn site(files: &[(&str, &str)], config: &str) -> Site {

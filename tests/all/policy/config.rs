@@ -6,7 +6,8 @@ use toolcell::config::{CompositeConfig, HostConfig, ToolConfig};
 use toolcell::{Error, ToolError};
 use toolcell_tests::Site;
 
-use crate::rig::{assert_fails, builder, echo, host, refusal, spec, value};
+use crate::outcome::{assert_fails, value};
+use crate::rig::{builder, echo, host, refusal, spec};
 
 #[tokio::test]
 async fn each_bad_config_gets_its_message() {

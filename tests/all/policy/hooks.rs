@@ -10,7 +10,8 @@ use toolcell_tests::Site;
 use tracing::instrument::WithSubscriber;
 use tracing_subscriber::fmt::format::FmtSpan;
 
-use crate::rig::{Probe, assert_fails, builder, echo, forward, host, value};
+use crate::outcome::{assert_fails, value};
+use crate::rig::{Probe, builder, echo, forward, host};
 
 fn append(call: &HookCall, suffix: &str) -> Result<Value, ToolError> {
     Ok(json!({"text": format!("{}{suffix}", call.arguments["text"].as_str().unwrap())}))

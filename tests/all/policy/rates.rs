@@ -8,7 +8,8 @@ use toolcell::ErrorKind::{InvalidArguments, Overloaded, RateLimited, ToolError};
 use toolcell::ToolCall;
 use toolcell_tests::builder_with_own_engine;
 
-use crate::rig::{Probe, assert_fails, builder, echo, host, kind, start, value, with_guests};
+use crate::outcome::{assert_fails, kind, value};
+use crate::rig::{Probe, builder, echo, host, start, with_guests};
 
 #[tokio::test]
 async fn a_tools_rate_binds_all_callers_together_and_no_other_tool() {

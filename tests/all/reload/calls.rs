@@ -8,7 +8,8 @@ use serde_json::json;
 use toolcell::ToolCall;
 
 use super::{answer, site, until_it_gives, watch};
-use crate::rig::{Probe, constant, eventually, forward, start, value};
+use crate::outcome::value;
+use crate::rig::{Probe, constant, eventually, forward, start};
 
 #[tokio::test]
 async fn a_call_in_flight_finishes_on_the_tools_and_config_that_it_began_with() {

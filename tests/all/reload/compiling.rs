@@ -10,7 +10,8 @@ use toolcell::{Compiler, Host, Limits, ToolCall, Toolbox};
 use toolcell_tests::Site;
 
 use super::{answer, site, until_it_gives};
-use crate::rig::{assert_fails, audit_lines, constant, eventually, forward, names, start, value};
+use crate::outcome::{assert_fails, value};
+use crate::rig::{audit_lines, constant, eventually, forward, names, start};
 
 const AUDIT: &str = "[audit]\npath = 'audit.jsonl'";
 

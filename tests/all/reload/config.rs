@@ -9,7 +9,8 @@ use toolcell::{Host, Toolbox};
 use toolcell_tests::builder_with_own_engine;
 
 use super::{answer, site, until_it_gives, until_reported, watch};
-use crate::rig::{Probe, assert_fails, constant, eventually, names, start, value};
+use crate::outcome::{assert_fails, value};
+use crate::rig::{Probe, constant, eventually, names, start};
 
 const ASK: &str = "[tool.version]\napproval = 'ask'";
 

@@ -8,6 +8,7 @@ use toolcell::{ErrorKind, Host, ToolCall, ToolResult};
 use toolcell_tests::guest;
 
 use super::Store;
+use crate::outcome::kind;
 
 pub(super) const STATE: &str = "component.memory.state = '1MiB'";
 const DAY_MS: u64 = 86_400_000;
@@ -23,10 +24,6 @@ pub(super) async fn recall(host: &Host, key: &str) -> Result<String, ErrorKind> 
 
 async fn keys(host: &Host, prefix: &str) -> Value {
     host.call("list_memories", json!({"prefix": prefix})).await.value()["keys"].take()
-}
-
-fn kind(result: &ToolResult) -> Option<ErrorKind> {
-    result.error.as_ref().map(|error| error.kind)
 }
 
 /// A daily quota starts again at midnight UTC, which must not fall inside a test.

@@ -6,14 +6,13 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use serde::de::value::{Error as BadValue, StrDeserializer};
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 use toolcell::Host;
-use toolcell_core::config::units;
 use toolcell_server::{Server, ServerBuilder};
 
 use crate::Options;
+use crate::units::{duration, size};
 
 /// How long the start waits for files. If all have loaded by then, a section that matches no tool is an error.
 const START_TIMEOUT: Duration = Duration::from_secs(2);
@@ -153,13 +152,4 @@ fn address(text: &str) -> Result<SocketAddr, String> {
     let expected = "expected a port such as 8080, or a host and port such as 0.0.0.0:8080";
     let mut found = text.to_socket_addrs().map_err(|error| format!("{expected} ({error})"))?;
     found.next().ok_or_else(|| expected.to_owned())
-}
-
-fn size(text: &str) -> Result<usize, BadValue> {
-    let bytes = units::size(StrDeserializer::<BadValue>::new(text))?.unwrap_or_default();
-    Ok(bytes.try_into().unwrap_or(usize::MAX))
-}
-
-fn duration(text: &str) -> Result<Duration, BadValue> {
-    units::duration(StrDeserializer::new(text)).map(Option::unwrap_or_default)
 }

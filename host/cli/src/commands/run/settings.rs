@@ -6,6 +6,8 @@ use clap::value_parser;
 use serde_json::Value;
 use toolcell::model::{Client, Format, ModelError, ToolChoice, ToolLoop};
 
+use crate::units::duration;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Model")]
 pub(super) struct ModelArgs {
@@ -31,8 +33,8 @@ pub(super) struct ModelArgs {
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     header: Vec<(String, String)>,
     /// How long the server may be silent
-    #[arg(long, value_name = "SECONDS", default_value_t = 300, value_parser = value_parser!(u32).range(1..))]
-    timeout: u32,
+    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = duration)]
+    timeout: Duration,
     /// Further tries after an error that may pass
     #[arg(long, value_name = "N", default_value_t = 3)]
     retries: u32,
@@ -42,7 +44,7 @@ impl ModelArgs {
     pub(super) fn client(self) -> Result<Client, ModelError> {
         let mut builder = Client::builder(self.provider, self.model)
             .strict_schemas(self.strict_schemas)
-            .timeout(Duration::from_secs(self.timeout.into()))
+            .timeout(self.timeout)
             .retries(self.retries);
         if let Some(url) = self.base_url {
             builder = builder.base_url(url);
