@@ -97,6 +97,8 @@ impl Compiler {
         };
         let mut child = tokio::process::Command::new(program)
             .env(JOB_VARIABLE, format!("{layout:?} {} {}", self.memory, self.timeout.as_secs()))
+            // Printing a backtrace with no memory left deadlocks, where the child should die at once.
+            .env("RUST_BACKTRACE", "0")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
