@@ -9,7 +9,8 @@ use crate::calls::call_echo;
 use crate::measure::{MIB, Target, block_on, report, resident_bytes};
 
 const REPLACEMENTS: u8 = 200;
-const WARM_UP: u8 = 20;
+/// Each version warms another slot of the instance pool, until it keeps a hundred.
+const WARM_UP: u8 = 120;
 
 pub(crate) fn run() {
     let (site, wasm) = (Site::new(&["echo"], ""), fs::read(guest("echo")).unwrap());
@@ -28,8 +29,15 @@ pub(crate) fn run() {
             resident.push(resident_bytes());
         }
     });
-    let (early, late) = (resident[usize::from(WARM_UP)], resident[resident.len() - 1]);
-    let detail =
-        format!("{:.0} MiB, against {:.0} MiB after {WARM_UP}; none of {calls} calls failed", late / MIB, early / MIB);
-    report(&format!("memory after {REPLACEMENTS} replacements"), &detail, late / early, "x", Target::None);
+    let [early, warm, late] = [20, WARM_UP, REPLACEMENTS].map(|count| resident[usize::from(count) - 1] / MIB);
+    let detail = format!(
+        "{early:.1} MiB after 20, {warm:.1} after {WARM_UP}, {late:.1} at the end; none of {calls} calls failed"
+    );
+    report(
+        &format!("memory after {REPLACEMENTS} replacements, over {WARM_UP}"),
+        &detail,
+        late / warm,
+        "x",
+        Target::None,
+    );
 }
