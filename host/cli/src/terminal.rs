@@ -9,6 +9,7 @@ use anyhow::{Context, ensure};
 use console::style;
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish};
 use serde::Serialize;
+use serde_json::Value;
 use tokio::sync::{Mutex, mpsc};
 use toolcell::ToolEvent;
 use toolcell_core::text::{one_line, printable, size, without_bom};
@@ -27,6 +28,11 @@ pub(crate) fn print_json(value: &impl Serialize) -> io::Result<()> {
         return writeln!(io::stdout(), "{}", serde_json::to_string(value)?);
     }
     writeln!(io::stdout(), "{}", printable(&serde_json::to_string_pretty(value)?))
+}
+
+/// Prints what a format wrote: text for `prompt`, and JSON for the others.
+pub(crate) fn print_formatted(value: &Value) -> io::Result<()> {
+    value.as_str().map_or_else(|| print_json(value), print_text)
 }
 
 /// Shows on stderr what a tool says while it works.

@@ -30,8 +30,7 @@ pub(crate) async fn run(args: Args, options: &Options) -> anyhow::Result<ExitCod
     }
     match answer.run(&options.host().await?, &reply).await? {
         Value::String(text) if text.is_empty() => {}
-        Value::String(text) => terminal::print_text(&text)?,
-        messages => terminal::print_json(&messages)?,
+        messages => terminal::print_formatted(&messages)?,
     }
     Ok(ExitCode::SUCCESS)
 }

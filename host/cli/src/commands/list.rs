@@ -6,7 +6,6 @@ use std::process::ExitCode;
 use anyhow::ensure;
 use clap::builder::PossibleValuesParser;
 use console::style;
-use serde_json::Value;
 use toolcell::ToolSpec;
 use toolcell::model::Format;
 use toolcell_core::text::{one_line, shorten};
@@ -34,16 +33,12 @@ pub(crate) async fn run(args: Args, options: &Options) -> anyhow::Result<ExitCod
     ensure!(provider.is_some() || !args.strict_schemas, "--strict-schemas needs a provider's --format");
     let tools = options.host().await?.tools_for(options.caller.as_deref());
     match provider {
-        Some(format) if args.strict_schemas => print_definitions(&format.strict_definitions(&tools)?),
-        Some(format) => print_definitions(&format.definitions(&tools)?),
+        Some(format) if args.strict_schemas => terminal::print_formatted(&format.strict_definitions(&tools)?),
+        Some(format) => terminal::print_formatted(&format.definitions(&tools)?),
         None if args.format == "json" => terminal::print_json(&tools),
         None => print_table(&tools),
     }?;
     Ok(ExitCode::SUCCESS)
-}
-
-fn print_definitions(definitions: &Value) -> io::Result<()> {
-    definitions.as_str().map_or_else(|| terminal::print_json(definitions), terminal::print_text)
 }
 
 fn print_table(tools: &[ToolSpec]) -> io::Result<()> {
