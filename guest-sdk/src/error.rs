@@ -39,7 +39,8 @@ impl ToolError {
         Self { suggestion: Some(suggestion.into()), ..self }
     }
 
-    /// Says that the same call may succeed later.
+    /// Says that the same call may succeed later, and is safe to repeat. The host takes this back if the call has
+    /// changed anything, unless the tool is marked `idempotent` or `read_only`.
     #[must_use]
     pub fn retryable(self) -> Self {
         Self { retryable: true, ..self }

@@ -6,6 +6,7 @@ mod cli;
 mod compose;
 mod databases;
 mod docs;
+mod effects;
 mod faults;
 mod files;
 mod handmade;

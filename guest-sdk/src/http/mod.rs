@@ -49,13 +49,16 @@ struct Parts {
     /// Names are in lower case.
     headers: Vec<(String, String)>,
     body: Vec<u8>,
+    /// By the method that it began with, since a redirect can turn a `POST` into a `GET`.
+    is_idempotent: bool,
 }
 
 impl Request {
     /// Starts a request with any method.
     pub fn new(method: &str, url: &str) -> Self {
         let method = method.to_ascii_uppercase();
-        Self(Url::parse(url).map(|url| Parts { method, url, headers: Vec::new(), body: Vec::new() }))
+        let is_idempotent = matches!(method.as_str(), "GET" | "HEAD" | "OPTIONS" | "PUT" | "DELETE");
+        Self(Url::parse(url).map(|url| Parts { method, url, headers: Vec::new(), body: Vec::new(), is_idempotent }))
     }
 
     /// Adds a parameter to the query string, encoded.
@@ -99,6 +102,14 @@ impl Request {
             edit(parts);
         }
         self
+    }
+}
+
+/// `error` for a request that the server may have acted on. It is retryable only if a second one would do no more.
+fn after_sending(error: ToolError, is_idempotent: bool) -> ToolError {
+    match is_idempotent {
+        true => error.retryable(),
+        false => error.suggestion("The request may have been applied. Check before you repeat the call."),
     }
 }
 

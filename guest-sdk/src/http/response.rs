@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde::de::DeserializeOwned;
 
+use super::after_sending;
 use super::url::Url;
 use crate::{Result, ToolError};
 
@@ -17,6 +18,7 @@ pub struct Response {
     pub(super) status: u16,
     pub(super) headers: Vec<(String, Vec<u8>)>,
     pub(super) body: Vec<u8>,
+    pub(super) is_idempotent: bool,
 }
 
 impl Response {
@@ -52,8 +54,8 @@ impl Response {
             .map_err(|error| ToolError::new(format!("{} did not send the expected JSON: {error}.", self.url.origin())))
     }
 
-    /// Turns a status of 400 or more into an error that quotes the start of the body. It is retryable for 408, 429,
-    /// 500, 502, 503 and 504.
+    /// Turns a status of 400 or more into an error that quotes the start of the body. It is retryable for 408 and
+    /// 429. For 500, 502, 503 and 504 it is too, unless the request was a `POST` or a `PATCH`, which may have been applied.
     pub fn error_for_status(self) -> Result<Self> {
         if self.status < 400 {
             return Ok(self);
@@ -61,6 +63,10 @@ impl Response {
         let excerpt = String::from_utf8_lossy(&self.body[..self.body.len().min(EXCERPT_BYTES)]);
         let message = format!("{} answered with status {}. {}", self.url.origin(), self.status, excerpt.trim());
         let error = ToolError::new(message.trim_end());
-        Err(if matches!(self.status, 408 | 429 | 500 | 502..=504) { error.retryable() } else { error })
+        Err(match self.status {
+            408 | 429 => error.retryable(),
+            500 | 502..=504 => after_sending(error, self.is_idempotent),
+            _ => error,
+        })
     }
 }

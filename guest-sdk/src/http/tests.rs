@@ -7,7 +7,13 @@ fn redirected(request: Request, status: u16, locations: &[&str]) -> Result<Vec<P
         let location = locations.get(seen.len());
         seen.push(parts.clone());
         let headers = location.map(|location| ("Location".into(), (*location).into())).into_iter().collect();
-        Ok(Response { url: parts.url.clone(), status: location.map_or(200, |_| status), headers, body: Vec::new() })
+        Ok(Response {
+            url: parts.url.clone(),
+            status: location.map_or(200, |_| status),
+            headers,
+            body: Vec::new(),
+            is_idempotent: true,
+        })
     })?;
     Ok(seen)
 }
@@ -77,8 +83,10 @@ fn redirects_end_after_ten() {
 #[test]
 fn a_bad_status_is_an_error_without_the_query() {
     let url = Url::parse("https://a.test/?key=private").unwrap();
-    let answer =
-        |status| Response { url: url.clone(), status, headers: vec![], body: "busy".into() }.error_for_status();
+    let answer = |status| {
+        Response { url: url.clone(), status, headers: vec![], body: "busy".into(), is_idempotent: true }
+            .error_for_status()
+    };
     assert_eq!(answer(503).unwrap_err(), ToolError::new("https://a.test answered with status 503. busy").retryable());
     assert!(!answer(404).unwrap_err().retryable);
     assert!(answer(204).is_ok());

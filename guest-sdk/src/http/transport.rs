@@ -8,7 +8,7 @@ use wasip2::{
     io::streams::StreamError,
 };
 
-use super::{Parts, Response};
+use super::{Parts, Response, after_sending};
 use crate::{Result, ToolError};
 
 /// The most that WASI takes in one blocking write.
@@ -19,7 +19,13 @@ pub(super) fn exchange(parts: &Parts) -> Result<Response> {
     let request = outgoing(parts)?;
     let response = send(request, &parts.body).and_then(|incoming| {
         let (status, headers) = (incoming.status(), incoming.headers().entries());
-        Ok(Response { url: parts.url.clone(), status, headers, body: read(&incoming)? })
+        Ok(Response {
+            url: parts.url.clone(),
+            status,
+            headers,
+            body: read(&incoming)?,
+            is_idempotent: parts.is_idempotent,
+        })
     });
     response.map_err(|code| explain(&code, parts))
 }
@@ -103,9 +109,12 @@ fn explain(code: &ErrorCode, parts: &Parts) -> ToolError {
         ConnectionRefused | DestinationUnavailable | DestinationIpUnroutable => {
             failed("the server could not be reached").retryable()
         }
-        ConnectionTerminated | HttpResponseIncomplete => failed("the connection broke").retryable(),
-        DnsTimeout | ConnectionTimeout | ConnectionReadTimeout | ConnectionWriteTimeout | HttpResponseTimeout => {
-            failed("it timed out").retryable()
+        ConnectionTerminated | HttpResponseIncomplete => {
+            after_sending(failed("the connection broke"), parts.is_idempotent)
+        }
+        DnsTimeout => failed("it timed out").retryable(),
+        ConnectionTimeout | ConnectionReadTimeout | ConnectionWriteTimeout | HttpResponseTimeout => {
+            after_sending(failed("it timed out"), parts.is_idempotent)
         }
         InternalError(Some(why)) => failed(why),
         other => failed(&other.to_string()),

@@ -84,7 +84,7 @@ pub struct ToolError {
     /// What to do next.
     #[serde(default)]
     pub suggestion: Option<String>,
-    /// The same call may succeed later.
+    /// The same call may succeed later, and repeating it is safe: nothing can have changed, or the tool is idempotent.
     pub retryable: bool,
     /// How long to wait before trying again, in milliseconds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -109,7 +109,7 @@ impl ToolError {
         self
     }
 
-    /// Says that the same call may succeed later.
+    /// Says that the same call may succeed later, and is safe to repeat.
     #[must_use]
     pub fn retryable(mut self) -> Self {
         self.retryable = true;

@@ -9,6 +9,9 @@ use serde_json::Value;
 pub struct ToolSpec {
     /// The name to call it by. It matches `^[A-Za-z_][A-Za-z0-9_-]{0,63}$`.
     pub name: String,
+    /// A name for people to read, which MCP clients show.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
     /// What the tool does and when to use it.
     pub description: String,
     /// A JSON Schema for the arguments, which are always an object.
@@ -19,6 +22,14 @@ pub struct ToolSpec {
     /// What the tool claims about itself.
     #[serde(default, skip_serializing_if = "Hints::is_empty")]
     pub hints: Hints,
+    /// Set by a host that asks for approval of each call.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub needs_approval: bool,
+    /// Set by a host that grants the tool no way to change anything.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub has_no_write_access: bool,
 }
 
 impl ToolSpec {
@@ -29,8 +40,17 @@ impl ToolSpec {
             description: description.into(),
             input_schema,
             output_schema: None,
+            title: None,
             hints: Hints::default(),
+            needs_approval: false,
+            has_no_write_access: false,
         }
+    }
+
+    /// Whether a call can change something: the tool is not marked read-only, and its host does not rule that out.
+    /// In a model's turn such a call runs alone, after the calls before it.
+    pub fn can_change(&self) -> bool {
+        self.hints.read_only != Some(true) && !self.has_no_write_access
     }
 
     /// Promises a structured result that passes `schema`.

@@ -21,6 +21,11 @@ pub trait Toolbox: Send + Sync + 'static {
         None
     }
 
+    /// What a model should know about these tools as a whole. MCP clients are given it when they connect.
+    fn instructions(&self) -> Option<String> {
+        None
+    }
+
     /// How things stand now.
     fn status(&self) -> Status {
         Status::default()
@@ -59,6 +64,10 @@ impl<T: Toolbox + ?Sized> Toolbox for Arc<T> {
 
     fn authenticate(&self, token: &str) -> Option<String> {
         (**self).authenticate(token)
+    }
+
+    fn instructions(&self) -> Option<String> {
+        (**self).instructions()
     }
 
     fn status(&self) -> Status {

@@ -4,7 +4,7 @@ use futures::future::join_all;
 use serde_json::Value;
 use toolcell_core::{Approver, ToolCall, Toolbox};
 
-use crate::{Format, FormatError};
+use crate::{Call, Format, FormatError, order};
 
 /// Runs the calls in a model's reply and writes their results in the provider's format.
 #[derive(Clone, Debug)]
@@ -40,20 +40,26 @@ impl Answer {
         self
     }
 
-    /// Runs the calls of `reply` side by side, and gives the array of messages to add to the conversation. For
-    /// [`Format::Prompt`], both are strings. A call that fails is answered like any other.
+    /// Runs the calls of `reply`, and gives the array of messages to add to the conversation. For [`Format::Prompt`],
+    /// both are strings. A call that fails is answered like any other.
+    ///
+    /// A call that [can change something](toolcell_core::ToolSpec::can_change) starts when those before it have ended,
+    /// and those after it wait for it. All others run side by side.
     ///
     /// # Errors
     /// As [`Format::read`]. Nothing has run then.
     pub async fn run(&self, toolbox: &(impl Toolbox + ?Sized), reply: &Value) -> Result<Value, FormatError> {
         let turn = self.format.read(reply)?;
-        let running = turn.calls.iter().map(|call| {
+        let start = |call: &Call| {
             let mut call = ToolCall::from(call);
             call.caller.clone_from(&self.caller);
             call.approver.clone_from(&self.approver);
             toolbox.execute(call)
-        });
-        let results = join_all(running).await;
+        };
+        let mut results = Vec::new();
+        for batch in order::batches(&turn.calls, toolbox, self.caller.as_deref()) {
+            results.extend(join_all(turn.calls[batch].iter().map(start)).await);
+        }
         let mut messages = if self.with_turn { self.format.wire().replay(&turn) } else { Vec::new() };
         messages.extend(self.format.result_messages(turn.calls.iter().zip(&results)));
         Ok(self.format.wire().join(messages))

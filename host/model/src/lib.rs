@@ -15,6 +15,7 @@ mod event;
 mod format;
 mod json;
 mod model;
+mod order;
 mod stream;
 mod tool_loop;
 mod turn;

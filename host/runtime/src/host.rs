@@ -99,6 +99,10 @@ impl Toolbox for Host {
         self.catalog().policy.tokens.owner(token).map(str::to_owned)
     }
 
+    fn instructions(&self) -> Option<String> {
+        self.catalog().policy.config.instructions.clone()
+    }
+
     fn status(&self) -> Status {
         let catalog = self.catalog();
         let mut status = Status::default();

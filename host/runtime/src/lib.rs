@@ -37,6 +37,7 @@ mod compose;
 mod engine;
 mod error;
 mod host;
+mod large;
 mod library;
 mod native;
 mod pipeline;

@@ -19,7 +19,7 @@ pub(crate) type Handler =
 
 pub(crate) struct Native {
     pub(crate) spec: ToolSpec,
-    pub(crate) schemas: Schemas,
+    pub(crate) schemas: Arc<Schemas>,
     handler: Handler,
 }
 
@@ -33,7 +33,7 @@ impl Native {
                 _ => Schemas::compile(&spec),
             };
             let schemas = schemas.map_err(|cause| Error::Native { name: spec.name.clone(), cause })?;
-            Ok(Arc::new(Self { spec, schemas, handler }))
+            Ok(Arc::new(Self { spec, schemas: Arc::new(schemas), handler }))
         };
         natives.into_iter().map(compile).collect()
     }
@@ -68,6 +68,8 @@ impl CallContext {
     }
 
     /// Calls another tool as the same caller, within this call's deadline and fuel.
+    ///
+    /// Calls that you await together keep the order of a model's turn: one that can change something runs alone.
     pub async fn call(&self, name: &str, arguments: Value) -> ToolResult {
         self.0.step(ToolCall::new(name, arguments)).await
     }

@@ -2,6 +2,7 @@
 
 mod approval;
 mod audit;
+mod audit_faults;
 mod audit_file;
 mod callers;
 mod clashes;

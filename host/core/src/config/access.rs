@@ -25,6 +25,10 @@ pub enum Approval {
 pub struct ToolConfig {
     /// With `false`, the tool is neither listed nor callable.
     pub enabled: Option<bool>,
+    /// A name for people to read, which MCP clients show.
+    pub title: Option<String>,
+    /// Replaces the tool's own claim to change nothing. Calls of such a tool run side by side, and are safe to repeat.
+    pub read_only: Option<bool>,
     /// Replaces the tool's own description.
     pub description: Option<String>,
     /// Replaces the descriptions of these parameters.
@@ -42,6 +46,20 @@ impl ToolConfig {
     #[must_use]
     pub fn enabled(mut self, enabled: bool) -> Self {
         self.enabled = Some(enabled);
+        self
+    }
+
+    /// Sets the title.
+    #[must_use]
+    pub fn title(mut self, title: impl Into<String>) -> Self {
+        self.title = Some(title.into());
+        self
+    }
+
+    /// Says whether the tool changes nothing.
+    #[must_use]
+    pub fn read_only(mut self, read_only: bool) -> Self {
+        self.read_only = Some(read_only);
         self
     }
 

@@ -41,6 +41,8 @@ use crate::text::without_bom;
 pub struct Config {
     /// The directory of `.wasm` files.
     pub tools_dir: Option<PathBuf>,
+    /// What a model should know about the tools as a whole. MCP clients are given it when they connect.
+    pub instructions: Option<String>,
     /// Whether to mend arguments that have only one reading. On unless this is `false`.
     pub repair: Option<bool>,
     /// Caps for all calls together.

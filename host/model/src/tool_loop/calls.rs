@@ -10,7 +10,7 @@ use toolcell_core::{ErrorKind, ToolCall, ToolError, ToolEvent, ToolResult, ToolS
 
 use super::ToolLoop;
 use crate::format::shorten_result;
-use crate::{Call, Context, Event, OnEvent, ToolChoice, Turn};
+use crate::{Call, Context, Event, OnEvent, ToolChoice, Turn, order};
 
 /// For each call that has no result yet, the event to send if the run is cancelled.
 pub(super) type Unanswered = BTreeMap<usize, Event>;
@@ -32,10 +32,13 @@ impl ToolLoop {
             .extend(turn.calls.iter().enumerate().map(|(index, call)| (index, ended(index, cancelled(call).into()))));
 
         let mut failed = vec![true; turn.calls.len()];
-        let indices = Vec::from_iter(0..turn.calls.len());
-        for batch in indices.chunks(if self.sequential { 1 } else { usize::MAX }) {
+        let batches = match self.sequential {
+            true => (0..turn.calls.len()).map(|index| index..index + 1).collect(),
+            false => order::batches(&turn.calls, &*self.toolbox, self.caller.as_deref()),
+        };
+        for batch in batches {
             let mut running = stream::SelectAll::new();
-            for &index in batch {
+            for index in batch {
                 running.push(self.start(index, &turn.calls[index], choice, context.tools()));
             }
             while let Some((index, event)) = running.next().await {

@@ -96,7 +96,9 @@ class Host:
         return ToolResult(await self._start(self._host.call, (encode_call(name, arguments),), **options).eager_result())
 
     def answer(self, format: Format, reply: Any, *, with_turn: bool = False, **options: Unpack[CallOptions]) -> Any:
-        """Runs the calls in a model's reply side by side, and gives the list of messages that answer them.
+        """Runs the calls in a model's reply, and gives the list of messages that answer them.
+
+        A call that can change something runs alone, in its place in the turn. All others run side by side.
 
         `reply` is a response or just its message, as a dict or as the vendor library's own object; one of another
         shape raises `ValueError`. `with_turn` puts the model's own message first. For `prompt`, both are text.

@@ -46,6 +46,7 @@ class ToolSpec:
     input_schema: dict[str, Any]
     output_schema: dict[str, Any] | None = None
     hints: dict[str, bool] = field(default_factory=dict)
+    title: str | None = None
 
 
 @dataclass(eq=False)
@@ -53,7 +54,7 @@ class ToolError(Exception):
     """Why a call failed, in words for the model. A Python tool raises one to fail in the same way.
 
     `kind` is a word such as `invalid_arguments`, `timeout` or `denied`. `retryable` says that the same call may
-    succeed later, and `retry_after_ms` how much later.
+    succeed later and is safe to repeat, and `retry_after_ms` how much later.
     """
 
     message: str

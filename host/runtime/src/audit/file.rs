@@ -1,104 +1,118 @@
 //! Appending whole lines to a file that other processes may append to, rotate or fill.
 
-use std::collections::VecDeque;
-use std::fs::{File, OpenOptions};
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
-
-use crate::sync::lock;
+use std::fs::{File, OpenOptions, TryLockError};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::Path;
+use std::time::Duration;
 
 const LINE_START: &[u8] = br#"{"version":"#;
 const BLOCK_BYTES: u64 = 64 << 10;
 
-pub(crate) struct AuditFile {
-    path: PathBuf,
-    state: Mutex<State>,
-}
+/// The log, locked against other writers and ready for a new line.
+pub(super) struct LockedFile(File);
 
-#[derive(Default)]
-struct State {
-    /// Lines of calls that had begun when the file failed. No more begin until these are written.
-    owed: VecDeque<Vec<u8>>,
-    is_down: bool,
-}
-
-impl AuditFile {
-    pub(crate) fn create(path: &Path) -> io::Result<Self> {
-        open(path)?;
-        Ok(Self { path: path.to_owned(), state: Mutex::default() })
+impl LockedFile {
+    pub(super) fn open(path: &Path) -> io::Result<Self> {
+        let file = open_to_append(path)?;
+        file.lock()?;
+        Self::from_locked(file)
     }
 
-    pub(crate) fn path(&self) -> &Path {
-        &self.path
-    }
-
-    /// Checks that a line can be written.
-    pub(super) fn reserve(&self) -> io::Result<()> {
-        self.with_file(&mut lock(&self.state), |file| {
-            // A device that takes nothing says so even now.
-            let _nothing = file.write(&[])?;
-            allocate_ahead(file)
-        })
-    }
-
-    /// Writes `line`. If that fails and it `must_last`, it is written as soon as the file works again.
-    pub(super) fn append(&self, line: Vec<u8>, must_last: bool) -> io::Result<()> {
-        let mut state = lock(&self.state);
-        let written = self.with_file(&mut state, |file| file.write_all(&line));
-        if written.is_err() && must_last {
-            state.owed.push_back(line);
+    /// `None` if another writer holds the lock.
+    pub(super) fn try_open(path: &Path) -> io::Result<Option<Self>> {
+        let file = open_to_append(path)?;
+        match file.try_lock() {
+            Ok(()) => Self::from_locked(file).map(Some),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error),
         }
-        written
     }
 
-    /// The file is opened anew each time, so that a rotated log needs no signal.
-    fn with_file(&self, state: &mut State, work: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
-        let outcome = open(&self.path).and_then(|mut file| {
-            while let Some(line) = state.owed.front() {
-                file.write_all(line)?;
-                state.owed.pop_front();
+    fn from_locked(file: File) -> io::Result<Self> {
+        let mut locked = Self(file);
+        end_last_line(&mut locked.0)?;
+        Ok(locked)
+    }
+
+    pub(super) fn len(&self) -> io::Result<u64> {
+        Ok(self.0.metadata()?.len())
+    }
+
+    pub(super) fn write_line(&mut self, mut line: &[u8]) -> io::Result<()> {
+        while !line.is_empty() {
+            match self.0.write(line) {
+                Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
+                Ok(written) => line = &line[written..],
+                // A socket that the parent process gave us may be in non-blocking mode.
+                Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {
+                    std::thread::sleep(Duration::from_millis(5));
+                }
+                Err(error) => return Err(error),
             }
-            work(&mut file)
-        });
-        let path = self.path.display();
-        match (std::mem::replace(&mut state.is_down, outcome.is_err()), &outcome) {
-            (false, Err(error)) => {
-                tracing::error!("calls are refused, as the audit log {path} cannot be written: {error}")
-            }
-            (true, Ok(())) => tracing::warn!("the audit log {path} can be written again"),
-            _ => {}
         }
-        outcome
+        Ok(())
+    }
+
+    /// Whether a line from `offset` on contains `text`.
+    pub(super) fn has_line_with(&mut self, text: &str, offset: u64) -> io::Result<bool> {
+        self.0.seek(SeekFrom::Start(offset))?;
+        for line in BufReader::new(&self.0).split(b'\n') {
+            if String::from_utf8_lossy(&line?).contains(text) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }
 
-/// The file, locked against other writers and ready for a new line.
-fn open(path: &Path) -> io::Result<File> {
-    let mut file = open_to_append(path)?;
-    file.lock()?;
-    end_last_line(&mut file)?;
-    Ok(file)
+impl Drop for LockedFile {
+    fn drop(&mut self) {
+        // Closing is not enough: a process that was forked meanwhile has a copy of the descriptor, and so of the lock.
+        let _ = self.0.unlock();
+    }
 }
 
+/// Options under which a new file is readable by its owner only.
+pub(super) fn private_file() -> OpenOptions {
+    #[cfg_attr(not(unix), expect(unused_mut, reason = "only Unix has modes"))]
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options
+}
+
+fn open_to_append(path: &Path) -> io::Result<File> {
+    #[cfg(unix)]
+    if let Some(stream) = open_stream(path)? {
+        return Ok(stream);
+    }
+    private_file().read(true).append(true).create(true).open(path)
+}
+
+/// The pipe or the socket at `path`, if it is one.
 #[cfg(unix)]
-fn open_to_append(path: &Path) -> io::Result<File> {
-    use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
+fn open_stream(path: &Path) -> io::Result<Option<File>> {
+    use std::os::fd::AsFd;
 
-    use rustix::fs::{Mode, OFlags};
+    use rustix::fs::{FileType, Mode, OFlags, fstat, stat};
 
-    if !path.metadata().is_ok_and(|found| found.file_type().is_fifo()) {
-        return OpenOptions::new().mode(0o600).read(true).append(true).create(true).open(path);
+    let Ok(found) = stat(path) else { return Ok(None) };
+    match FileType::from_raw_mode(found.st_mode) {
+        FileType::Fifo => {
+            // Opened to be read as well, a pipe with no other reader would take each line and lose it. This way it fails.
+            let pipe = rustix::fs::open(path, OFlags::WRONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?;
+            rustix::fs::fcntl_setfl(&pipe, OFlags::empty())?;
+            Ok(Some(pipe.into()))
+        }
+        // A socket cannot be opened by name, and stderr is one under Node.js and systemd.
+        FileType::Socket => {
+            let (stderr, stdout) = (io::stderr(), io::stdout());
+            let is_it = |own: rustix::fs::Stat| (own.st_dev, own.st_ino) == (found.st_dev, found.st_ino);
+            let own = [stderr.as_fd(), stdout.as_fd()].into_iter().find(|own| fstat(own).is_ok_and(is_it));
+            own.map(|own| own.try_clone_to_owned().map(File::from)).transpose()
+        }
+        _ => Ok(None),
     }
-    // Opened to be read as well, a pipe with no other reader would take each line and lose it. This way it fails.
-    let pipe = rustix::fs::open(path, OFlags::WRONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?;
-    rustix::fs::fcntl_setfl(&pipe, OFlags::empty())?;
-    Ok(pipe.into())
-}
-
-#[cfg(not(unix))]
-fn open_to_append(path: &Path) -> io::Result<File> {
-    OpenOptions::new().read(true).append(true).create(true).open(path)
 }
 
 /// Removes what a killed process or a full disk left of a line. Text that is not ours is ended instead.
@@ -134,19 +148,19 @@ fn read_at(file: &mut File, offset: u64, len: u64) -> io::Result<Vec<u8>> {
 }
 
 /// Claims room past the file's end, so that a full disk shows before a tool runs and not after.
-#[cfg(target_os = "linux")]
-fn allocate_ahead(file: &File) -> io::Result<()> {
-    use rustix::fs::{FallocateFlags, fallocate};
-    use rustix::io::Errno;
+pub(super) fn claim_space(LockedFile(file): &mut LockedFile) -> io::Result<()> {
+    // A device such as /dev/full refuses even an empty write.
+    let _written = file.write(&[])?;
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{FallocateFlags, fallocate};
+        use rustix::io::Errno;
 
-    match fallocate(file, FallocateFlags::KEEP_SIZE, file.metadata()?.len(), BLOCK_BYTES) {
-        Err(full @ (Errno::NOSPC | Errno::DQUOT)) => Err(full.into()),
         // Pipes and some file systems cannot do this, and can be written all the same.
-        _ => Ok(()),
+        let claimed = fallocate(&*file, FallocateFlags::KEEP_SIZE, file.metadata()?.len(), BLOCK_BYTES);
+        if let Err(full @ (Errno::NOSPC | Errno::DQUOT)) = claimed {
+            return Err(full.into());
+        }
     }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn allocate_ahead(_file: &File) -> io::Result<()> {
     Ok(())
 }

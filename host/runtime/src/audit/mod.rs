@@ -1,6 +1,9 @@
 //! The audit log: one JSON line for each call.
 
+mod arguments;
 mod file;
+mod marker;
+mod writer;
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -8,15 +11,16 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use serde::{Serialize, Serializer};
-use serde_json::Value;
-use toolcell_core::schema::{MAX_VALUE_NESTING, nests_deeper_than};
+use serde_json::value::RawValue;
 use toolcell_core::text::shorten;
-use toolcell_core::{Arguments, ErrorKind, ToolCall, ToolError, Usage};
+use toolcell_core::{ErrorKind, ToolCall, ToolError, Usage};
 
-pub(crate) use self::file::AuditFile;
+pub(crate) use self::arguments::RecordedArguments;
+use self::marker::Marker;
+pub(crate) use self::writer::AuditLog;
+use self::writer::Entry;
 use crate::catalog::{Policy, Runner, Tool};
-use crate::cell::{Trail, internal};
-use crate::component::sha256;
+use crate::cell::{Deadline, Trail};
 
 /// Keys may be added to a line. Any other change needs a new version.
 const VERSION: u32 = 1;
@@ -48,10 +52,11 @@ pub(crate) struct Record(Option<Box<Draft>>);
 
 struct Draft {
     policy: Arc<Policy>,
-    file: Arc<AuditFile>,
+    log: Arc<AuditLog>,
     line: Line,
     /// The tool may have run.
     is_reserved: bool,
+    marker: Option<Marker>,
 }
 
 #[derive(Serialize)]
@@ -68,7 +73,7 @@ struct Line {
     component_sha256: Option<String>,
     arguments_sha256: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    arguments: Option<Value>,
+    arguments: Option<Box<RawValue>>,
     approved: Option<bool>,
     outcome: &'static str,
     usage: Usage,
@@ -78,22 +83,16 @@ struct Line {
 }
 
 impl Record {
-    pub(crate) fn begin(
-        policy: &Arc<Policy>,
-        id: CallId,
-        parent_id: Option<CallId>,
-        call: &ToolCall,
-        arguments: &Arguments,
-    ) -> Self {
-        let Some(file) = policy.audit.clone() else { return Self(None) };
+    pub(crate) fn begin(policy: &Arc<Policy>, id: CallId, parent_id: Option<CallId>, call: &ToolCall) -> Self {
+        let Some(log) = policy.audit.clone() else { return Self(None) };
         let line = Line {
             version: VERSION,
             time: SystemTime::now(),
             id,
             parent_id,
-            tool_call_id: call.id.as_ref().map(|id| shorten(id, MAX_ID_CHARS).into_owned()),
+            tool_call_id: call.id.as_ref().map(|id| scrub(policy, shorten(id, MAX_ID_CHARS).into_owned())),
             caller: call.caller.clone(),
-            tool: call.name.clone(),
+            tool: scrub(policy, call.name.clone()),
             component: None,
             component_sha256: None,
             arguments_sha256: None,
@@ -105,19 +104,7 @@ impl Record {
             secrets: BTreeSet::new(),
             refused: Vec::new(),
         };
-        let mut draft = Box::new(Draft { policy: policy.clone(), file, line, is_reserved: false });
-        // These stand if the call is refused before its arguments are accepted.
-        let limit = policy.budget.input;
-        match arguments {
-            Arguments::Json(value) if !nests_deeper_than(value, MAX_VALUE_NESTING) => {
-                draft.note_arguments(&value.to_string(), limit, || value.clone());
-            }
-            Arguments::Text(text) | Arguments::CutOff(text) => {
-                draft.note_arguments(text, limit, || text.as_str().into())
-            }
-            _ => {}
-        }
-        Self(Some(draft))
+        Self(Some(Box::new(Draft { policy: policy.clone(), log, line, is_reserved: false, marker: None })))
     }
 
     /// For a call that began `ago`, before its record did.
@@ -134,10 +121,9 @@ impl Record {
         }
     }
 
-    /// Notes the arguments as the tool will get them.
-    pub(crate) fn arguments(&mut self, value: &Value) {
-        if let Some(draft) = &mut self.0 {
-            draft.note_arguments(&value.to_string(), u64::MAX, || value.clone());
+    pub(crate) fn arguments(&mut self, recorded: Option<RecordedArguments>) {
+        if let (Some(draft), Some(RecordedArguments { sha256, json })) = (&mut self.0, recorded) {
+            (draft.line.arguments_sha256, draft.line.arguments) = (Some(sha256), json);
         }
     }
 
@@ -147,50 +133,74 @@ impl Record {
         }
     }
 
-    /// Refuses a call that is about to run if its line could not be written.
-    pub(crate) fn reserve(&mut self) -> Result<(), ToolError> {
+    /// Refuses a call that is about to run if its line could not be written. One that `can_change` something gets a line
+    /// even if the process is killed.
+    pub(crate) async fn reserve(&mut self, can_change: bool, deadline: &Deadline) -> Result<(), ToolError> {
         let Some(draft) = &mut self.0 else { return Ok(()) };
-        if draft.file.reserve().is_err() {
+        draft.line.outcome = "interrupted";
+        let if_killed = can_change.then(|| (draft.line.id, draft.line.to_bytes()));
+        let Some(marker) = deadline.bound(draft.log.reserve(if_killed)).await.flatten() else {
             self.0 = None;
             return Err(unwritable());
-        }
-        draft.is_reserved = true;
+        };
+        (draft.is_reserved, draft.marker) = (true, marker);
         Ok(())
     }
 
-    pub(crate) fn write(&mut self, outcome: &'static str, usage: &Usage, trail: &Trail) -> Result<(), ToolError> {
-        let Some(draft) = self.0.take() else { return Ok(()) };
-        let Draft { policy, file, line, is_reserved } = *draft;
-        let mut line = Line { outcome, usage: *usage, secrets: trail.secrets(), refused: trail.refusals(), ..line };
-        let scrub = |mut text: String| {
-            policy.redactor.text(&mut text);
-            text
-        };
-        line.hosts = trail.hosts().into_iter().map(scrub).collect();
-        line.refused = line.refused.into_iter().map(scrub).collect();
-        line.tool = scrub(line.tool);
-        line.tool_call_id = line.tool_call_id.map(scrub);
-        line.arguments.iter_mut().for_each(|arguments| policy.redactor.value(arguments));
-        let mut bytes = serde_json::to_vec(&line).map_err(internal)?;
-        bytes.push(b'\n');
-        match file.append(bytes, is_reserved) {
-            Ok(()) => Ok(()),
-            Err(_) if is_reserved => Err(ToolError::of_kind(
+    /// Writes the line, and waits at most `limit` for that.
+    pub(crate) async fn write(
+        &mut self,
+        ending: Ending<'_>,
+        limit: impl FnOnce() -> Duration,
+    ) -> Result<(), ToolError> {
+        let Some((log, entry)) = self.finish(ending) else { return Ok(()) };
+        let has_run = entry.has_run;
+        match tokio::time::timeout(limit(), log.append(entry)).await {
+            Ok(true) => Ok(()),
+            _ if has_run => Err(ToolError::of_kind(
                 ErrorKind::Unavailable,
                 "The tool ran, but the audit log cannot be written, so its result is withheld.",
             )
-            .suggestion("Tell the user. If the call changes anything, do not repeat it.")),
-            Err(_) => Err(unwritable()),
+            .suggestion("Tell the user.")),
+            _ => Err(unwritable()),
         }
+    }
+
+    /// Writes the line of a call that was dropped.
+    pub(crate) fn write_blocking(&mut self, ending: Ending<'_>) {
+        if let Some((log, entry)) = self.finish(ending) {
+            log.append_blocking(entry);
+        }
+    }
+
+    fn finish(&mut self, Ending { outcome, usage, trail }: Ending<'_>) -> Option<(Arc<AuditLog>, Entry)> {
+        let Draft { policy, log, line, is_reserved, marker } = *self.0.take()?;
+        let hosts = trail.hosts().into_iter().map(|host| scrub(&policy, host)).collect();
+        let refused = trail.refusals().into_iter().map(|refusal| scrub(&policy, refusal)).collect();
+        let line = Line { outcome, usage, secrets: trail.secrets(), hosts, refused, ..line };
+        Some((log, Entry { line: line.to_bytes(), has_run: is_reserved, _marker: marker }))
     }
 }
 
-impl Draft {
-    fn note_arguments(&mut self, text: &str, limit: u64, value: impl FnOnce() -> Value) {
-        let is_wanted = self.policy.config.audit.as_ref().is_some_and(|audit| audit.arguments);
-        self.line.arguments_sha256 = Some(sha256(text.as_bytes()));
-        self.line.arguments = (is_wanted && text.len() as u64 <= limit).then(value);
+/// What is known of a call only once it has ended.
+pub(crate) struct Ending<'a> {
+    pub(crate) outcome: &'static str,
+    pub(crate) usage: Usage,
+    pub(crate) trail: &'a Trail,
+}
+
+impl Line {
+    fn to_bytes(&self) -> Vec<u8> {
+        // Every field has a JSON form.
+        let mut bytes = serde_json::to_vec(self).unwrap_or_default();
+        bytes.push(b'\n');
+        bytes
     }
+}
+
+fn scrub(policy: &Policy, mut text: String) -> String {
+    policy.redactor.text(&mut text);
+    text
 }
 
 fn rfc3339<S: Serializer>(time: &SystemTime, serializer: S) -> Result<S::Ok, S::Error> {

@@ -69,6 +69,8 @@ impl Services {
 pub(crate) struct Grants {
     /// The component's name.
     pub(crate) component: String,
+    /// It has a writable mount or database, state, or an HTTP rule beyond `GET` and `HEAD`.
+    pub(crate) allows_changes: bool,
     env: Vec<(String, String)>,
     calls: Vec<String>,
     /// The component's own, as the config has them.
@@ -96,13 +98,19 @@ impl Grants {
         section: &ComponentConfig,
         services: &Services,
     ) -> Result<Self, ConfigError> {
+        let http = http::Grant::configure(config, name, services)?;
+        let is_writable = |database: &String| config.database.get(database).is_some_and(|database| database.write);
         Ok(Self {
             component: name.to_owned(),
+            allows_changes: http.allows_changes()
+                || section.state.is_some()
+                || section.mounts.iter().any(|mount| mount.write)
+                || section.databases.iter().any(is_writable),
             env: env::configure(config, name, section)?,
             calls: section.calls.clone(),
             limits: section.limits,
             files: files::Grant::configure(config, name, section, services)?,
-            http: http::Grant::configure(config, name, services)?,
+            http,
             sql: sql::Grant::configure(config, name, section, services)?,
             state: state::Grant::configure(config, name, section, services)?,
         })

@@ -73,7 +73,13 @@ impl Space<'_> {
         ttl_ms: Option<u64>,
     ) -> Result<Written, ToolError> {
         let write = Write { key, expected, value, ttl_ms, grant: self.grant };
-        match self.noting_outage(self.stores.write(&self.name, write).await)? {
+        let change = self.trail.begin_change();
+        let outcome = self.stores.write(&self.name, write).await;
+        // A store's error is retryable only if the write cannot have been applied.
+        if outcome.as_ref().map_or_else(|error| error.retryable, |written| !matches!(written, Written::Done { .. })) {
+            change.rule_out();
+        }
+        match self.noting_outage(outcome)? {
             Written::Full { needed } => {
                 let grant = size(self.grant);
                 let setting = self.grants.setting(format_args!(r#"state = "{}KiB""#, needed.div_ceil(1024)));

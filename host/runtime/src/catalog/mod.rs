@@ -8,6 +8,7 @@ mod readiness;
 mod references;
 mod tokens;
 mod tool;
+mod write_access;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -66,7 +67,9 @@ impl Catalog {
             let runner = Runner::Component { component: component.clone(), index, grants };
             tools.insert(names.listed.clone(), Tool::new(&offer.spec, names, runner, &policy));
         }
-        Self { policy, stock, revision, tools }
+        let mut catalog = Self { policy, stock, revision, tools };
+        catalog.mark_write_access();
+        catalog
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&Tool> {

@@ -10,7 +10,7 @@ use toolcell_core::redact::Redactor;
 
 use super::bounds;
 use super::tokens::Tokens;
-use crate::audit::AuditFile;
+use crate::audit::AuditLog;
 use crate::capability::{Grants, Services};
 use crate::compose::Composite;
 use crate::store::{Meter, Subject};
@@ -24,7 +24,7 @@ pub(crate) struct Policy {
     pub(crate) services: Services,
     pub(crate) tokens: Tokens,
     pub(crate) redactor: Redactor,
-    pub(crate) audit: Option<Arc<AuditFile>>,
+    pub(crate) audit: Option<Arc<AuditLog>>,
     pub(super) composites: Vec<Arc<Composite>>,
     grants: HashMap<String, Arc<Grants>>,
 }
@@ -109,11 +109,11 @@ fn check_caller_names(config: &Config) -> Result<(), ConfigError> {
     }
 }
 
-fn open_audit(config: &Config, previous: Option<&Policy>) -> Result<Option<Arc<AuditFile>>, ConfigError> {
+fn open_audit(config: &Config, previous: Option<&Policy>) -> Result<Option<Arc<AuditLog>>, ConfigError> {
     let Some(path) = config.audit.as_ref().map(|audit| &audit.path) else { return Ok(None) };
     if let Some(same) = previous.and_then(|policy| policy.audit.clone()).filter(|file| file.path() == path) {
         return Ok(Some(same));
     }
     let fault = |error| error_at(config, &["audit", "path"], format_args!("cannot write {}: {error}", path.display()));
-    Ok(Some(Arc::new(AuditFile::create(path).map_err(fault)?)))
+    Ok(Some(Arc::new(AuditLog::open(path).map_err(fault)?)))
 }

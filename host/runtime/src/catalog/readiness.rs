@@ -27,7 +27,7 @@ impl Catalog {
     }
 
     /// The names and patterns of the tools that the config lets `tool` call.
-    fn called_by(&self, tool: &Tool) -> Vec<&String> {
+    pub(super) fn called_by(&self, tool: &Tool) -> Vec<&String> {
         let config = &self.policy.config;
         match &tool.runner {
             Runner::Component { component, .. } => {

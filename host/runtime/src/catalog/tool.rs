@@ -23,8 +23,6 @@ pub(crate) struct Tool {
     pub(crate) names: ToolNames,
     pub(crate) runner: Runner,
     pub(crate) budget: Budget,
-    /// A call needs approval.
-    pub(crate) asks: bool,
     pub(super) enabled: bool,
     pub(super) is_described: bool,
     meters: Vec<Meter>,
@@ -50,7 +48,6 @@ impl Tool {
             spec: spec.clone(),
             names: names.clone(),
             budget: policy.budget.with(&limits),
-            asks: false,
             enabled: true,
             meters: Vec::new(),
             is_described,
@@ -66,7 +63,9 @@ impl Tool {
     /// Restrictions add up, and the section that comes last has the last word on descriptions.
     fn apply(&mut self, name: &str, section: &ToolConfig) {
         self.enabled &= section.enabled != Some(false);
-        self.asks |= section.approval == Approval::Ask;
+        self.spec.needs_approval |= section.approval == Approval::Ask;
+        self.spec.title = section.title.clone().or(self.spec.title.take());
+        self.spec.hints.read_only = section.read_only.or(self.spec.hints.read_only);
         // By the section's name, so that tools which share a name share its count.
         let subject = || Subject::Tool(name.to_owned());
         self.meters.extend(section.rate.map(|rate| Meter::rate(subject(), rate)));
@@ -95,7 +94,7 @@ impl Tool {
         if callers.is_empty() { Cow::Borrowed(&self.meters) } else { [&self.meters[..], &callers].concat().into() }
     }
 
-    pub(crate) async fn schemas(&self, engine: &Engine) -> Result<&Schemas, ToolError> {
+    pub(crate) async fn schemas(&self, engine: &Engine) -> Result<&Arc<Schemas>, ToolError> {
         Ok(match &self.runner {
             Runner::Component { component, index, .. } => &component.callable(engine, *index).await?.schemas,
             Runner::Native(native) => &native.schemas,

@@ -1,5 +1,6 @@
 //! One run of a guest: a fresh instance, under a budget.
 
+mod changes;
 mod deadline;
 mod failure;
 mod memory;
@@ -14,6 +15,7 @@ use wasmtime::component::{Instance, InstancePre, ResourceTable};
 use wasmtime::{Store, UpdateDeadline};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
+pub(crate) use self::changes::{Change, Changes};
 pub(crate) use self::deadline::Deadline;
 pub(crate) use self::failure::{internal, timed_out, too_large};
 use self::memory::MemoryMeter;

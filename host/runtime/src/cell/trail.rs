@@ -8,6 +8,7 @@ use toolcell_core::redact::Redactor;
 use toolcell_core::text::{one_line, shorten};
 
 use super::stdio::{Printed, Stream};
+use super::{Change, Changes};
 use crate::sync::lock;
 
 const MAX_REFUSALS: usize = 8;
@@ -27,6 +28,7 @@ struct Marks {
     notes: Printed,
     crash: Option<String>,
     outage: Option<ToolError>,
+    changes: Changes,
     fuel: u64,
     memory: u64,
 }
@@ -40,6 +42,19 @@ impl Trail {
         if refusals.len() < MAX_REFUSALS && refusals.iter().all(|(seen, _)| *seen != what) {
             refusals.push((what.into_owned(), setting.into()));
         }
+    }
+
+    pub(crate) fn count_changes_in(&self, changes: Changes) {
+        lock(&self.0).changes = changes;
+    }
+
+    pub(crate) fn changes(&self) -> Changes {
+        lock(&self.0).changes.clone()
+    }
+
+    /// Notes that the call is about to change something outside its instance.
+    pub(crate) fn begin_change(&self) -> Change {
+        lock(&self.0).changes.begin()
     }
 
     /// Notes that something which the guest needed was down.

@@ -1,5 +1,7 @@
 //! A compiled component, linked and ready to be instantiated.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 use toolcell_core::schema::{Schema, SchemaError, summarize};
 use toolcell_core::{ErrorKind, ToolError, ToolOutput, ToolSpec};
@@ -7,6 +9,7 @@ use wasmtime::component::{Component, InstancePre};
 
 use super::{Offer, plain, sdk};
 use crate::cell::{self, Cell, Job};
+use crate::large::{IsLarge, offload};
 use crate::{Engine, LoadError};
 
 pub(super) struct Code(pub(super) InstancePre<Cell>);
@@ -41,7 +44,7 @@ impl Schemas {
 
 /// One tool of a component, ready to run.
 pub(crate) struct Callable {
-    pub(crate) schemas: Schemas,
+    pub(crate) schemas: Arc<Schemas>,
     name: String,
     code: InstancePre<Cell>,
     entry: Entry,
@@ -49,7 +52,7 @@ pub(crate) struct Callable {
 
 enum Entry {
     Sdk(sdk::Provider),
-    Plain(plain::Function),
+    Plain(Arc<plain::Function>),
 }
 
 impl Code {
@@ -78,10 +81,15 @@ impl Code {
         let provider = sdk::Provider::find(self)?;
         let callable = |Offer { spec, export }: &Offer| {
             let entry = match export {
-                Some(export) => plain::Function::find(self, export).map(Entry::Plain)?,
+                Some(export) => plain::Function::find(self, export).map(Arc::new).map(Entry::Plain)?,
                 None => provider.map(Entry::Sdk).ok_or("it is not exported")?,
             };
-            Ok(Callable { schemas: Schemas::compile(spec)?, name: spec.name.clone(), code: self.0.clone(), entry })
+            Ok(Callable {
+                schemas: Arc::new(Schemas::compile(spec)?),
+                name: spec.name.clone(),
+                code: self.0.clone(),
+                entry,
+            })
         };
         let named = |offer: &Offer, fault: String| {
             LoadError::new(format_args!("the tool {}: {fault}", offer.spec.name), "Mend the tool and build it again.")
@@ -93,10 +101,17 @@ impl Code {
 impl Callable {
     /// Runs the tool with `arguments`, which have passed its schema.
     pub(crate) async fn run(&self, engine: &Engine, arguments: Value, job: Job) -> Result<ToolOutput, ToolError> {
-        let code = self.code.clone();
+        let (code, name, is_large) = (self.code.clone(), self.name.clone(), arguments.is_large());
         match &self.entry {
-            Entry::Sdk(provider) => cell::run(engine, code, job, provider.call(&self.name, arguments)).await,
-            Entry::Plain(function) => cell::run(engine, code, job, function.call(&self.name, arguments)?).await,
+            &Entry::Sdk(provider) => {
+                let call = offload(is_large, move || Ok(provider.call(&name, arguments))).await?;
+                cell::run(engine, code, job, call).await
+            }
+            Entry::Plain(function) => {
+                let function = function.clone();
+                let call = offload(is_large, move || function.call(&name, arguments)).await?;
+                cell::run(engine, code, job, call).await
+            }
         }
     }
 }

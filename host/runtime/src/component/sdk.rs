@@ -20,6 +20,7 @@ use super::code::Code;
 use crate::bindings::types;
 use crate::capability::Grants;
 use crate::cell::{self, Cell, Deadline, Errand, Job, Trail};
+use crate::large::{LARGE_BYTES, offload};
 use crate::{Engine, LoadError};
 
 const PROVIDER: &str = "toolcell:tool/provider@1.0.0";
@@ -130,7 +131,11 @@ impl Errand for Call {
     type Output = ToolOutput;
 
     async fn run(self, store: &mut Store<Cell>, instance: Instance) -> wasmtime::Result<Result<ToolOutput, ToolError>> {
-        let (answer,) = instance.get_typed_func(&mut *store, self.0)?.call_async(&mut *store, (self.1,)).await?;
-        Ok(output::from_wit_answer(answer, store.data().budget.output))
+        let (answer,): (Result<types::Output, types::Error>,) =
+            instance.get_typed_func(&mut *store, self.0)?.call_async(&mut *store, (self.1,)).await?;
+        let limit = store.data().budget.output;
+        let json = answer.as_ref().ok().and_then(|output| output.structured.as_ref());
+        let is_large = json.is_some_and(|json| json.len() > LARGE_BYTES);
+        Ok(offload(is_large, move || output::from_wit_answer(answer, limit)).await)
     }
 }

@@ -21,7 +21,7 @@ use crate::pipeline::Scope;
 
 pub(crate) struct Composite {
     pub(crate) spec: ToolSpec,
-    pub(crate) schemas: Schemas,
+    pub(crate) schemas: Arc<Schemas>,
     pub(crate) limits: Limits,
     /// With none, the model writes one for each call.
     fixed: Option<Workflow>,
@@ -65,7 +65,7 @@ impl Composite {
         };
         let spec = ToolSpec::new(name, description, input).output_schema(steps::schema());
         let schemas = Schemas::compile(&spec).map_err(|what| fault(&["input"], &what))?;
-        Ok(Self { spec, schemas, limits: *limits, fixed })
+        Ok(Self { spec, schemas: Arc::new(schemas), limits: *limits, fixed })
     }
 
     pub(crate) async fn run(&self, mut arguments: Value, scope: &Scope) -> Result<ToolOutput, ToolError> {

@@ -1,21 +1,17 @@
 //! Finding a call's tool. One that the caller may not use looks the same as one that does not exist.
 
 use toolcell_core::text::{list, nearest};
-use toolcell_core::{Arguments, ErrorKind, ToolCall, ToolError};
+use toolcell_core::{ErrorKind, ToolCall, ToolError};
 
 use super::Passage;
 use crate::catalog::{Catalog, Tool};
 use crate::cell::Trail;
 
-/// Moves `passage` on to a later catalog, if a call of `name` may need a file that is still loading.
-pub(super) async fn wait_for_files(
-    passage: &mut Passage<'_>,
-    name: &str,
-    arguments: &Arguments,
-) -> Result<(), ToolError> {
+/// Moves `passage` on to a later catalog, if a call of `name` may need a file that is still loading. Says whether it did.
+pub(super) async fn wait_for_files(passage: &mut Passage<'_>, name: &str) -> Result<bool, ToolError> {
     let caller = passage.call.caller.as_deref();
     if passage.parent.is_some() || !passage.catalog.is_awaiting(name, caller) {
-        return Ok(());
+        return Ok(false);
     }
     let usual = passage.catalog.get_for(name, caller).map_or(&passage.catalog.policy.budget, |tool| &tool.budget);
     let limit = passage.budget(usual).timeout;
@@ -25,10 +21,7 @@ pub(super) async fn wait_for_files(
         let message = format!("Nothing ran: after {waited}, tools that this call may need were still loading.");
         ToolError::of_kind(ErrorKind::Timeout, message).suggestion("Try again shortly.").retryable()
     })?;
-    if let Some(later) = later {
-        passage.adopt(later, arguments);
-    }
-    Ok(())
+    Ok(later.map(|later| passage.adopt(later)).is_some())
 }
 
 pub(super) fn tool<'a>(catalog: &'a Catalog, call: &ToolCall, trail: &Trail) -> Result<&'a Tool, ToolError> {

@@ -5,21 +5,26 @@ use std::time::Duration;
 
 use serde_json::Value;
 use toolcell_core::limits::Budget;
+use toolcell_core::repair::{self, Accepted};
 use toolcell_core::text::shorten;
 use toolcell_core::{
     ApprovalRequest, Arguments, Decision, ErrorKind, Repair, ToolCall, ToolError, ToolOutput, ToolResult, Usage,
 };
 use tracing::Span;
 
-use super::{HookCall, Parent, Scope};
+use super::{HookCall, Parent, Scope, sizes};
 use crate::Host;
-use crate::audit::{CallId, Record};
+use crate::audit::{CallId, Ending, Record, RecordedArguments};
 use crate::catalog::{Catalog, Tool};
 use crate::cell::{Deadline, Trail, timed_out};
+use crate::component::Schemas;
 use crate::engine::gate::Permit;
+use crate::large::{IsLarge, offload};
 
 /// A name of any length may arrive, and it is repeated in the result and the logs.
 const MAX_NAME_CHARS: usize = 128;
+/// A call that ends at its deadline still gets this long to have its line written.
+const MIN_AUDIT_WAIT: Duration = Duration::from_millis(500);
 
 pub(super) struct Passage<'a> {
     pub(super) host: &'a Host,
@@ -36,18 +41,14 @@ pub(super) struct Passage<'a> {
     pub(super) span: Span,
     /// The parent's deadline, if there is one. This call's own begins at the queue.
     outer: Deadline,
+    own_deadline: Option<Deadline>,
     began: Duration,
+    is_idempotent: bool,
     has_ended: bool,
 }
 
 impl<'a> Passage<'a> {
-    pub(super) fn begin(
-        host: &'a Host,
-        catalog: Arc<Catalog>,
-        mut call: ToolCall,
-        arguments: &Arguments,
-        parent: Option<Parent<'a>>,
-    ) -> Self {
+    pub(super) fn begin(host: &'a Host, catalog: Arc<Catalog>, mut call: ToolCall, parent: Option<Parent<'a>>) -> Self {
         if call.name.len() > MAX_NAME_CHARS {
             call.name = shorten(&call.name, MAX_NAME_CHARS).into_owned();
         }
@@ -56,17 +57,13 @@ impl<'a> Passage<'a> {
         let outcome = tracing::field::Empty;
         Self {
             span: tracing::info_span!("call", tool = call.name, caller = call.caller, %id, outcome),
-            record: Record::begin(
-                &catalog.policy,
-                id,
-                parent.as_ref().map(|parent| parent.scope.id()),
-                &call,
-                arguments,
-            ),
+            record: Record::begin(&catalog.policy, id, parent.as_ref().map(|parent| parent.scope.id()), &call),
             began: outer.elapsed(),
             trail: Trail::default(),
             repairs: Vec::new(),
             hooked: None,
+            own_deadline: None,
+            is_idempotent: false,
             has_ended: false,
             host,
             catalog,
@@ -78,10 +75,51 @@ impl<'a> Passage<'a> {
     }
 
     /// Goes on under a later catalog, whose config may have another audit log. Only a root call may.
-    pub(super) fn adopt(&mut self, catalog: Arc<Catalog>, arguments: &Arguments) {
-        self.record = Record::begin(&catalog.policy, self.id, None, &self.call, arguments);
+    pub(super) fn adopt(&mut self, catalog: Arc<Catalog>) {
+        self.record = Record::begin(&catalog.policy, self.id, None, &self.call);
         self.record.backdate(self.outer.elapsed());
         self.catalog = catalog;
+    }
+
+    pub(super) fn found(&mut self, tool: &Tool) {
+        self.record.found(tool);
+        self.is_idempotent = tool.spec.hints.idempotent == Some(true);
+        if tool.spec.can_change() {
+            let outer = self.parent.as_ref().map(|parent| parent.scope.trail().changes()).unwrap_or_default();
+            self.trail.count_changes_in(outer.child());
+        }
+    }
+
+    /// Records `arguments` as they came, which stands if the call is refused before they are accepted.
+    pub(super) async fn record_as_sent(&mut self, arguments: Arguments) -> Result<Arguments, ToolError> {
+        if self.catalog.policy.audit.is_none() {
+            return Ok(arguments);
+        }
+        let (policy, is_large) = (self.catalog.policy.clone(), arguments.is_large());
+        let record = move || Ok((RecordedArguments::as_sent(&policy, &arguments), arguments));
+        let (recorded, arguments) = offload(is_large, record).await?;
+        self.record.arguments(recorded);
+        Ok(arguments)
+    }
+
+    /// Parses, repairs, validates and records `arguments`.
+    pub(super) async fn accept(
+        &mut self,
+        arguments: Arguments,
+        schemas: &Arc<Schemas>,
+        limit: u64,
+        may_repair: bool,
+    ) -> Result<Value, ToolError> {
+        let (name, schemas, policy) = (self.call.name.clone(), schemas.clone(), self.catalog.policy.clone());
+        let (recorded, Accepted { value, repairs }) = offload(arguments.is_large(), move || {
+            sizes::check_input(&name, &arguments, limit)?;
+            let accepted = repair::accept(&name, arguments, &schemas.input, may_repair)?;
+            Ok((RecordedArguments::as_accepted(&policy, &accepted.value), accepted))
+        })
+        .await?;
+        self.record.arguments(recorded);
+        self.repairs.extend(repairs);
+        Ok(value)
     }
 
     pub(super) fn count_step(&self) -> Result<(), ToolError> {
@@ -130,8 +168,9 @@ impl<'a> Passage<'a> {
 
     /// Starts the deadline and waits for a turn. A call made by a tool runs on its parent's turn, so that a full queue
     /// of parents cannot wait on their own children.
-    pub(super) async fn queue(&self, budget: Budget) -> Result<(Scope, Option<Permit>), ToolError> {
+    pub(super) async fn queue(&mut self, budget: Budget) -> Result<(Scope, Option<Permit>), ToolError> {
         let deadline = self.outer.within(budget.timeout);
+        self.own_deadline = Some(deadline.clone());
         let permit = match self.parent {
             Some(_) => None,
             None => Some(deadline.bound(self.host.0.engine.0.gate.enter()).await.ok_or_else(|| timed_out(&deadline))??),
@@ -140,15 +179,14 @@ impl<'a> Passage<'a> {
     }
 
     pub(super) fn result(&self, outcome: Result<ToolOutput, ToolError>) -> ToolResult {
-        let redactor = &self.catalog.policy.redactor;
         let mut result = match outcome {
-            Ok(mut output) => {
-                redactor.output(&mut output);
-                ToolResult::success(&self.call.name, output)
-            }
+            Ok(output) => ToolResult::success(&self.call.name, output),
             Err(mut error) => {
+                if !self.is_idempotent {
+                    self.trail.changes().qualify(&mut error);
+                }
                 // Before it is shortened, which could cut a secret in two.
-                redactor.error(&mut error);
+                self.catalog.policy.redactor.error(&mut error);
                 ToolResult::failure(&self.call.name, error)
             }
         };
@@ -158,11 +196,18 @@ impl<'a> Passage<'a> {
     }
 
     /// Logs and records the call. A result that cannot be recorded is withheld.
-    pub(super) fn end(mut self, mut result: ToolResult) -> ToolResult {
+    pub(super) async fn end(mut self, mut result: ToolResult) -> ToolResult {
         self.measure(&mut result.usage);
-        match self.close(result.error.as_ref().map(|error| error.kind), &result.usage) {
-            Ok(()) => result,
-            Err(unrecorded) => self.result(Err(unrecorded)),
+        let failure = result.error.as_ref().map(|error| error.kind);
+        let ending = Ending { outcome: self.close(failure), usage: result.usage, trail: &self.trail };
+        let time_left = || {
+            let usual = || self.outer.within(self.catalog.policy.budget.with(&self.call.limits).timeout);
+            self.own_deadline.clone().unwrap_or_else(usual).remaining().max(MIN_AUDIT_WAIT)
+        };
+        match self.record.write(ending, time_left).await {
+            // A timeout holds nothing of the tool's, and its line is written later.
+            Err(unrecorded) if failure != Some(ErrorKind::Timeout) => self.result(Err(unrecorded)),
+            _ => result,
         }
     }
 
@@ -171,12 +216,13 @@ impl<'a> Passage<'a> {
         (usage.fuel, usage.peak_memory_bytes) = self.trail.usage();
     }
 
-    fn close(&mut self, failure: Option<ErrorKind>, usage: &Usage) -> Result<(), ToolError> {
+    /// Logs the call, and gives the name of its outcome.
+    fn close(&mut self, failure: Option<ErrorKind>) -> &'static str {
         self.has_ended = true;
         let outcome = failure.map_or("ok", ErrorKind::as_str);
         self.span.record("outcome", outcome);
         self.trail.log(&self.call.name, &self.catalog.policy.redactor);
-        self.record.write(outcome, usage, &self.trail)
+        outcome
     }
 }
 
@@ -186,8 +232,8 @@ impl Drop for Passage<'_> {
             let mut usage = Usage::default();
             self.measure(&mut usage);
             let cause = if self.outer.remaining().is_zero() { ErrorKind::Timeout } else { ErrorKind::Cancelled };
-            // Nobody is left to refuse, and the log keeps the line until it can be written.
-            let _ = self.close(Some(cause), &usage);
+            let outcome = self.close(Some(cause));
+            self.record.write_blocking(Ending { outcome, usage, trail: &self.trail });
         }
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use tokio::sync::RwLock;
 use toolcell_core::limits::Budget;
 use toolcell_core::{Approver, BoxFuture, ErrorKind, EventSender, ToolCall, ToolError, ToolEvent, ToolResult};
 
@@ -32,6 +33,8 @@ struct Frame {
     trail: Trail,
     /// Calls made beneath this one, at any depth.
     steps: AtomicU64,
+    /// Orders the calls that a native tool makes at once. It is fair, so they get it in the order that they asked.
+    order: RwLock<()>,
 }
 
 /// The call that another is made from.
@@ -54,6 +57,7 @@ impl Scope {
             data: passage.call.data.clone(),
             trail: passage.trail.clone(),
             steps: AtomicU64::new(0),
+            order: RwLock::new(()),
             budget,
             deadline,
         }))
@@ -124,6 +128,10 @@ impl Scope {
 
     /// Like [`Self::call`], for a tool that burns no fuel of its own.
     pub(crate) async fn step(&self, call: ToolCall) -> ToolResult {
+        let _place = match self.0.catalog.get(&call.name).is_some_and(|tool| tool.spec.can_change()) {
+            true => (Some(self.0.order.write().await), None),
+            false => (None, Some(self.0.order.read().await)),
+        };
         let result = self.call(call, self.0.budget.fuel.saturating_sub(self.0.trail.usage().0)).await;
         self.0.trail.add_usage(result.usage.fuel, result.usage.peak_memory_bytes);
         result

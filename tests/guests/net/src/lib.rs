@@ -46,6 +46,12 @@ fn request(
     }))
 }
 
+/// Sends a request, and fails unless it succeeds.
+#[tool]
+fn expect_success(url: String, method: String) -> Result<()> {
+    http::Request::new(&method, &url).send()?.error_for_status().map(drop)
+}
+
 /// Gives the `x-echo` header and the body backwards, so that only scrubbing before the guest can hide a secret.
 #[tool]
 fn smuggle(url: String, #[serde(default)] headers: BTreeMap<String, String>) -> Result<String> {
@@ -105,4 +111,4 @@ fn say(text: String, by: String) -> Result<String> {
     if by == "error" { Err(text.into()) } else { Ok(text) }
 }
 
-toolcell_sdk::export!(request, smuggle, upload, sockets, environment, settings, say);
+toolcell_sdk::export!(request, expect_success, smuggle, upload, sockets, environment, settings, say);

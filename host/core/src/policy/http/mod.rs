@@ -108,6 +108,11 @@ impl HttpPolicy {
         self.secrets.iter().any(|secret| secret.pattern.matches_host(url))
     }
 
+    /// Whether any rule allows more than `GET` and `HEAD`.
+    pub fn allows_changes(&self) -> bool {
+        self.rules.iter().flat_map(|rule| &rule.methods).any(|method| !only_reads(method))
+    }
+
     /// The values to scrub.
     pub fn secret_values(&self) -> impl Iterator<Item = &str> {
         self.secrets.iter().map(|secret| secret.value.as_str())
@@ -138,6 +143,15 @@ fn methods_of(method: &Method, headers: &HeaderMap) -> Option<Vec<Method>> {
         }
     }
     Some(methods)
+}
+
+/// Whether a server may take the request for more than a `GET` or a `HEAD`.
+pub fn can_change(method: &Method, headers: &HeaderMap) -> bool {
+    methods_of(method, headers).is_none_or(|methods| !methods.iter().all(only_reads))
+}
+
+fn only_reads(method: &Method) -> bool {
+    matches!(*method, Method::GET | Method::HEAD)
 }
 
 /// A request in a few words. The query is left out, since it may hold a secret.

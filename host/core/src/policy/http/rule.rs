@@ -16,7 +16,7 @@ pub(super) const METHODS: [Method; 7] =
 pub(super) struct Rule {
     pub(super) written: HttpRule,
     pub(super) pattern: UrlPattern,
-    methods: Vec<Method>,
+    pub(super) methods: Vec<Method>,
 }
 
 impl Rule {

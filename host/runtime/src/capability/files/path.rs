@@ -121,6 +121,7 @@ impl Cell {
             self.trail.refuse(format!("a change to {}, which is read-only", shown(&place.path)), setting);
             return Err(ErrorCode::NotPermitted.into());
         }
+        self.trail.begin_change();
         Ok(())
     }
 

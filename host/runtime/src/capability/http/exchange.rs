@@ -8,7 +8,7 @@ use http::header::CONTENT_LENGTH;
 use http::{HeaderMap, Method, Response, StatusCode, request};
 use http_body::Frame;
 use http_body_util::{BodyExt, StreamBody};
-use toolcell_core::policy::http::{Reach, Refusal, describe};
+use toolcell_core::policy::http::{Reach, Refusal, can_change, describe};
 use toolcell_core::text::one_line;
 use url::Url;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody};
@@ -17,6 +17,7 @@ use super::failure::Failure;
 use super::network::Network;
 use super::session::{Direction, Session};
 use super::{Chunks, Destination, HttpStub, Service, scrub};
+use crate::cell::Change;
 
 /// Some servers route by these in place of the URL that was judged.
 const REROUTING_HEADERS: [&str; 3] = ["x-forwarded-host", "x-original-url", "x-rewrite-url"];
@@ -29,6 +30,8 @@ pub(super) struct Exchange {
     headers: HeaderMap,
     reach: Reach,
     options: RequestOptions,
+    /// There is none for a request that only reads.
+    change: Option<Change>,
 }
 
 impl Exchange {
@@ -48,17 +51,21 @@ impl Exchange {
         if session.grant().policy.confides_in(&url) {
             scrub::ask_for_plain_reply(&mut headers);
         }
-        Ok(Self { session, method, url, headers, reach, options })
+        let change = can_change(&method, &headers).then(|| session.trail.begin_change());
+        Ok(Self { session, method, url, headers, reach, options, change })
     }
 
     pub(super) async fn run(mut self, body: WasiBody) -> Result<Response<WasiBody>, Error> {
         let body = self.outgoing(body).await?;
         let response = match &self.session.grant().service {
-            Some(Service(Destination::Network(network))) => self.send(network, body).await?,
-            Some(Service(Destination::Stub(stub))) => self.ask(stub, body).await?,
-            None => return Err(Error::HttpRequestDenied),
+            Some(Service(Destination::Network(network))) => self.send(network, body).await,
+            Some(Service(Destination::Stub(stub))) => self.ask(stub, body).await,
+            None => Err(Error::HttpRequestDenied),
         };
-        self.incoming(response)
+        if let Some(change) = self.change.take_if(|_| was_not_processed(&response)) {
+            change.rule_out();
+        }
+        self.incoming(response?)
     }
 
     /// The request's body, unless it is empty. Many servers refuse an empty one that is sent in chunks.
@@ -153,6 +160,22 @@ impl Exchange {
         // A blocking read traps after a few empty frames.
         let frames = chunks.try_filter(|chunk| future::ready(!chunk.is_empty())).map_ok(Frame::data);
         Ok(Response::from_parts(head, StreamBody::new(frames).boxed_unsync()))
+    }
+}
+
+/// Whether the request never left, or the server says that it did not act on it.
+fn was_not_processed(response: &Result<Response<Chunks>, Error>) -> bool {
+    match response {
+        Ok(response) => matches!(response.status(), StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS),
+        Err(error) => matches!(
+            error,
+            Error::DnsError { .. }
+                | Error::ConnectionRefused
+                | Error::DestinationUnavailable
+                | Error::DestinationIpProhibited
+                | Error::TlsCertificateError
+                | Error::TlsProtocolError
+        ),
     }
 }
 

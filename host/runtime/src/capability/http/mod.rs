@@ -78,6 +78,10 @@ impl Grant {
         Ok(Self { policy, redactor, service: Some(services.http.clone()) })
     }
 
+    pub(super) fn allows_changes(&self) -> bool {
+        self.policy.allows_changes()
+    }
+
     pub(super) fn secret_values(&self) -> impl Iterator<Item = &str> {
         self.policy.secret_values()
     }

@@ -58,10 +58,18 @@ impl wit::Host for Cell {
             stop,
             _turn: turn,
         };
-        Ok(match database.driver.clone().start(query).await {
-            Ok(outcome) => outcome.map_err(|fault| self.explain(fault, &name, &database).into()),
-            Err(panic) => Err(internal(panic).into()),
-        })
+        let change = database.writable.then(|| self.trail.begin_change());
+        let outcome = match database.driver.clone().start(query).await {
+            Ok(outcome) => outcome,
+            Err(panic) => return Ok(Err(internal(panic).into())),
+        };
+        // A driver that does not know whether a write was applied must give another fault than these.
+        if let (Some(change), Err(Fault::Statement(_) | Fault::Forbidden(_) | Fault::Unavailable(_))) =
+            (change, &outcome)
+        {
+            change.rule_out();
+        }
+        Ok(outcome.map_err(|fault| self.explain(fault, &name, &database).into()))
     }
 }
 
