@@ -1,12 +1,13 @@
 //! The contract in `wit/`, as Rust.
 #![allow(missing_docs, unreachable_pub, unsafe_code, reason = "generated code")]
 
-wit_bindgen::generate!({
+toolcell_wit::bindings!(
+    wit_bindgen::generate,
     world: "tool",
     additional_derives: [PartialEq],
     pub_export_macro: true,
     export_macro_name: "__export_provider",
-});
+);
 
 pub(crate) use toolcell::tool::types as wit;
 

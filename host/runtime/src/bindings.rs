@@ -1,10 +1,11 @@
 //! Rust types and traits for `wit/`.
 
-wasmtime::component::bindgen!({
+toolcell_wit::bindings!(
+    wasmtime::component::bindgen,
     world: "tool",
     imports: { default: async | trappable },
     exports: { default: async },
-});
+);
 
 pub(crate) use self::toolcell::tool::{events, sql, state, types};
 

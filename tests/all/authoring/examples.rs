@@ -6,9 +6,6 @@ use toolcell_tests::{Site, guest};
 
 use super::{in_repository, read, run};
 
-/// These need toolchains of their own, so the interop tests run their cases.
-const INTERPRETED: [&str; 2] = ["javascript", "python"];
-
 #[test]
 fn every_example_passes_its_cases_with_no_warning() {
     let mut tested = Vec::new();
@@ -17,12 +14,9 @@ fn every_example_passes_its_cases_with_no_warning() {
         let name = example.file_name().into_string().unwrap();
         let count = read(example.path().join("cases.toml")).matches("[[case]]").count();
         assert!(count >= 2, "{name} needs more cases");
-        if !INTERPRETED.contains(&name.as_str()) {
-            let site = Site::new(&[&name], "");
-            run(site.cli().args(["test", "--tools", "tools", "--deny-warnings"]).arg(example.path()))
-                .assert_passed(count);
-            tested.push(name);
-        }
+        let site = Site::new(&[&name], "");
+        run(site.cli().args(["test", "--tools", "tools", "--deny-warnings"]).arg(example.path())).assert_passed(count);
+        tested.push(name);
     }
     assert!(tested.iter().any(|name| name == "calculator"), "{tested:?}");
 }

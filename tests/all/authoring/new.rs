@@ -45,7 +45,8 @@ fn a_project_has_a_tool_cases_a_readme_and_the_contract() {
         for (name, text) in &made {
             assert!(!name.ends_with(".in") && (name.ends_with(".rs") || !text.contains("{{")), "{name} is a template");
         }
-        assert_eq!(files(&project.join(wit)), files(&in_repository("wit")));
+        let contract = |dir: &Path| Vec::from_iter(files(dir).into_iter().filter(|(name, _)| name.ends_with(".wit")));
+        assert_eq!(contract(&project.join(wit)), contract(&in_repository("wit")));
     }
 }
 

@@ -1,6 +1,4 @@
 //! `toolcell new`: starts a tool from a template.
-//!
-//! The templates link to the SDK, the contract and the examples, so the binary carries the only copy of each.
 
 use std::fs;
 use std::io::{self, Write};
@@ -16,6 +14,9 @@ use crate::Options;
 static RUST: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates/rust");
 static PYTHON: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates/python");
 static JS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates/js");
+static WIT: Dir<'_> = include_dir!("$WIT_DIR");
+static SDK: Dir<'_> = include_dir!("$SDK_DIR/src");
+static SDK_MACROS: Dir<'_> = include_dir!("$SDK_MACROS_DIR/src");
 
 /// Marks a file whose `{{…}}` are filled in. It also keeps cargo and git from acting on a template as their own.
 const TEMPLATE_SUFFIX: &str = ".in";
@@ -40,13 +41,29 @@ enum Language {
 }
 
 impl Language {
-    fn template(self) -> &'static Dir<'static> {
+    fn write_project(self, project: &Path, values: &[(&str, &str)]) -> io::Result<()> {
         match self {
-            Self::Rust => &RUST,
-            Self::Python => &PYTHON,
-            Self::Js => &JS,
+            Self::Rust => {
+                let sdk = project.join("vendor/toolcell-sdk");
+                unpack(&RUST, project, values)?;
+                unpack(&SDK, &sdk.join("src"), &[])?;
+                unpack(&SDK_MACROS, &sdk.join("macros/src"), &[])?;
+                fs::write(sdk.join("LICENSE"), include_str!("../../LICENSE"))?;
+                copy_contract(&sdk.join("wit"), &[".wit", ".rs"])
+            }
+            Self::Python | Self::Js => {
+                unpack(if matches!(self, Self::Python) { &PYTHON } else { &JS }, project, values)?;
+                copy_contract(&project.join("wit"), &[".wit"])
+            }
         }
     }
+}
+
+/// Copies the files of `wit/` whose names have one of these `endings`.
+fn copy_contract(to: &Path, endings: &[&str]) -> io::Result<()> {
+    fs::create_dir_all(to)?;
+    let mut files = WIT.files().filter(|file| endings.iter().any(|end| file.path().to_string_lossy().ends_with(end)));
+    files.try_for_each(|file| fs::write(to.join(file.path()), file.contents()))
 }
 
 pub(crate) async fn run(Args { path, lang }: Args, _: &Options) -> Result<ExitCode> {
@@ -59,7 +76,7 @@ pub(crate) async fn run(Args { path, lang }: Args, _: &Options) -> Result<ExitCo
         ("{{version}}", env!("CARGO_PKG_VERSION")),
         ("{{rust_version}}", env!("CARGO_PKG_RUST_VERSION")),
     ];
-    unpack(lang.template(), &path, &values).with_context(|| format!("cannot write {path:?}"))?;
+    lang.write_project(&path, &values).with_context(|| format!("cannot write {path:?}"))?;
 
     let readme = fs::read_to_string(path.join("README.md"))?;
     let steps = readme.lines().skip_while(|line| *line != "```sh").skip(1).take_while(|line| *line != "```");
