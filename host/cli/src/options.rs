@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use toolcell::{Compiler, Error, Host, HostBuilder};
+use toolcell_core::config::expand_home;
 
 use crate::{approver, terminal};
 
@@ -14,11 +16,11 @@ const STORE_BESIDE_CONFIG: &str = ".toolcell/state.db";
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Host")]
 pub(crate) struct Options {
-    /// The directory of .wasm files [default: the config's tools_dir, or ./tools]
-    #[arg(long, global = true, value_name = "DIR")]
+    /// The directory of .wasm files [default: the config's tools_dir, or tools beside the config]
+    #[arg(long, global = true, value_name = "DIR", value_parser = path())]
     pub(crate) tools: Option<PathBuf>,
     /// The config file [default: ./toolcell.toml if there is one, but none with --tools]
-    #[arg(long, global = true, value_name = "FILE")]
+    #[arg(long, global = true, value_name = "FILE", value_parser = path())]
     pub(crate) config: Option<PathBuf>,
     /// Stop if any file cannot be loaded
     #[arg(long, global = true)]
@@ -29,6 +31,10 @@ pub(crate) struct Options {
     /// Log what tools print, and given twice, the host's own detail
     #[arg(long, short, global = true, action = clap::ArgAction::Count)]
     pub(crate) verbose: u8,
+}
+
+fn path() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().map(|path: PathBuf| expand_home(path))
 }
 
 impl Options {
@@ -61,8 +67,9 @@ impl Options {
             }
         };
         let (tools, caller) = (self.tools.clone(), self.caller.clone());
+        let beside_config = self.config_path().map(|config| config.with_file_name(DEFAULT_TOOLS));
         Ok(builder.configure(move |config| {
-            config.tools_dir = tools.clone().or(config.tools_dir.take()).or_else(|| Some(DEFAULT_TOOLS.into()));
+            config.tools_dir = tools.clone().or(config.tools_dir.take()).or_else(|| beside_config.clone());
             let is_known = |name: &str| config.caller.is_empty() || config.caller.contains_key(name);
             if let Some(caller) = caller.as_deref().filter(|caller| !is_known(caller) && !is_known("*")) {
                 tracing::warn!("the caller {caller:?} has no section in the config, and so no tools");

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use crate::config::units;
+use crate::config::{snippet, units};
 use crate::text::size;
 
 const MIB: u64 = 1 << 20;
@@ -35,8 +35,11 @@ macro_rules! limits {
 
         /// The `limits` line of a config file that sets these and no others.
         pub fn line_for(limits: &Limits) -> String {
-            let set = [$(limits.$name.map(|value| format!("{} = {}", stringify!($name), $writer(value))),)+];
-            format!("limits = {{ {} }}", set.into_iter().flatten().collect::<Vec<_>>().join(", "))
+            #[derive(Serialize)]
+            struct Written {
+                $($name: Option<toml::Value>,)+
+            }
+            snippet::line("limits", Written { $($name: limits.$name.map($writer),)+ })
         }
 
         /// [`Limits`] with every one settled.
@@ -53,6 +56,12 @@ macro_rules! limits {
             #[must_use]
             pub fn with(&self, limits: &Limits) -> Self {
                 Self { $($name: limits.$name.unwrap_or(self.$name),)+ }
+            }
+
+            /// The lower of each limit.
+            #[must_use]
+            pub fn within(&self, other: &Self) -> Self {
+                Self { $($name: self.$name.min(other.$name),)+ }
             }
         }
     };
@@ -94,17 +103,17 @@ pub const DEFAULT_QUEUE: usize = 1024;
 /// Guest memory for all calls together.
 pub const DEFAULT_HOST_MEMORY: u64 = 2048 * MIB;
 
-fn count_to_toml(count: u64) -> u64 {
-    count.min(i64::MAX.unsigned_abs())
+fn count_to_toml(count: u64) -> toml::Value {
+    i64::try_from(count).unwrap_or(i64::MAX).into()
 }
 
-fn size_to_toml(bytes: u64) -> String {
+fn size_to_toml(bytes: u64) -> toml::Value {
     let in_whole_units = bytes > 0 && bytes.is_multiple_of(1 << 10);
-    if in_whole_units { format!("{:?}", size(bytes)) } else { count_to_toml(bytes).to_string() }
+    if in_whole_units { size(bytes).into() } else { count_to_toml(bytes) }
 }
 
-fn duration_to_toml(duration: Duration) -> String {
-    format!("\"{}\"", humantime::format_duration(duration))
+fn duration_to_toml(duration: Duration) -> toml::Value {
+    humantime::format_duration(duration).to_string().into()
 }
 
 #[cfg(test)]

@@ -51,6 +51,11 @@ pub fn matches(pattern: &str, name: &str) -> bool {
     between.and_then(|text| middle.split('*').try_fold(text, |rest, part| Some(rest.split_once(part)?.1))).is_some()
 }
 
+/// Whether `written` is `name` but for its case and one slip of the keyboard.
+pub fn is_near(written: &str, name: &str) -> bool {
+    written.len().abs_diff(name.len()) <= 1 && strsim::osa_distance(&snake_case(written), &snake_case(name)) <= 1
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use toolcell_core::config::{CallerConfig, ComponentConfig, CompositeConfig, Config, ToolConfig};
+use toolcell_core::config::{CallerConfig, ComponentConfig, CompositeConfig, Config, ToolConfig, expand_home};
 use toolcell_core::{Approver, Limits, ToolError, ToolOutput, ToolResult, ToolSpec};
 
 use crate::component::Source;
@@ -16,6 +16,7 @@ use crate::pipeline::Hooks;
 use crate::{CallContext, Compiler, Engine, Error, HookCall, Host, host};
 
 /// Sets up a [`Host`]. Whatever `toolcell.toml` can say can be said here too, and is applied on top of it.
+/// In every path, `~/` is the home directory.
 #[derive(Default)]
 #[must_use]
 pub struct HostBuilder {
@@ -29,13 +30,13 @@ pub struct HostBuilder {
 impl HostBuilder {
     /// Loads every `.wasm` file in `dir`, in place of the config's `tools_dir`.
     pub fn tools_dir(self, dir: impl Into<PathBuf>) -> Self {
-        let dir = dir.into();
+        let dir = expand_home(dir);
         self.configure(move |config| config.tools_dir = Some(dir.clone()))
     }
 
     /// Loads one component, named after its file.
     pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
-        self.recipe.sources.push(Source::file(path.into()));
+        self.recipe.sources.push(Source::file(expand_home(path)));
         self
     }
 
@@ -104,13 +105,13 @@ impl HostBuilder {
 
     /// Starts from a `toolcell.toml`.
     pub fn config_file(mut self, path: impl Into<PathBuf>) -> Self {
-        self.recipe.base = Base::File { path: path.into(), required: true };
+        self.recipe.base = Base::File { path: expand_home(path), required: true };
         self
     }
 
     /// Like [`config_file`](Self::config_file), with the defaults until there is such a file.
     pub fn optional_config_file(mut self, path: impl Into<PathBuf>) -> Self {
-        self.recipe.base = Base::File { path: path.into(), required: false };
+        self.recipe.base = Base::File { path: expand_home(path), required: false };
         self
     }
 
@@ -176,7 +177,7 @@ impl HostBuilder {
     /// Keeps quotas and tool state in this SQLite file when the config has no `[store]`. It is made only when one of
     /// them is set, and needs the `sqlite` feature.
     pub fn default_store_file(mut self, path: impl Into<PathBuf>) -> Self {
-        self.recipe.store_file = Some(path.into());
+        self.recipe.store_file = Some(expand_home(path));
         self
     }
 
@@ -200,7 +201,7 @@ impl HostBuilder {
 
     /// See [`EngineBuilder::cache_dir`](crate::EngineBuilder::cache_dir).
     pub fn cache_dir(mut self, dir: impl Into<PathBuf>) -> Self {
-        self.recipe.own_engine = Some(self.recipe.own_engine.unwrap_or_default().cache_dir(dir));
+        self.recipe.own_engine = Some(self.recipe.own_engine.unwrap_or_default().cache_dir(expand_home(dir)));
         self
     }
 

@@ -53,3 +53,22 @@ fn none_is_given_that_would_be_refused_at_load() {
     assert_eq!(result["error"]["kind"], "denied");
     assert!(log.contains("was refused a change to /tools/more.wasm") && !log.contains("mounts = "), "{log}");
 }
+
+#[test]
+fn none_is_given_for_the_hosts_own_files_a_hidden_folder_or_one_that_is_missing() {
+    let site = Site::new("[audit]\npath = 'logs/audit.jsonl'\n[database.shop]\nurl = 'sqlite:data/shop.sql'");
+    ["logs/old", "data/shop.sql", ".keys/a"].into_iter().for_each(|file| site.write(file, ""));
+    let config = site.path("toolcell.toml");
+    let paths = ["notes.txt", "/logs/old", "/data/a", "/tools/a", "/.keys/a", "/absent/a", config.to_str().unwrap()];
+    for path in paths {
+        let (_, log) = site.call("file", &op("read", path, 0));
+        assert!(log.contains("was refused access to") && !log.contains("mounts = "), "{log}");
+    }
+}
+
+#[test]
+fn for_a_component_with_an_odd_name() {
+    let site = Site::new("");
+    std::fs::rename(site.path("tools/disk.wasm"), site.path("tools/disk [1] it's.wasm")).unwrap();
+    site.follow_the_hint("file", &op("read", "/notes/todo.md", 0));
+}

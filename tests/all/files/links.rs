@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use super::site::{SECRET, Site, allowed, denied};
+use super::site::{SECRET, Site, allowed, denied, unread};
 use super::{file, file_to, op};
 
 /// `wasi` starts its paths at the first mount.
@@ -28,11 +28,11 @@ async fn a_symlink_is_followed_only_inside_its_mount() {
     assert!(allowed(file(&host, "read", "/out/near", 0).await).contains("inside"));
     assert_eq!(allowed(file(&host, "list", "/out", 0).await), "6");
     for path in ["/out/far", "/out/absolute", "/out/up/secret.txt", "/out/dangling"] {
-        denied(file(&host, "read", path, 0).await, "leads out of its folder");
+        unread(file(&host, "read", path, 0).await, "leads out of its folder");
         denied(file(&host, "write", path, 1).await, "leads out of its folder");
     }
-    denied(file(&host, "list", "/out/up/", 0).await, "leads out");
-    denied(host.call("wasi", op("open", "up/", 0)).await, "leads out");
+    unread(file(&host, "list", "/out/up/", 0).await, "leads out");
+    unread(host.call("wasi", op("open", "up/", 0)).await, "leads out");
     allowed(host.call("wasi", op("is_folder", ".", 0)).await);
     assert!(host.call("wasi", op("is_folder", "up/", 0)).await.is_error());
     allowed(file(&host, "remove", "/out/far", 0).await);
@@ -100,7 +100,7 @@ async fn a_fifo_or_socket_is_refused_and_not_waited_on() {
     let _socket = std::os::unix::net::UnixListener::bind(site.path("notes/socket")).unwrap();
     let host = site.host().await;
     for path in ["/notes/pipe", "/notes/link", "/notes/socket"] {
-        denied(file(&host, "read", path, 0).await, "is a FIFO, socket or device");
+        unread(file(&host, "read", path, 0).await, "is a FIFO, socket or device");
     }
     denied(file(&host, "write", "/out/pipe", 1).await, "FIFO");
     denied(host.call("wasi", op("touch", "pipe", 0)).await, "FIFO");

@@ -58,6 +58,14 @@ async fn the_hosts_own_files_may_be_read_but_not_written() {
 }
 
 #[tokio::test]
+async fn no_mount_covers_a_config_that_spells_out_a_credential() {
+    for rest in ["[caller.a]\ntoken = 'dummy'", "[http]\nproxy = 'http://a:dummy@127.0.0.1:1'"] {
+        refused(&site("{ host = '.', guest = '/a' }", rest), "spells out a token or a password").await;
+        site("{ host = 'notes', guest = '/a' }", rest).host().await;
+    }
+}
+
+#[tokio::test]
 async fn no_mount_covers_the_store() {
     let store = "[store]\nurl = 'sqlite:out/state.db'";
     refused(&site("{ host = 'out', guest = '/a' }", store), "covers the store").await;

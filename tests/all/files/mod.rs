@@ -7,7 +7,11 @@ mod hints;
 mod links;
 mod load;
 mod mounts;
+#[cfg(unix)]
+mod moved;
+mod probes;
 pub(crate) mod site;
+mod withheld;
 
 use serde_json::{Value, json};
 use toolcell::{Host, ToolResult};

@@ -5,7 +5,7 @@ use std::fs;
 use toolcell::ErrorKind;
 use toolcell::config::{ComponentConfig, Mount};
 
-use super::site::{SECRET, Site, allowed, denied, failed};
+use super::site::{SECRET, Site, allowed, denied, failed, unread};
 use super::{MOUNTS, file, file_to};
 
 #[tokio::test]
@@ -82,14 +82,15 @@ async fn dots_move_inside_a_mount_but_not_out_of_it() {
     for path in
         ["/notes/../secret.txt", "/notes/old/../../secret.txt", "/out/../notes/todo.md", "/../notes/../secret.txt"]
     {
-        denied(file(&host, "read", path, 0).await, "leads out of its folder");
+        unread(file(&host, "read", path, 0).await, "leads out of its folder");
     }
-    for op in ["write", "remove", "make_dirs", "list"] {
+    unread(file(&host, "list", "/out/../secret.txt", 0).await, "leads out of its folder");
+    for op in ["write", "remove", "make_dirs"] {
         denied(file(&host, op, "/out/../secret.txt", 1).await, "leads out of its folder");
     }
     denied(file_to(&host, "rename", "/out/../secret.txt", "/out/taken").await, "leads out");
     denied(file_to(&host, "rename", "/out/mine", "/out/../secret.txt").await, "leads out");
-    denied(file(&host, "read", "/../secret.txt", 0).await, "it has only /notes and /out");
+    unread(file(&host, "read", "/../secret.txt", 0).await, "the folders are /notes and /out");
     assert_eq!(site.read("secret.txt"), SECRET);
 }
 
@@ -105,7 +106,7 @@ async fn the_folders_above_a_mount_hold_only_the_way_to_it() {
     }
     allowed(file(&host, "write", "/home/out/a", 1).await);
     denied(file(&host, "write", "/home/a", 1).await, "a change to /home/a");
-    denied(file(&host, "read", "/home/me/notes2/todo.md", 0).await, "access to");
+    unread(file(&host, "read", "/home/me/notes2/todo.md", 0).await, "was not found");
 }
 
 #[tokio::test]
@@ -113,7 +114,7 @@ async fn a_mount_can_be_the_root() {
     let site = Site::new("[component.disk]\nmounts = [{ host = 'notes', guest = '/' }]");
     let host = site.host().await;
     allowed(file(&host, "read", "todo.md", 0).await);
-    denied(file(&host, "read", "../secret.txt", 0).await, "leads out");
+    unread(file(&host, "read", "../secret.txt", 0).await, "leads out");
 }
 
 #[tokio::test]

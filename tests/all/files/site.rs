@@ -86,3 +86,9 @@ pub(crate) fn failed(result: ToolResult, kind: ErrorKind, words: &str) {
 pub(crate) fn denied(result: ToolResult, words: &str) {
     failed(result, ErrorKind::Denied, words);
 }
+
+/// A refused read leaves the error the tool's own.
+#[track_caller]
+pub(crate) fn unread(result: ToolResult, words: &str) {
+    failed(result, ErrorKind::ToolError, words);
+}

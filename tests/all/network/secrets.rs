@@ -99,7 +99,7 @@ async fn the_guest_never_holds_a_secret() {
 async fn results_errors_and_panics_are_scrubbed() {
     let host = host_with(bearer(Mock::start().await.url)).await;
     let say = |by| host.call("say", json!({ "text": format!("<{KEY}>"), "by": by }));
-    assert_eq!(value(say("result").await), "<[redacted]>");
+    assert!(say("result").await.text().starts_with("<[redacted]>\n[Text was withheld"));
     for (by, kind) in [("error", ErrorKind::ToolError), ("panic", ErrorKind::Trap)] {
         let result = say(by).await;
         assert!(!json!(result).to_string().contains(KEY));

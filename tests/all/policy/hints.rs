@@ -26,11 +26,11 @@ fn the_offered_setting_works_when_pasted() {
         ("[tool.echo]\napproval = 'ask'", &echo[..], "denied", "[tool.echo]\napproval = \"auto\""),
         ("[tool.echo_echo]\napproval = 'ask'", &echo, "denied", "[tool.echo_echo]\napproval = \"auto\""),
         ("[tool.echo]\nenabled = false", &echo, "unknown_tool", "[tool.echo]\nenabled = true"),
-        ("[caller.a]\nallow = ['nap']", &echo_as_a, "unknown_tool", "[caller.a]\nallow = [\"nap\",\"echo\"]"),
+        ("[caller.a]\nallow = ['nap']", &echo_as_a, "unknown_tool", "[caller.a]\nallow = [\"nap\", \"echo\"]"),
         ("[caller.'*']\nallow = []", &echo_as_a, "unknown_tool", "[caller.\"*\"]\nallow = [\"echo\"]"),
         ("[caller.a]\ndeny = ['nap', 'ec*']", &echo_as_a, "unknown_tool", "[caller.a]\ndeny = [\"nap\"]"),
         ("[caller.b]", &echo_as_a, "unknown_tool", "[caller.a]\nallow = [\"echo\"]"),
-        ("[component.relay]\ncalls = ['nap']", &forward, "denied", "[component.relay]\ncalls = [\"nap\",\"echo\"]"),
+        ("[component.relay]\ncalls = ['nap']", &forward, "denied", "[component.relay]\ncalls = [\"nap\", \"echo\"]"),
     ] {
         let site = Site::new(&["echo", "relay"], config);
         let (result, log) = call(&site, arguments);
@@ -40,5 +40,18 @@ fn the_offered_setting_works_when_pasted() {
 
         site.write("toolcell.toml", offered);
         assert_eq!(call(&site, arguments).0["content"][0]["text"], "hi", "{offered}");
+    }
+}
+
+#[test]
+fn none_is_offered_that_would_not_load_or_would_free_other_tools() {
+    let echo_as = |caller| ["echo", r#"{"text": "hi"}"#, "--caller", caller];
+    for (config, arguments) in [
+        ("[caller.a]\ndeny = ['*']", &echo_as("a")[..]),
+        ("[caller.a]", &echo_as("team-*")),
+        ("[component.relay]\ncalls = ['nap']", &["forward", r#"{"tool": "absent", "arguments": {}}"#]),
+    ] {
+        let (_, log) = call(&Site::new(&["echo", "relay"], config), arguments);
+        assert!(log.contains("was refused") && !log.contains("put this in"), "{config}\n{log}");
     }
 }

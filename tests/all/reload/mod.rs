@@ -4,6 +4,8 @@ mod calls;
 mod compiling;
 mod config;
 mod files;
+mod names;
+mod slips;
 
 use std::time::Duration;
 

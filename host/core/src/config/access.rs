@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Rate, Setting};
+use super::{Rate, Setting, rate};
 
 /// Whether a call waits for approval.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -36,6 +36,7 @@ pub struct ToolConfig {
     /// Calls by all callers together, refilled steadily.
     pub rate: Option<Rate>,
     /// Calls by all callers together, reset on the UTC boundary.
+    #[serde(deserialize_with = "rate::quota")]
     pub quota: Option<Rate>,
     /// Whether a call waits for approval.
     pub approval: Approval,
@@ -113,6 +114,7 @@ pub struct CallerConfig {
     /// Its calls of all tools together, refilled steadily.
     pub rate: Option<Rate>,
     /// Its calls of all tools together, reset on the UTC boundary.
+    #[serde(deserialize_with = "rate::quota")]
     pub quota: Option<Rate>,
 }
 

@@ -5,10 +5,9 @@ use std::path::PathBuf;
 
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
-use serde_json::json;
+use serde::{Deserialize, Deserializer, Serialize};
 
-use super::Setting;
+use super::{Setting, snippet};
 
 /// How granted requests are sent.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -78,14 +77,28 @@ impl<S: Into<String>> From<S> for HttpRule {
 /// The rule as `toolcell.toml` writes it.
 impl fmt::Display for HttpRule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let url = match &self.url {
-            Setting::Literal(url) => json!(url).to_string(),
-            Setting::FromEnv(name) => format!("{{ from_env = {} }}", json!(name)),
+        f.write_str(&snippet::value(Written::from(self)))
+    }
+}
+
+/// A rule, or its URL, in the shape that a file gives it. [`Setting`] itself is not `Serialize`, as it may be a token.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(crate) enum Written<'a> {
+    Url(&'a str),
+    FromEnv { from_env: &'a str },
+    Rule { url: Box<Self>, methods: Option<&'a [String]>, private: Option<bool> },
+}
+
+impl<'a> From<&'a HttpRule> for Written<'a> {
+    fn from(rule: &'a HttpRule) -> Self {
+        let url = match &rule.url {
+            Setting::Literal(url) => Self::Url(url),
+            Setting::FromEnv(from_env) => Self::FromEnv { from_env },
         };
-        let methods = self.methods.as_ref().map(|methods| format!(", methods = {}", json!(methods)));
-        match (methods.unwrap_or_default().as_str(), if self.private { ", private = true" } else { "" }) {
-            ("", "") => f.write_str(&url),
-            (methods, private) => write!(f, "{{ url = {url}{methods}{private} }}"),
+        match (rule.methods.as_deref(), rule.private.then_some(true)) {
+            (None, None) => url,
+            (methods, private) => Self::Rule { url: Box::new(url), methods, private },
         }
     }
 }

@@ -8,8 +8,10 @@ mod error;
 mod files;
 mod host;
 mod http;
+mod paths;
 mod rate;
 mod setting;
+pub mod snippet;
 mod store;
 pub mod units;
 
@@ -27,9 +29,11 @@ use self::error::Source;
 pub use self::error::{ConfigError, error_at, parse_toml};
 pub use self::files::Mount;
 pub use self::host::{AuditConfig, HostConfig};
+pub(crate) use self::http::Written as WrittenRule;
 pub use self::http::{HttpConfig, HttpRule, Secret};
+pub use self::paths::{expand_home, locate};
 pub use self::rate::Rate;
-pub use self::setting::{Setting, resolve};
+pub use self::setting::{Setting, file_holds_credentials, resolve};
 pub use self::store::StoreConfig;
 use crate::Limits;
 use crate::text::without_bom;
@@ -71,6 +75,7 @@ pub struct Config {
 
 impl Config {
     /// Reads the text of a `toolcell.toml`. `path` names it in errors, and relative paths start in its directory.
+    /// `~/` is the home directory.
     ///
     /// # Errors
     /// Bad TOML, an unknown key or a bad value, with its line.
@@ -90,7 +95,7 @@ impl Config {
             .chain(&mut config.tools_dir)
             .chain(config.audit.as_mut().map(|audit| &mut audit.path))
             .chain(&mut config.http.ca_certificates);
-        paths.for_each(|path| *path = base.join(&path));
+        paths.for_each(|path| *path = locate(&base, &path));
         Ok(config)
     }
 }

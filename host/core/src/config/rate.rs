@@ -41,6 +41,10 @@ impl FromStr for Rate {
     type Err = ConfigError;
 
     fn from_str(text: &str) -> Result<Self, ConfigError> {
+        let fault = |message| ConfigError { file: None, line: None, message };
+        if has_period(text, "M") {
+            return Err(fault(minute_or_month("M")));
+        }
         let parse = || {
             let (calls, period) = text.split_once('/')?;
             let calls = calls.trim().replace('_', "").parse().ok().filter(|calls| *calls > 0)?;
@@ -49,12 +53,18 @@ impl FromStr for Rate {
                 PERIODS.iter().find(|(unit, _, others)| *unit == period || others.contains(&&*period))?;
             Some(Self { calls, unit, period: Duration::from_secs(*seconds) })
         };
-        parse().ok_or_else(|| ConfigError {
-            file: None,
-            line: None,
-            message: format!(r#"expected at least one call per s, min, hour or day, such as "10/min", not {text:?}"#),
+        parse().ok_or_else(|| {
+            fault(format!(r#"expected at least one call per s, min, hour or day, such as "10/min", not {text:?}"#))
         })
     }
+}
+
+fn has_period(text: &str, unit: &str) -> bool {
+    text.split_once('/').is_some_and(|(_, period)| period.trim() == unit)
+}
+
+fn minute_or_month(unit: &str) -> String {
+    format!("the unit `{unit}` may mean a minute or a month; the period is `s`, `min`, `hour` or `day`")
 }
 
 impl fmt::Display for Rate {
@@ -65,8 +75,19 @@ impl fmt::Display for Rate {
 
 impl<'de> Deserialize<'de> for Rate {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let text = String::deserialize(deserializer)
-            .map_err(|_| D::Error::custom(r#"expected a number of calls with its period, such as "10/min""#))?;
-        text.parse().map_err(D::Error::custom)
+        text(deserializer)?.parse().map_err(D::Error::custom)
     }
+}
+
+/// Quotas are often set by the month, so here even a small `m` is no clear minute.
+pub(super) fn quota<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Rate>, D::Error> {
+    match text(deserializer)? {
+        text if has_period(&text, "m") => Err(D::Error::custom(minute_or_month("m"))),
+        text => text.parse().map(Some).map_err(D::Error::custom),
+    }
+}
+
+fn text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    String::deserialize(deserializer)
+        .map_err(|_| D::Error::custom(r#"expected a number of calls with its period, such as "10/min""#))
 }

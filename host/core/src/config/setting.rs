@@ -5,6 +5,7 @@ use std::fmt;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use url::Url;
 
 use super::{Config, ConfigError, error_at};
 
@@ -27,6 +28,20 @@ pub fn resolve(config: &Config, keys: &[&str], setting: &Setting) -> Result<Stri
             error_at(config, keys, format_args!("the environment variable {name} {fault}"))
         }),
     }
+}
+
+/// Whether the config's file spells out a token, or a URL with a password.
+pub fn file_holds_credentials(config: &Config) -> bool {
+    let written = |setting: &Setting| match (setting, &config.source) {
+        (Setting::Literal(value), Some(source)) if source.text.contains(value) => Some(value.clone()),
+        _ => None,
+    };
+    let has_password = |url: Url| url.password().is_some() || url.query_pairs().any(|(key, _)| key == "password");
+    let urls = (config.database.values().map(|database| &database.url))
+        .chain(config.store.iter().map(|store| &store.url))
+        .chain(&config.http.proxy);
+    config.caller.values().any(|caller| caller.token.as_ref().and_then(written).is_some())
+        || urls.filter_map(written).any(|url| url.parse().is_ok_and(has_password))
 }
 
 impl<S: Into<String>> From<S> for Setting {

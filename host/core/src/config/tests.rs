@@ -76,3 +76,31 @@ fn debug_output_holds_no_token() {
     let config = Config::from_toml("[caller.a]\ntoken = 'hunter2'", "toolcell.toml").unwrap();
     assert!(!format!("{config:?}").contains("hunter2"));
 }
+
+#[test]
+fn a_unit_with_two_readings_is_refused_by_name() {
+    for (text, unit) in [
+        ("[limits]\ntimeout = '5M'", "`M`"),
+        ("[limits]\ntimeout = '1h 5 M 3s'", "`M`"),
+        ("[limits]\ntimeout = '500MS'", "`MS`"),
+        ("[limits]\nmemory = '256M'", "`M`"),
+        ("[limits]\noutput = '512k'", "`k`"),
+        ("[host]\nmemory = '8 Gb'", "`Gb`"),
+        ("[tool.a]\nrate = '10/M'", "`M`"),
+        ("[tool.a]\nquota = '1000/m'", "`m`"),
+        ("[caller.a]\nquota = '1000 / M'", "`M`"),
+    ] {
+        assert!(fault(text).starts_with("toolcell.toml:2: ") && fault(text).contains(unit), "{}", fault(text));
+    }
+    let text = "[limits]\ntimeout = '5m'\nmemory = '64Mi'\ninput = '2mb'\noutput = '100 B'\n[tool.a]\nrate = '1/m'";
+    let expected = Limits::default().timeout(Duration::from_secs(300)).memory(64 << 20).input(2_000_000).output(100);
+    assert_eq!(Config::from_toml(text, "toolcell.toml").unwrap().limits, expected);
+}
+
+#[test]
+fn only_a_first_step_of_tilde_is_the_home_directory() {
+    let home = std::env::home_dir().unwrap();
+    let at = |path| locate(Path::new("etc"), path);
+    assert_eq!([at("~"), at("~/a")], [home.clone(), home.join("a")]);
+    assert_eq!([at("~a"), at("./~/a"), at("a/~")], ["etc/~a", "etc/~/a", "etc/a/~"].map(Path::new));
+}

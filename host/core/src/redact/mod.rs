@@ -1,5 +1,6 @@
 //! Removes known secret values from whatever leaves the host.
 
+mod mask;
 mod spelling;
 
 use std::borrow::Cow;

@@ -1,8 +1,8 @@
 //! Tools that call tools.
 
-use serde_json::json;
+use toolcell_core::config::snippet;
 use toolcell_core::text::shorten;
-use toolcell_core::{Arguments, ErrorKind, ToolCall, ToolError, names};
+use toolcell_core::{Arguments, ErrorKind, ToolCall, ToolError};
 use wasmtime::StoreContextMut;
 use wasmtime::component::Linker;
 
@@ -22,8 +22,9 @@ async fn invoke(mut store: StoreContextMut<'_, Cell>, call: Call) -> wasmtime::R
     let Some(scope) = scope.clone().filter(|scope| scope.covers(&grants.calls, &call.name)) else {
         let name = shorten(&call.name, 64);
         let calls: Vec<_> = grants.calls.iter().chain([&call.name]).collect();
-        // A guest chose the name, so a pattern is never offered.
-        let setting = names::is_valid(&call.name).then(|| grants.setting(format_args!("calls = {}", json!(calls))));
+        // A guest chose the name. A pattern would grant too much, and a name of no tool would stop the next start.
+        let exists = scope.as_ref().is_some_and(|scope| scope.has_tool(&call.name));
+        let setting = exists.then(|| grants.setting(snippet::line("calls", calls)));
         trail.refuse(format!("a call of the tool {name:?}"), setting);
         return Ok(Err(ToolError::of_kind(ErrorKind::Denied, format!("This tool may not call {name:?}."))));
     };

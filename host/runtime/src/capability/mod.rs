@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use toolcell_core::ToolError;
-use toolcell_core::config::{ComponentConfig, Config, ConfigError};
+use toolcell_core::config::{ComponentConfig, Config, ConfigError, snippet};
 use toolcell_core::limits::{self, Budget, Limits};
 use wasmtime::component::{HasSelf, Linker};
 use wasmtime_wasi::WasiCtxBuilder;
@@ -116,6 +116,10 @@ impl Grants {
         })
     }
 
+    pub(crate) fn has_calls(&self) -> bool {
+        !self.calls.is_empty()
+    }
+
     /// The values that must never leave the host.
     pub(crate) fn secret_values(&self) -> impl Iterator<Item = &str> {
         self.http.secret_values()
@@ -138,11 +142,6 @@ impl Grants {
 
     /// `line` with this component's section before it, as [`Trail::refuse`] takes it.
     pub(crate) fn setting(&self, line: impl std::fmt::Display) -> String {
-        let name = &self.component;
-        if toolcell_core::names::is_valid(name) {
-            format!("[component.{name}] {line}")
-        } else {
-            format!("[component.{name:?}] {line}")
-        }
+        snippet::section("component", &self.component, line)
     }
 }

@@ -1,6 +1,6 @@
 //! Key-value state, private to a component and a caller.
 
-use toolcell_core::config::{ComponentConfig, Config, ConfigError, error_at};
+use toolcell_core::config::{ComponentConfig, Config, ConfigError, error_at, snippet};
 use toolcell_core::policy::state::{ENTRY_OVERHEAD, MAX_KEY_BYTES, Write, Written, space};
 use toolcell_core::text::size;
 use toolcell_core::{ErrorKind, ToolError};
@@ -44,7 +44,7 @@ impl Cell {
     /// The call's space, if it has one in which `key` could be.
     fn space_for(&self, key: &str) -> Result<Space<'_>, ToolError> {
         let Some((stores, grant)) = &self.grants.state.0 else {
-            self.trail.refuse("state", self.grants.setting(r#"state = "1MiB""#));
+            self.trail.refuse("state", self.grants.setting(snippet::line("state", "1MiB")));
             return Err(ToolError::of_kind(ErrorKind::Denied, "This tool has no state."));
         };
         if key.len() > MAX_KEY_BYTES {
@@ -82,7 +82,7 @@ impl Space<'_> {
         match self.noting_outage(outcome)? {
             Written::Full { needed } => {
                 let grant = size(self.grant);
-                let setting = self.grants.setting(format_args!(r#"state = "{}KiB""#, needed.div_ceil(1024)));
+                let setting = self.grants.setting(snippet::line("state", size(needed.next_multiple_of(1024))));
                 self.trail.refuse(format!("more than {grant} of state"), setting);
                 let message = format!("Its state would take {needed} bytes. Deleting entries makes room.");
                 Err(ToolError::of_kind(ErrorKind::Denied, message))

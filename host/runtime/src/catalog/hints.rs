@@ -1,9 +1,9 @@
 //! Tells the operator which setting refused a call, and what to put in its place.
 
-use serde_json::json;
-use toolcell_core::config::{Approval, ToolConfig};
-use toolcell_core::names;
+use toolcell_core::config::{Approval, ToolConfig, snippet};
+use toolcell_core::policy::permissions::permits;
 
+use super::policy::section_of;
 use super::{Catalog, Tool};
 use crate::cell::Trail;
 
@@ -11,38 +11,46 @@ impl Catalog {
     /// Notes on `trail` why `caller` cannot see the tool `name`, if there is such a tool.
     pub(crate) fn explain_absence(&self, name: &str, caller: Option<&str>, trail: &Trail) {
         let Some(tool) = self.tools.get(name) else { return };
-        if let Some(section) = self.section_binding(tool, |section| section.enabled == Some(false)) {
-            return trail.refuse("use by anyone, as it is not enabled", format!("{section} enabled = true"));
+        if !tool.enabled {
+            let setting =
+                self.replacing(tool, |section| section.enabled == Some(false), snippet::line("enabled", true));
+            return trail.refuse("use by anyone, as it is not enabled", setting);
         }
         let Some(caller) = caller else { return };
-        let (key, why, line) = match self.policy.section_of(caller) {
-            None => (caller, "who has no section", format!("allow = {}", json!([name]))),
+        let config = &self.policy.config;
+        let (key, why, line) = match section_of(config, caller) {
+            None if !config.caller.is_empty() => {
+                (caller, "who has no section", (!caller.contains('*')).then(|| snippet::line("allow", [name])))
+            }
             Some((key, section)) if section.deny.iter().any(|pattern| tool.names.is_bound_by(pattern)) => {
-                let rest: Vec<_> = section.deny.iter().filter(|pattern| !tool.names.is_bound_by(pattern)).collect();
-                (key, "whose deny list has it", format!("deny = {}", json!(rest)))
+                let (binding, rest): (Vec<_>, Vec<_>) = section.deny.iter().partition(|it| tool.names.is_bound_by(it));
+                // Without a pattern, the caller would also get the other tools that it binds.
+                let mut others = self.tools.values().filter(|other| other.names != tool.names);
+                let frees_others = others.any(|other| binding.iter().any(|pattern| other.names.is_bound_by(pattern)));
+                (key, "whose deny list has it", (!frees_others).then(|| snippet::line("deny", rest)))
             }
-            Some((key, section)) => {
+            Some((key, section)) if !permits(section, &tool.names) => {
                 let allow: Vec<_> = section.allow.iter().flatten().map(String::as_str).chain([name]).collect();
-                (key, "whose allow list lacks it", format!("allow = {}", json!(allow)))
+                (key, "whose allow list lacks it", Some(snippet::line("allow", allow)))
             }
+            _ => (caller, "as a name in the config may be misspelt", None),
         };
-        trail.refuse(format!("use by the caller {caller:?}, {why}"), format!("{} {line}", header("caller", key)));
+        let setting = line.map(|line| snippet::section("caller", key, line));
+        trail.refuse(format!("use by the caller {caller:?}, {why}"), setting);
     }
 
     /// Notes on `trail` that `tool` needs an approver, and has none.
     pub(crate) fn explain_no_approver(&self, tool: &Tool, trail: &Trail) {
-        let section = self.section_binding(tool, |section| section.approval == Approval::Ask);
-        let setting = section.map(|section| format!(r#"{section} approval = "auto""#));
-        trail.refuse("approval, as there is nobody to ask", setting);
+        let asks = |section: &ToolConfig| section.approval == Approval::Ask;
+        trail.refuse(
+            "approval, as there is nobody to ask",
+            self.replacing(tool, asks, snippet::line("approval", "auto")),
+        );
     }
 
-    /// The header of a section that `restricts` the tool. It may go by another name than the listed one.
-    fn section_binding(&self, tool: &Tool, restricts: impl Fn(&ToolConfig) -> bool) -> Option<String> {
+    /// `line` in a section that `restricts` the tool. It may go by another name than the listed one.
+    fn replacing(&self, tool: &Tool, restricts: impl Fn(&ToolConfig) -> bool, line: String) -> Option<String> {
         let name = tool.names.all().find(|name| self.policy.config.tool.get(*name).is_some_and(&restricts))?;
-        Some(header("tool", name))
+        Some(snippet::section("tool", name, line))
     }
-}
-
-fn header(table: &str, key: &str) -> String {
-    if names::is_valid(key) { format!("[{table}.{key}]") } else { format!("[{table}.{}]", json!(key)) }
 }

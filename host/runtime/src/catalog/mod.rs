@@ -1,7 +1,9 @@
 //! The tools and the policy at one moment. A reload makes a new catalog, and a call keeps the one that it began with.
 
 mod bounds;
+mod held;
 mod hints;
+mod meters;
 mod naming;
 mod policy;
 mod readiness;
@@ -10,12 +12,14 @@ mod tokens;
 mod tool;
 mod write_access;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use toolcell_core::config::ConfigError;
 use toolcell_core::policy::permissions::ToolNames;
 
+use self::held::{Before, Present};
+use self::naming::Serving;
 pub(crate) use self::policy::Policy;
 pub(crate) use self::tool::{Runner, Tool};
 use crate::LoadError;
@@ -28,6 +32,7 @@ pub(crate) struct Catalog {
     pub(crate) revision: u64,
     /// By listed name. Those that are turned off are here too, as the config may refer to them.
     tools: BTreeMap<String, Tool>,
+    serving: Serving,
 }
 
 /// What has been made of the files so far.
@@ -37,19 +42,25 @@ pub(crate) struct Stock {
     pub(crate) errors: Vec<LoadError>,
     /// The names of all files, loaded or not.
     pub(crate) names: Vec<String>,
+    /// For each file, a number that is equal for those that were first seen together.
+    pub(crate) arrivals: HashMap<String, u64>,
     /// How many files are on their way, with no earlier version to stand in.
     pub(crate) loading: usize,
 }
 
 impl Catalog {
-    pub(crate) fn assemble(policy: Arc<Policy>, natives: &[Arc<Native>], stock: Stock, revision: u64) -> Self {
+    /// `previous` is the catalog that is serving.
+    pub(crate) fn assemble(
+        policy: Arc<Policy>,
+        natives: &[Arc<Native>],
+        mut stock: Stock,
+        previous: Option<&Self>,
+    ) -> Self {
         let natives = natives.iter().map(|native| (&native.spec, Runner::Native(native.clone())));
         let composites =
             policy.composites.iter().map(|composite| (&composite.spec, Runner::Composite(composite.clone())));
-        let mut tools = BTreeMap::new();
-        for (spec, runner) in natives.chain(composites) {
-            tools.insert(spec.name.clone(), Tool::new(spec, ToolNames::fixed(&spec.name), runner, &policy));
-        }
+        let mut named: Vec<_> =
+            natives.chain(composites).map(|(spec, runner)| (spec, ToolNames::fixed(&spec.name), runner)).collect();
 
         let offers: Vec<_> = (stock.components.iter())
             .flat_map(|component| {
@@ -60,14 +71,33 @@ impl Catalog {
             file: component.source.name(),
             interface: offer.export.as_ref().and_then(|export| export.interface_name()),
             name: &offer.spec.name,
+            arrival: stock.arrivals.get(component.source.name()).copied().unwrap_or_default(),
         });
-        let names = naming::assign(&claims.collect::<Vec<_>>(), tools.keys().map(String::as_str));
-        for ((component, index, offer), names) in offers.into_iter().zip(names) {
+        let claims: Vec<_> = claims.collect();
+        let reserved: Vec<_> = named.iter().map(|&(spec, ..)| spec.name.as_str()).collect();
+        // After an edit to the config, tools are named as they would be at a start.
+        let unedited = previous.filter(|previous| Arc::ptr_eq(&previous.policy, &policy));
+        let (names, serving) = unedited.map_or(&Serving::default(), |it| &it.serving).name(&claims, &reserved);
+        for ((&(component, index, offer), claim), names) in offers.iter().zip(&claims).zip(names) {
+            if serving.has_displaced(claim) {
+                stock.errors.push(name_in_use(&names).in_file(component.source.label()));
+            }
             let grants = policy.grants_of(component.source.name());
-            let runner = Runner::Component { component: component.clone(), index, grants };
-            tools.insert(names.listed.clone(), Tool::new(&offer.spec, names, runner, &policy));
+            named.push((&offer.spec, names, Runner::Component { component: component.clone(), index, grants }));
         }
-        let mut catalog = Self { policy, stock, revision, tools };
+
+        let present = Present { files: &stock.names, tools: named.iter().map(|(_, names, _)| names).collect() };
+        let before = previous.map(|previous| Before {
+            config: &previous.policy.config,
+            tools: previous.tools.keys().map(String::as_str).collect(),
+        });
+        let held = policy.held.reviewed(&policy.config, &present, before.as_ref());
+        let policy = policy.clone().holding(held);
+        let tools = (named.into_iter())
+            .map(|(spec, names, runner)| (names.listed.clone(), Tool::new(spec, names, runner, &policy)))
+            .collect();
+        let revision = previous.map_or(1, |previous| previous.revision + 1);
+        let mut catalog = Self { policy, stock, revision, tools, serving };
         catalog.mark_write_access();
         catalog
     }
@@ -89,9 +119,15 @@ impl Catalog {
         [references::to_components(self), references::to_tools(self)].concat()
     }
 
+    /// Sections that name no file, which is known before any has loaded.
+    pub(crate) fn unmatched_components(&self) -> Vec<ConfigError> {
+        references::to_components(self)
+    }
+
     /// What the operator should know about tools that work all the same.
     pub(crate) fn remarks(&self) -> Vec<String> {
-        let mut remarks = Vec::new();
+        // Until every file has loaded, a name that matches nothing is no news.
+        let mut remarks = if self.stock.loading == 0 { self.policy.held.remarks() } else { Vec::new() };
         for component in &self.stock.components {
             let file = component.source.label().display();
             remarks.extend(component.warnings().iter().map(|warning| format!("{file}: {warning}")));
@@ -119,4 +155,9 @@ impl Catalog {
         }));
         remarks
     }
+}
+
+fn name_in_use(ToolNames { bare, listed, .. }: &ToolNames) -> LoadError {
+    let cause = format!("the name `{bare}` is in use, so its tool of that name is listed as `{listed}`");
+    LoadError::new(cause, "Remove one of the two, or the next restart or edit to the config renames both.")
 }

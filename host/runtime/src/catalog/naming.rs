@@ -11,11 +11,60 @@ pub(super) struct Claim<'a> {
     pub(super) file: &'a str,
     pub(super) interface: Option<&'a str>,
     pub(super) name: &'a str,
+    /// Equal for files that were first seen together.
+    pub(super) arrival: u64,
 }
 
-/// The names for `claims`, in their order. The `reserved` names belong to native and composite tools.
-pub(super) fn assign<'a>(claims: &[Claim<'a>], reserved: impl Iterator<Item = &'a str>) -> Vec<ToolNames> {
-    let reserved: HashSet<_> = reserved.collect();
+type Identity = (String, Option<String>, String);
+
+impl Claim<'_> {
+    fn identity(&self) -> Identity {
+        (self.file.to_owned(), self.interface.map(str::to_owned), self.name.to_owned())
+    }
+}
+
+/// The names that tools are serving under, which a later file cannot change.
+#[derive(Default)]
+pub(super) struct Serving {
+    /// A newcomer that found its own name in use has none here, so that it gets that name once it is free.
+    listed: HashMap<Identity, String>,
+    files: HashSet<String>,
+}
+
+impl Serving {
+    /// The names for `claims`, in their order, and what is serving then. The `reserved` names belong to native and
+    /// composite tools.
+    pub(super) fn name(&self, claims: &[Claim<'_>], reserved: &[&str]) -> (Vec<ToolNames>, Self) {
+        // Among files that came together, names must not depend on which compiled first.
+        let just_loaded = claims.iter().filter(|claim| !self.files.contains(claim.file));
+        let rivals: HashSet<_> = just_loaded.map(|claim| (claim.arrival, claim.name)).collect();
+        let kept_by = |claim: &Claim<'_>| {
+            let listed = self.listed.get(&claim.identity())?.as_str();
+            [claim.name, listed].into_iter().all(|name| !rivals.contains(&(claim.arrival, name))).then_some(listed)
+        };
+        let kept: Vec<_> = claims.iter().map(kept_by).collect();
+        let names = assign(claims, &kept, reserved);
+
+        let in_use: HashSet<_> = kept.iter().flatten().copied().collect();
+        let mut serving = Self::default();
+        for ((claim, kept), names) in claims.iter().zip(&kept).zip(&names) {
+            serving.files.insert(claim.file.to_owned());
+            if kept.is_some() || !in_use.contains(claim.name) {
+                serving.listed.insert(claim.identity(), names.listed.clone());
+            }
+        }
+        (names, serving)
+    }
+
+    /// Whether `claim` found its own name in use.
+    pub(super) fn has_displaced(&self, claim: &Claim<'_>) -> bool {
+        !self.listed.contains_key(&claim.identity())
+    }
+}
+
+/// `kept` has, for each claim, the name that it must keep.
+fn assign(claims: &[Claim<'_>], kept: &[Option<&str>], reserved: &[&str]) -> Vec<ToolNames> {
+    let reserved: HashSet<&str> = reserved.iter().copied().chain(kept.iter().flatten().copied()).collect();
     let in_file = tally(claims.iter().map(|claim| (claim.file, claim.name)));
     let files_with = tally(in_file.keys().map(|(_, name)| *name));
 
@@ -37,8 +86,10 @@ pub(super) fn assign<'a>(claims: &[Claim<'a>], reserved: impl Iterator<Item = &'
     let listed = tally(names.iter().map(|names| names.listed.clone()));
     let mut taken: HashSet<String> =
         listed.keys().cloned().chain(reserved.iter().map(|name| (*name).to_owned())).collect();
-    for (names, claim) in names.iter_mut().zip(claims) {
-        if listed[&names.listed] > 1 || reserved.contains(&*names.listed) {
+    for ((names, claim), kept) in names.iter_mut().zip(claims).zip(kept) {
+        if let Some(kept) = kept {
+            names.listed = (*kept).to_owned();
+        } else if listed[&names.listed] > 1 || reserved.contains(&*names.listed) {
             let mut identity = format!("{}/{}/{}", claim.file, claim.interface.unwrap_or_default(), claim.name);
             while !taken.insert(with_hash(&names.listed, &identity)) {
                 identity.push('+');
@@ -60,8 +111,9 @@ mod tests {
     use super::*;
 
     fn listed(claims: &[(&str, Option<&str>, &str)], reserved: &[&str]) -> Vec<String> {
-        let claims: Vec<_> = claims.iter().map(|&(file, interface, name)| Claim { file, interface, name }).collect();
-        assign(&claims, reserved.iter().copied()).into_iter().map(|names| names.listed).collect()
+        let claims: Vec<_> =
+            claims.iter().map(|&(file, interface, name)| Claim { file, interface, name, arrival: 0 }).collect();
+        Serving::default().name(&claims, reserved).0.into_iter().map(|names| names.listed).collect()
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! A config, checked and made ready to enforce. Nothing here depends on which files are loaded.
+//! A config, checked and made ready to enforce.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -9,6 +9,8 @@ use toolcell_core::policy::permissions::{ToolNames, permits};
 use toolcell_core::redact::Redactor;
 
 use super::bounds;
+use super::held::Held;
+use super::meters::Meters;
 use super::tokens::Tokens;
 use crate::audit::AuditLog;
 use crate::capability::{Grants, Services};
@@ -18,14 +20,17 @@ use crate::store::{Meter, Subject};
 /// The section for callers that have none of their own.
 pub(super) const ANY_CALLER: &str = "*";
 
+#[derive(Clone)]
 pub(crate) struct Policy {
     pub(crate) config: Config,
     pub(crate) budget: Budget,
-    pub(crate) services: Services,
+    pub(crate) services: Arc<Services>,
     pub(crate) tokens: Tokens,
     pub(crate) redactor: Redactor,
     pub(crate) audit: Option<Arc<AuditLog>>,
     pub(super) composites: Vec<Arc<Composite>>,
+    /// The only part that depends on which files are loaded.
+    pub(super) held: Held,
     grants: HashMap<String, Arc<Grants>>,
 }
 
@@ -54,9 +59,10 @@ impl Policy {
             tokens: Tokens::read(&config)?,
             composites: Composite::compile_all(&config)?,
             audit: open_audit(&config, previous)?,
+            held: previous.map(|previous| previous.held.after_edit(&previous.config, &config)).unwrap_or_default(),
+            services: Arc::new(services),
             redactor,
             grants,
-            services,
             config,
         })
     }
@@ -66,7 +72,18 @@ impl Policy {
     }
 
     pub(crate) fn pin_of(&self, component: &str) -> Option<&str> {
-        self.config.component.get(component)?.sha256.as_deref()
+        let own = self.config.component.get(component).and_then(|section| section.sha256.as_deref());
+        own.or_else(|| self.held.pin_of(component))
+    }
+
+    /// This policy with `held` in place of what it holds.
+    pub(super) fn holding(self: Arc<Self>, held: Held) -> Arc<Self> {
+        if held.is_empty() && self.held.is_empty() { self } else { Arc::new(Self { held, ..Self::clone(&self) }) }
+    }
+
+    /// The config, and each earlier one whose restrictions are held.
+    pub(super) fn configs(&self) -> impl Iterator<Item = &Config> {
+        std::iter::once(&self.config).chain(self.held.earlier())
     }
 
     pub(super) fn grants_of(&self, component: &str) -> Arc<Grants> {
@@ -77,26 +94,35 @@ impl Policy {
         })
     }
 
-    /// Once any caller has a section, one without has no tools, so that a misspelt name lifts no restriction.
     pub(crate) fn permits(&self, caller: Option<&str>, tool: &ToolNames) -> bool {
-        let Some(caller) = caller.filter(|_| !self.config.caller.is_empty()) else { return true };
-        self.section_of(caller).is_some_and(|(_, section)| permits(section, tool))
+        let Some(caller) = caller else { return true };
+        let allows = |section: &CallerConfig| {
+            permits(section, tool)
+                && self.held.misspellings_of(tool).all(|name| section.deny.iter().all(|it| it != name))
+        };
+        // Once any caller has a section, one without has no tools, so that a misspelt name lifts no restriction.
+        let mut configs = self.configs().filter(|config| !config.caller.is_empty());
+        configs.all(|config| section_of(config, caller).is_some_and(|(_, section)| allows(section)))
+            && self.held.sections_of(caller).all(allows)
     }
 
     pub(crate) fn meters_of(&self, caller: Option<&str>) -> Vec<Meter> {
-        let Some((name, section)) = caller.and_then(|name| Some((name, self.section_of(name)?.1))) else {
-            return Vec::new();
-        };
-        let subject = || Subject::Caller(name.to_owned());
-        let rate = section.rate.map(|rate| Meter::rate(subject(), rate));
-        rate.into_iter().chain(section.quota.map(|quota| Meter::quota(subject(), quota))).collect()
+        let Some(caller) = caller else { return Vec::new() };
+        let sections = self.configs().filter_map(|config| Some(section_of(config, caller)?.1));
+        let mut meters = Meters::default();
+        for section in sections.chain(self.held.sections_of(caller)) {
+            for name in std::iter::once(caller).chain(self.held.former_names(section)) {
+                meters.add(&Subject::Caller(name.to_owned()), section.rate, section.quota);
+            }
+        }
+        meters.0
     }
+}
 
-    /// The section that applies to `caller`, with its key.
-    pub(super) fn section_of(&self, caller: &str) -> Option<(&str, &CallerConfig)> {
-        let (key, section) = [caller, ANY_CALLER].into_iter().find_map(|key| self.config.caller.get_key_value(key))?;
-        Some((key, section))
-    }
+/// The section that applies to `caller`, with its key.
+pub(super) fn section_of<'a>(config: &'a Config, caller: &str) -> Option<(&'a str, &'a CallerConfig)> {
+    let (key, section) = [caller, ANY_CALLER].into_iter().find_map(|key| config.caller.get_key_value(key))?;
+    Some((key, section))
 }
 
 /// `[caller."team-*"]` would be a restriction that binds nobody, and leaves the team to `[caller."*"]`.

@@ -7,6 +7,7 @@ use toolcell_core::config::{Config, ConfigError, error_at, resolve};
 use super::policy::ANY_CALLER;
 
 /// Each token's hash, with its caller. Comparing hashes gives away nothing, not even a token's length.
+#[derive(Clone)]
 pub(crate) struct Tokens(Vec<([u8; 32], String)>);
 
 impl Tokens {

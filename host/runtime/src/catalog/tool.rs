@@ -4,12 +4,13 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde_json::Value;
-use toolcell_core::config::{Approval, ToolConfig};
+use toolcell_core::config::{Approval, Config, ToolConfig};
 use toolcell_core::limits::Budget;
 use toolcell_core::policy::permissions::ToolNames;
-use toolcell_core::{Limits, ToolError, ToolSpec};
+use toolcell_core::{ToolError, ToolSpec};
 
 use super::Policy;
+use super::meters::Meters;
 use crate::Engine;
 use crate::capability::Grants;
 use crate::component::{Component, Schemas};
@@ -25,7 +26,7 @@ pub(crate) struct Tool {
     pub(crate) budget: Budget,
     pub(super) enabled: bool,
     pub(super) is_described: bool,
-    meters: Vec<Meter>,
+    meters: Meters,
 }
 
 pub(crate) enum Runner {
@@ -34,42 +35,66 @@ pub(crate) enum Runner {
     Composite(Arc<Composite>),
 }
 
+impl Runner {
+    /// Whether secrets may be gone from text before the tool sees it: in the results of other tools, or in HTTP replies.
+    pub(crate) fn may_read_scrubbed_text(&self) -> bool {
+        match self {
+            Self::Component { grants, .. } => grants.has_calls() || grants.secret_values().next().is_some(),
+            Self::Native(_) | Self::Composite(_) => true,
+        }
+    }
+
+    fn budget_under(&self, config: &Config) -> Budget {
+        let own = match self {
+            Self::Component { component, .. } => config.component.get(component.source.name()).map(|it| it.limits),
+            Self::Composite(composite) => config.composite.get(&composite.spec.name).map(|it| it.limits),
+            Self::Native(_) => None,
+        };
+        Budget::DEFAULT.with(&own.unwrap_or_default().or(config.limits))
+    }
+}
+
 impl Tool {
     pub(super) fn new(spec: &ToolSpec, names: ToolNames, runner: Runner, policy: &Policy) -> Self {
-        let (limits, is_described) = match &runner {
-            Runner::Component { component, index, .. } => (
-                policy.config.component.get(component.source.name()).map(|section| section.limits).unwrap_or_default(),
-                component.offers[*index].export.as_ref().is_none_or(|export| export.described),
-            ),
-            Runner::Native(_) => (Limits::default(), true),
-            Runner::Composite(composite) => (composite.limits, true),
+        let is_described = match &runner {
+            Runner::Component { component, index, .. } => {
+                component.offers[*index].export.as_ref().is_none_or(|export| export.described)
+            }
+            Runner::Native(_) | Runner::Composite(_) => true,
         };
         let mut tool = Self {
             spec: spec.clone(),
             names: names.clone(),
-            budget: policy.budget.with(&limits),
+            budget: runner.budget_under(&policy.config),
             enabled: true,
-            meters: Vec::new(),
+            meters: Meters::default(),
             is_described,
             runner,
         };
         tool.spec.name.clone_from(&names.listed);
-        for (name, section) in names.all().filter_map(|name| policy.config.tool.get_key_value(name)) {
-            tool.apply(name, section);
+        names.all().filter_map(|name| policy.config.tool.get(name)).for_each(|section| tool.describe(section));
+        for config in policy.configs() {
+            tool.budget = tool.budget.within(&tool.runner.budget_under(config));
+            let bound_by = names.all().chain(policy.held.misspellings_of(&names));
+            for (name, section) in bound_by.filter_map(|name| config.tool.get_key_value(name)) {
+                tool.restrict(name, section);
+            }
         }
         tool
     }
 
-    /// Restrictions add up, and the section that comes last has the last word on descriptions.
-    fn apply(&mut self, name: &str, section: &ToolConfig) {
+    /// Restrictions add up.
+    fn restrict(&mut self, name: &str, section: &ToolConfig) {
         self.enabled &= section.enabled != Some(false);
         self.spec.needs_approval |= section.approval == Approval::Ask;
+        // By the section's name, so that tools which share a name share its count.
+        self.meters.add(&Subject::Tool(name.to_owned()), section.rate, section.quota);
+    }
+
+    /// The section that comes last has the last word.
+    fn describe(&mut self, section: &ToolConfig) {
         self.spec.title = section.title.clone().or(self.spec.title.take());
         self.spec.hints.read_only = section.read_only.or(self.spec.hints.read_only);
-        // By the section's name, so that tools which share a name share its count.
-        let subject = || Subject::Tool(name.to_owned());
-        self.meters.extend(section.rate.map(|rate| Meter::rate(subject(), rate)));
-        self.meters.extend(section.quota.map(|quota| Meter::quota(subject(), quota)));
         if let Some(description) = &section.description {
             self.spec.description.clone_from(description);
             self.is_described = true;
@@ -91,7 +116,7 @@ impl Tool {
 
     /// Its own meters, and those of its caller.
     pub(crate) fn meters_with(&self, callers: Vec<Meter>) -> Cow<'_, [Meter]> {
-        if callers.is_empty() { Cow::Borrowed(&self.meters) } else { [&self.meters[..], &callers].concat().into() }
+        if callers.is_empty() { Cow::Borrowed(&self.meters.0) } else { [&self.meters.0[..], &callers].concat().into() }
     }
 
     pub(crate) async fn schemas(&self, engine: &Engine) -> Result<&Arc<Schemas>, ToolError> {

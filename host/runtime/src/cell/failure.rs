@@ -13,6 +13,8 @@ use super::{Cell, Deadline, MAX_HOST_RESOURCES};
 use crate::engine::gate::overloaded;
 
 const ASK_FOR_LESS: &str = "Ask for less in one call, or split the work into several.";
+/// A result cuts a long message, and must still have room to say what was refused.
+const MAX_CHARS_BEFORE_DENIAL: usize = 1_200;
 
 /// The outcome of a run that ended in `ending`, which is `None` if the deadline came first.
 pub(super) fn judge<T>(ending: Option<wasmtime::Result<Result<T, ToolError>>>, cell: &Cell) -> Result<T, ToolError> {
@@ -26,20 +28,30 @@ pub(super) fn judge<T>(ending: Option<wasmtime::Result<Result<T, ToolError>>>, c
         return Err(error);
     }
     // A guest that fails after the host told it no has most likely failed for that reason.
-    Err(match (cell.memory.shortage(), cell.trail.refusals()) {
+    Err(match (cell.memory.shortage(), cell.trail.denials()) {
         (Some(Shortage::Own(limit)), _) => {
             let message = format!("The tool ran out of memory: its limit is {}.", size(limit));
             ToolError::of_kind(ErrorKind::OutOfMemory, message).suggestion(ASK_FOR_LESS)
         }
         (Some(Shortage::Shared), _) => overloaded("calls that hold all of its memory"),
-        (None, refusals) if !refusals.is_empty() => {
-            let message = format!("The tool was refused {}. It then failed: {}", list(refusals, "and"), error.message);
-            ToolError::of_kind(ErrorKind::Denied, message).suggestion(
-                "Do not repeat the same call. Keep to what is allowed, or tell the user: only the operator can allow more.",
-            )
-        }
-        (None, _) => cell.trail.last_outage().unwrap_or(error),
+        (None, denials) if !denials.is_empty() => denied(&error, &denials),
+        (None, _) => cell.trail.last_outage().unwrap_or_else(|| followed_by(error, cell.trail.refused_read())),
     })
+}
+
+fn denied(own: &ToolError, denials: &[String]) -> ToolError {
+    const ADVICE: &str =
+        "Do not repeat the same call. Keep to what is allowed, or tell the user: only the operator can allow more.";
+    let mut error = ToolError::of_kind(ErrorKind::Denied, shorten(&own.message, MAX_CHARS_BEFORE_DENIAL));
+    error.suggestion = Some(own.suggestion.as_ref().map_or_else(|| ADVICE.to_owned(), |own| format!("{own} {ADVICE}")));
+    followed_by(error, Some(format!("The tool was refused {}.", list(denials, "and"))))
+}
+
+fn followed_by(mut error: ToolError, note: Option<String>) -> ToolError {
+    if let Some(note) = note {
+        error.message = format!("{}\n{note}", error.message).trim_start().to_owned();
+    }
+    error
 }
 
 fn from_trap(error: &wasmtime::Error, cell: &Cell) -> ToolError {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use toolcell_core::ToolError;
 use toolcell_core::redact::Redactor;
-use toolcell_core::text::{one_line, shorten};
+use toolcell_core::text::{one_line, printable, shorten};
 
 use super::stdio::{Printed, Stream};
 use super::{Change, Changes};
@@ -19,8 +19,9 @@ pub(crate) struct Trail(Arc<Mutex<Marks>>);
 
 #[derive(Default)]
 struct Marks {
-    /// What was refused, and the setting that would allow it.
-    refusals: Vec<(String, Option<String>)>,
+    refusals: Vec<Refusal>,
+    /// What the model is told of the last read that was refused.
+    refused_read: Option<String>,
     hosts: BTreeSet<String>,
     secrets: BTreeSet<String>,
     stdout: Printed,
@@ -33,15 +34,44 @@ struct Marks {
     memory: u64,
 }
 
+struct Refusal {
+    what: String,
+    /// The setting that would allow it.
+    setting: Option<String>,
+    is_read: bool,
+}
+
 impl Trail {
     /// Notes a refusal. `what` reads on from "the tool was refused", and is for the model, so it holds no host path.
-    /// `setting` is TOML that would allow it, on one line with its section, such as `[component.a] state = "1MiB"`.
+    /// `setting` is TOML that would allow it, under the header of its section.
     pub(crate) fn refuse(&self, what: impl AsRef<str>, setting: impl Into<Option<String>>) {
-        let what = shorten(what.as_ref(), MAX_REFUSAL_CHARS);
+        self.add_refusal(what.as_ref(), false, || setting.into());
+    }
+
+    /// Like [`Self::refuse`], for a read by a guest that has mounts. Libraries probe for files that they can do without,
+    /// so this does not make the call `denied`: if it fails, `note` follows its own error.
+    pub(crate) fn refuse_read(&self, what: &str, note: String, setting: impl FnOnce() -> Option<String>) {
+        lock(&self.0).refused_read = Some(note);
+        self.add_refusal(what, true, setting);
+    }
+
+    /// Reads have their own cap, so that no number of probes hides another refusal.
+    fn add_refusal(&self, what: &str, is_read: bool, setting: impl FnOnce() -> Option<String>) {
+        let what = shorten(what, MAX_REFUSAL_CHARS).into_owned();
         let refusals = &mut lock(&self.0).refusals;
-        if refusals.len() < MAX_REFUSALS && refusals.iter().all(|(seen, _)| *seen != what) {
-            refusals.push((what.into_owned(), setting.into()));
+        let alike = || refusals.iter().filter(|seen| seen.is_read == is_read);
+        if alike().count() < MAX_REFUSALS && alike().all(|seen| seen.what != what) {
+            refusals.push(Refusal { what, setting: setting(), is_read });
         }
+    }
+
+    /// The refusals that make a failed call `denied`.
+    pub(super) fn denials(&self) -> Vec<String> {
+        lock(&self.0).refusals.iter().filter(|seen| !seen.is_read).map(|seen| seen.what.clone()).collect()
+    }
+
+    pub(super) fn refused_read(&self) -> Option<String> {
+        lock(&self.0).refused_read.clone()
     }
 
     pub(crate) fn count_changes_in(&self, changes: Changes) {
@@ -105,7 +135,7 @@ impl Trail {
     }
 
     pub(crate) fn refusals(&self) -> Vec<String> {
-        lock(&self.0).refusals.iter().map(|(what, _)| what.clone()).collect()
+        lock(&self.0).refusals.iter().map(|seen| seen.what.clone()).collect()
     }
 
     pub(crate) fn hosts(&self) -> BTreeSet<String> {
@@ -141,13 +171,9 @@ impl Trail {
         if let Some(details) = &marks.crash {
             tracing::warn!("{tool} crashed: {}", one_line(&scrub(details.clone())));
         }
-        for (what, setting) in &marks.refusals {
-            // The section goes on a line of its own, so that the hint can be pasted as it is.
+        for Refusal { what, setting, .. } in &marks.refusals {
             let hint = setting.clone().map_or_else(String::new, |setting| {
-                format!(
-                    ". To allow it, put this in toolcell.toml:\n{}",
-                    one_line(&scrub(setting)).replacen("] ", "]\n", 1)
-                )
+                format!(". To allow it, put this in toolcell.toml:\n{}", printable(&scrub(setting)))
             });
             tracing::warn!("{tool} was refused {}{hint}", one_line(&scrub(what.clone())));
         }

@@ -22,7 +22,6 @@ use crate::pipeline::Scope;
 pub(crate) struct Composite {
     pub(crate) spec: ToolSpec,
     pub(crate) schemas: Arc<Schemas>,
-    pub(crate) limits: Limits,
     /// With none, the model writes one for each call.
     fixed: Option<Workflow>,
 }
@@ -65,7 +64,7 @@ impl Composite {
         };
         let spec = ToolSpec::new(name, description, input).output_schema(steps::schema());
         let schemas = Schemas::compile(&spec).map_err(|what| fault(&["input"], &what))?;
-        Ok(Self { spec, schemas: Arc::new(schemas), limits: *limits, fixed })
+        Ok(Self { spec, schemas: Arc::new(schemas), fixed })
     }
 
     pub(crate) async fn run(&self, mut arguments: Value, scope: &Scope) -> Result<ToolOutput, ToolError> {

@@ -37,7 +37,9 @@ pub(crate) struct Cache {
 
 impl Cache {
     pub(super) fn open(dir: Option<PathBuf>, engine: &wasmtime::Engine) -> Self {
-        let from_env = || std::env::var_os("TOOLCELL_CACHE_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from);
+        let from_env = || {
+            std::env::var_os("TOOLCELL_CACHE_DIR").filter(|dir| !dir.is_empty()).map(toolcell_core::config::expand_home)
+        };
         let dir = dir.or_else(from_env).or_else(|| Some(dirs::cache_dir()?.join("toolcell")));
         let usable = dir.as_deref().is_some_and(|dir| {
             let warn = |error: &io::Error| tracing::warn!("compiled code is not cached in {}: {error}", dir.display());

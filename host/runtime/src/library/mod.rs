@@ -40,7 +40,6 @@ pub(crate) struct Library {
     dir_fault: Option<String>,
     /// The warnings that hold at present. Each is logged once, as it arises.
     warnings: BTreeSet<String>,
-    revision: u64,
 }
 
 impl Library {
@@ -69,7 +68,6 @@ impl Library {
             config_tried: stamp,
             config_fault: None,
             warnings: BTreeSet::new(),
-            revision: 0,
             engine,
             policy,
             shelf,
@@ -94,7 +92,7 @@ impl Library {
             None => load_all.await,
         }
 
-        let catalog = self.assemble();
+        let catalog = self.assemble(None);
         self.refuse_faults(&catalog)?;
         self.warn(&catalog);
         let (catalogs, receiver) = watch::channel(Arc::new(catalog));
@@ -108,10 +106,12 @@ impl Library {
         if self.recipe.strict && !stock.errors.is_empty() {
             return Err(Error::Load(stock.errors.clone()));
         }
-        if self.dir_fault.is_some() || stock.loading > 0 || !stock.errors.is_empty() {
-            return Ok(());
-        }
-        catalog.unmatched().into_iter().next().map_or(Ok(()), |fault| Err(fault.into()))
+        let faults = match self.dir_fault {
+            Some(_) => Vec::new(),
+            None if stock.loading > 0 || !stock.errors.is_empty() => catalog.unmatched_components(),
+            None => catalog.unmatched(),
+        };
+        faults.into_iter().next().map_or(Ok(()), |fault| Err(fault.into()))
     }
 
     async fn keep_current(mut self, catalogs: watch::Sender<Arc<Catalog>>) {
@@ -125,7 +125,8 @@ impl Library {
                 }
             };
             if changed {
-                let catalog = self.assemble();
+                let previous = catalogs.borrow().clone();
+                let catalog = self.assemble(Some(&previous));
                 self.warn(&catalog);
                 catalogs.send_replace(Arc::new(catalog));
                 tokio::time::sleep(PUBLISH_EVERY).await;
@@ -177,11 +178,12 @@ impl Library {
         self.shelf.update(found, &self.policy, false) || fault_changed
     }
 
-    fn assemble(&mut self) -> Catalog {
-        self.revision += 1;
+    fn assemble(&mut self, previous: Option<&Catalog>) -> Catalog {
         let mut stock = self.shelf.stock(&self.policy);
         stock.errors.extend(self.config_fault.clone());
-        Catalog::assemble(self.policy.clone(), &self.natives, stock, self.revision)
+        let catalog = Catalog::assemble(self.policy.clone(), &self.natives, stock, previous);
+        self.policy = catalog.policy.clone();
+        catalog
     }
 
     fn warn(&mut self, catalog: &Catalog) {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use toolcell_core::config::{Config, ConfigError, HostConfig, error_at};
+use toolcell_core::text::without_bom;
 
 use crate::capability::{HttpStub, Services, Surroundings};
 use crate::catalog::Policy;
@@ -60,7 +61,7 @@ impl Recipe {
             Base::Defaults => Config::default(),
             Base::Given(config) => (**config).clone(),
             Base::File { path, required } => match read_text(path) {
-                Ok(text) if is_reload && text.is_empty() => {
+                Ok(text) if is_reload && without_bom(&text).trim().is_empty() => {
                     let cause = io::Error::other("it is empty; for the defaults, leave a comment in it");
                     return Err(Error::Read { path: path.clone(), cause });
                 }

@@ -36,6 +36,8 @@ struct Slot {
     load: Option<AbortHandle>,
     good: Option<Arc<Component>>,
     error: Option<LoadError>,
+    /// The look that began its load, when it had no good version.
+    arrival: u64,
 }
 
 pub(super) struct Shelf {
@@ -46,16 +48,18 @@ pub(super) struct Shelf {
     /// The name that each load is for.
     names: HashMap<Id, String>,
     readers: Arc<Semaphore>,
+    looks: u64,
 }
 
 impl Shelf {
     pub(super) fn new(engine: Engine) -> Self {
         let (slots, twins, loads, names) = Default::default();
-        Self { engine, slots, twins, loads, names, readers: Arc::new(Semaphore::new(READERS)) }
+        Self { engine, slots, twins, loads, names, readers: Arc::new(Semaphore::new(READERS)), looks: 0 }
     }
 
     /// Acts on each change that two looks in a row agree on, or with `at_once` on any. Says whether the stock changed.
     pub(super) fn update(&mut self, scan: Scan, policy: &Policy, at_once: bool) -> bool {
+        self.looks += 1;
         let mut changed = self.twins != scan.twins;
         self.twins = scan.twins;
         // A directory that is there but cannot be read says nothing of the files in it.
@@ -76,7 +80,9 @@ impl Shelf {
                 self.names.insert(load.id(), name);
                 slot.load.replace(load).inspect(AbortHandle::abort);
                 slot.tried = Some(version);
-                changed |= slot.good.is_none();
+                if slot.good.is_none() {
+                    (slot.arrival, changed) = (self.looks, true);
+                }
             }
         }
         changed
@@ -115,6 +121,7 @@ impl Shelf {
             // A new pin refuses the last good version too.
             let good = slot.good.clone().filter(|good| good.fits(policy.pin_of(name)));
             stock.names.push(name.clone());
+            stock.arrivals.insert(name.clone(), slot.arrival);
             stock.loading += usize::from(slot.load.is_some() && good.is_none());
             stock.components.extend(good);
             stock.errors.extend(slot.error.clone());

@@ -67,6 +67,10 @@ async fn attempt(passage: &mut Passage<'_>, arguments: Arguments) -> Result<Tool
         value = passage.accept(changed, schemas, u64::MAX, false).await?;
     }
 
+    if tool.spec.can_change() {
+        policy.redactor.refuse_mask(&value)?;
+    }
+
     let asks = tool.spec.needs_approval;
     let meters = tool.meters_with(policy.meters_of(passage.call.caller.as_deref()));
     if !meters.is_empty() && (asks || passage.would_queue()) {
@@ -101,11 +105,16 @@ async fn attempt(passage: &mut Passage<'_>, arguments: Arguments) -> Result<Tool
         running.rule_out();
     }
 
+    let (is_root, is_relayed) = (passage.parent.is_none(), tool.runner.may_read_scrubbed_text());
     let (mut output, schemas, policy) = (outcome?, schemas.clone(), policy.clone());
     offload(output.is_large(), move || {
         sizes::check_output(&output, budget.output)?;
         schemas.check_output(&output)?;
-        policy.redactor.output(&mut output);
+        match is_root {
+            true => policy.redactor.output_with_note(&mut output, is_relayed),
+            // An inner call's text is data for the tool that asked.
+            false => policy.redactor.output(&mut output),
+        }
         Ok(output)
     })
     .await

@@ -111,6 +111,10 @@ impl Scope {
         events.send(event).await;
     }
 
+    pub(crate) fn has_tool(&self, name: &str) -> bool {
+        self.0.catalog.get(name).is_some()
+    }
+
     /// Whether a `calls` grant of `patterns` covers the tool `name`.
     pub(crate) fn covers(&self, patterns: &[String], name: &str) -> bool {
         patterns.iter().any(|pattern| match self.0.catalog.get(name) {

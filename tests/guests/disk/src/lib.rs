@@ -15,6 +15,13 @@ fn file(op: String, path: String, #[serde(default)] to: String, #[serde(default)
     match op.as_str() {
         "read" => return Ok(fs::read_to_string(path)?.into()),
         "read_or_not" => return Ok(fs::read_to_string(path).is_ok().into()),
+        "probe_and_fail" => {
+            (0..n).for_each(|index| drop(fs::read(format!("{path}{index}"))));
+            if !to.is_empty() {
+                drop(fs::write(to, ""));
+            }
+            return Err(ToolError::new("The report is not ready.").suggestion("Ask again at noon.").retryable());
+        }
         "list" => return Ok(fs::read_dir(path)?.try_fold(0, |count, entry| entry.map(|_| count + 1))?.into()),
         "write" => fs::write(path, filler())?,
         "append" => File::options().append(true).open(path)?.write_all(&filler())?,

@@ -3,6 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::{Ipv4Net, Ipv6Net};
+use url::{Host, Url};
 
 const fn v4([a, b, c, d]: [u8; 4], prefix: u8) -> Ipv4Net {
     Ipv4Net::new_assert(Ipv4Addr::new(a, b, c, d), prefix)
@@ -48,5 +49,28 @@ pub fn is_public(address: IpAddr) -> bool {
             is_public([a, b, c, d].into())
         }
         IpAddr::V6(address) => GLOBAL_V6.contains(&address) && !SPECIAL_V6.iter().any(|net| net.contains(&address)),
+    }
+}
+
+/// Whether `url` names a place where a cloud hands out the credentials of the machine.
+pub(super) fn is_metadata_service(url: &Url) -> bool {
+    let is_v4 = |address: Ipv4Addr| {
+        address.is_link_local()
+            || matches!(address.octets(), [100, 100, 100, 200] | [168, 63, 129, 16] | [192, 0, 0, 192])
+    };
+    match url.host() {
+        Some(Host::Domain(name)) => matches!(
+            name.trim_end_matches('.'),
+            "metadata" | "metadata.goog" | "metadata.google.internal" | "instance-data" | "instance-data.ec2.internal"
+        ),
+        Some(Host::Ipv4(address)) => is_v4(address),
+        Some(Host::Ipv6(address)) if address.to_ipv4_mapped().is_some() || NAT64.contains(&address) => {
+            let [.., a, b, c, d] = address.octets();
+            is_v4([a, b, c, d].into())
+        }
+        Some(Host::Ipv6(address)) => {
+            address.is_unicast_link_local() || matches!(address.segments(), [0xfd00, 0xec2, ..] | [0xfd20, 0xce, ..])
+        }
+        None => false,
     }
 }

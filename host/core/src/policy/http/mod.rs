@@ -8,11 +8,12 @@ mod secret;
 use http::{HeaderMap, Method};
 use url::Url;
 
+use self::address::is_metadata_service;
 pub use self::address::is_public;
 use self::pattern::{UrlPattern, has_credentials, is_name};
 use self::rule::{METHODS, Rule, names_private_address};
 use self::secret::Credential;
-use crate::config::{Config, ConfigError, HttpRule, error_at};
+use crate::config::{Config, ConfigError, HttpRule, WrittenRule, error_at, snippet};
 use crate::text::shorten;
 
 /// Many servers act on these in place of the real method.
@@ -34,7 +35,7 @@ pub enum Reach {
 pub struct Refusal {
     /// What was refused, for the model.
     pub what: String,
-    /// The component's `http` line with a rule added that allows it, if any rule could.
+    /// The component's `http` line with a rule added that allows it, if there is a safe one.
     pub line: Option<String>,
 }
 
@@ -86,13 +87,13 @@ impl HttpPolicy {
             let opens_more = (private || names_private_address(url))
                 && !self.rules.iter().any(|rule| rule.reaches_private() && rule.pattern.matches_host(url));
             let what = format!("{}{}", describe(method, url), if opens_more { IS_PRIVATE } else { "" });
-            Refusal { what, line: Some(self.line_allowing(&methods, url, private)) }
+            Refusal { what, line: self.line_allowing(&methods, url, private) }
         })
     }
 
     /// The refusal for an admitted request whose host turned out to have a private address.
     pub fn refuse_private(&self, method: &Method, url: &Url, headers: &HeaderMap) -> Refusal {
-        let line = methods_of(method, headers).map(|methods| self.line_allowing(&methods, url, true));
+        let line = methods_of(method, headers).and_then(|methods| self.line_allowing(&methods, url, true));
         Refusal { what: describe(method, url) + IS_PRIVATE, line }
     }
 
@@ -118,8 +119,11 @@ impl HttpPolicy {
         self.secrets.iter().map(|secret| secret.value.as_str())
     }
 
-    fn line_allowing(&self, methods: &[Method], url: &Url, private: bool) -> String {
+    fn line_allowing(&self, methods: &[Method], url: &Url, private: bool) -> Option<String> {
         let origin = url.origin().ascii_serialization();
+        if is_metadata_service(url) || UrlPattern::parse(&origin).is_err() {
+            return None;
+        }
         let mut added = HttpRule::new(&origin);
         // Where the operator has narrowed this origin, the suggestion does not undo that.
         if self.rules.iter().any(|rule| rule.pattern.matches_origin(url) && rule.is_narrowed()) {
@@ -129,7 +133,7 @@ impl HttpPolicy {
         }
         added.private = private;
         let rules = self.rules.iter().map(|rule| &rule.written).chain([&added]);
-        format!("http = [{}]", rules.map(HttpRule::to_string).collect::<Vec<_>>().join(", "))
+        Some(snippet::line("http", rules.map(WrittenRule::from).collect::<Vec<_>>()))
     }
 }
 

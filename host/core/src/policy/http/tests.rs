@@ -183,6 +183,16 @@ fn a_suggestion_keeps_the_rules_and_their_narrowness() {
     assert_eq!(judge(&policy, "https://*/").unwrap_err().line, None);
 }
 
+#[test]
+fn no_rule_is_suggested_for_a_metadata_service() {
+    let policy = load("").unwrap();
+    for host in ["169.254.169.254", "[::ffff:169.254.170.2]", "[fd00:ec2::254]", "metadata.google.internal."] {
+        let url = format!("http://{host}/");
+        assert_eq!(judge(&policy, &url).unwrap_err().line, None, "{host}");
+        assert_eq!(policy.refuse_private(&Method::GET, &url.parse().unwrap(), &HeaderMap::new()).line, None, "{host}");
+    }
+}
+
 const RULE: &str = r"https?://(\*|\*\.a\.test|a\.test|b\.a\.test|10\.0\.0\.1)(:\*|:81)?(/v1|/v1/|/v1/x)?";
 const URL: &str = r"https?://(a\.test\.?|b\.a\.test|10\.0\.0\.1|\[::1\])(:81)?(/(v1|x|8|\*|\.\.|\.\.%2f|é|'|\\)){0,3}";
 

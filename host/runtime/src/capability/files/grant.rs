@@ -1,14 +1,14 @@
-//! A component's `mounts`: checking them at load, and wording the setting that would allow more.
+//! A component's `mounts`: checking them at load, and again whenever one leads to another folder.
 
 use std::io;
-use std::iter::successors;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-use toolcell_core::config::{ComponentConfig, Config, ConfigError, Mount, base_dir, error_at};
+use toolcell_core::config::{
+    ComponentConfig, Config, ConfigError, Mount, base_dir, error_at, expand_home, file_holds_credentials, file_of,
+};
 use wasmtime_wasi::filesystem::{Dir, FsPerms, OpenMode};
 
-use super::path::{parent, shown};
+use super::path::shown;
 use super::protected::Protected;
 use crate::capability::Services;
 
@@ -16,8 +16,10 @@ use crate::capability::Services;
 pub(in crate::capability) struct Grant {
     pub(super) mounts: Vec<Mounted>,
     /// Where the config's relative paths start.
-    base: PathBuf,
-    protected: Protected,
+    pub(super) base: PathBuf,
+    pub(super) protected: Protected,
+    /// The config file, if it spells out a token or a password.
+    private_config: Option<PathBuf>,
 }
 
 /// A mount that has been checked.
@@ -25,26 +27,22 @@ pub(in crate::capability) struct Grant {
 pub(super) struct Mounted {
     /// Absolute, and free of symlinks.
     pub(super) host: PathBuf,
-    /// `host` as the config has it.
-    written: PathBuf,
+    /// Absolute, with its symlinks, which may come to lead elsewhere.
+    pub(super) configured: PathBuf,
+    /// As the config has it.
+    pub(super) written: PathBuf,
     /// A slash before each step, so the root is empty.
     pub(super) guest: String,
     pub(super) write: bool,
 }
 
 impl Mounted {
-    pub(super) fn open(&self) -> io::Result<Dir> {
+    fn open(&self) -> io::Result<Dir> {
         let folder = cap_std::fs::Dir::open_ambient_dir(&self.host, cap_std::ambient_authority())?.into_std_file();
         Ok(match self.write {
             true => Dir::new(folder, FsPerms::ReadWrite, OpenMode::READ | OpenMode::WRITE, false),
             false => Dir::new(folder, FsPerms::ReadOnly, OpenMode::READ, false),
         })
-    }
-
-    fn to_toml(&self) -> String {
-        // A JSON string is also a TOML string.
-        let (host, guest) = (Value::from(self.written.to_string_lossy()), Value::from(shown(&self.guest)));
-        format!("{{ host = {host}, guest = {guest}{} }}", if self.write { ", write = true" } else { "" })
     }
 }
 
@@ -59,6 +57,7 @@ impl Grant {
             mounts: Vec::new(),
             base: base_dir(config).to_owned(),
             protected: Protected::find(config, services),
+            private_config: file_of(config).filter(|_| file_holds_credentials(config)).map(Path::to_owned),
         };
         for (index, mount) in section.mounts.iter().enumerate() {
             let checked = grant.resolve(mount).and_then(|mount| grant.check(&mount, &grant.mounts).map(|()| mount));
@@ -79,8 +78,10 @@ impl Grant {
             _ => format!("cannot open the folder {}: {error}", mount.host.display()),
         };
         let written = mount.host.strip_prefix(&self.base).unwrap_or(&mount.host);
+        let configured = std::path::absolute(expand_home(&mount.host)).map_err(cannot)?;
         let mounted = Mounted {
-            host: mount.host.canonicalize().map_err(cannot)?,
+            host: configured.canonicalize().map_err(cannot)?,
+            configured,
             written: if written.as_os_str().is_empty() { ".".into() } else { written.to_owned() },
             guest: steps().flat_map(|step| ["/", step]).collect(),
             write: mount.write,
@@ -90,7 +91,7 @@ impl Grant {
     }
 
     /// Whether `mount` can hold beside `others`.
-    fn check(&self, mount: &Mounted, others: &[Mounted]) -> Result<(), String> {
+    pub(super) fn check(&self, mount: &Mounted, others: &[Mounted]) -> Result<(), String> {
         for other in others {
             if other.guest == mount.guest {
                 return Err(format!("two mounts are at {}", shown(&mount.guest)));
@@ -101,35 +102,30 @@ impl Grant {
                 return Err(format!("{inner} cannot be read-only, since the writable mount {outer} covers it"));
             }
         }
-        self.protected.check(&mount.host, mount.write)
+        self.protected.check(&mount.host, mount.write)?;
+        match self.private_config.as_ref().and_then(|file| file.canonicalize().ok()) {
+            Some(file) if file.starts_with(&mount.host) => Err(format!(
+                "{} covers the config, which spells out a token or a password; give those with `from_env`",
+                mount.host.display()
+            )),
+            _ => Ok(()),
+        }
     }
 
-    /// The `mounts` line that makes one of them writable, unless that line would be refused.
-    pub(super) fn line_to_write(&self, index: usize) -> Option<String> {
-        let mut others = self.mounts.clone();
-        let mount = Mounted { write: true, ..others.remove(index) };
-        self.line(others, index, mount)
-    }
-
-    /// The `mounts` line that adds the guest's `path`: from the nearest folder on the way to it that is beside the
-    /// config, else from the same path on the host.
-    ///
-    /// The guest chose the path, so nothing is looked up anywhere but beside the config.
-    pub(super) fn line_to_add(&self, path: &str, is_folder: bool, write: bool) -> Option<String> {
-        let beside = |path: &str| self.base.join(format!(".{path}")).canonicalize().ok().filter(|host| host.is_dir());
-        let mut upwards = successors(Some(path), |path| Some(parent(path))).take_while(|path| !path.is_empty());
-        let nearest = upwards.find(|path| beside(path).is_some());
-        let guest = nearest.unwrap_or(if is_folder { path } else { parent(path) });
-        let (host, written) = match beside(guest) {
-            Some(host) => (host, Path::new(guest.strip_prefix('/').unwrap_or(".")).to_owned()),
-            None => (guest.into(), guest.into()),
+    /// Opens the folder that each mount leads to now. If any has moved, all must pass the checks again.
+    pub(super) fn open(&self) -> Result<Vec<Dir>, (&Mounted, io::Error)> {
+        let mut now = Vec::new();
+        for mount in &self.mounts {
+            let host = mount.configured.canonicalize().map_err(|error| (mount, error))?;
+            now.push(Mounted { host, ..mount.clone() });
+        }
+        let has_moved = now.iter().zip(&self.mounts).any(|(now, before)| now.host != before.host);
+        let open = |index: usize| {
+            if has_moved {
+                self.check(&now[index], &now[..index]).map_err(io::Error::other)?;
+            }
+            now[index].open()
         };
-        self.line(self.mounts.clone(), self.mounts.len(), Mounted { host, written, guest: guest.to_owned(), write })
-    }
-
-    fn line(&self, mut mounts: Vec<Mounted>, index: usize, mount: Mounted) -> Option<String> {
-        self.check(&mount, &mounts).ok()?;
-        mounts.insert(index, mount);
-        Some(format!("mounts = [{}]", mounts.iter().map(Mounted::to_toml).collect::<Vec<_>>().join(", ")))
+        self.mounts.iter().enumerate().map(|(index, mount)| open(index).map_err(|error| (mount, error))).collect()
     }
 }

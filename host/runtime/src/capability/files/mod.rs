@@ -4,6 +4,7 @@
 //! for each call, rules for links and FIFOs, and a record of each refusal.
 
 mod grant;
+mod hints;
 mod listing;
 mod moving;
 mod open;
@@ -47,20 +48,13 @@ pub(super) struct Access {
 impl Access {
     /// Opens each folder afresh, so that one which the operator has replaced is not read through a stale handle.
     pub(super) fn new(grants: &Grants) -> Result<Self, ToolError> {
-        let folders = grants.files.mounts.iter().map(|mount| {
-            mount.open().map_err(|error| {
-                tracing::error!("cannot open {}, which {} mounts: {error}", mount.host.display(), grants.component);
-                let message = format!("The tool's folder {} is unavailable.", path::shown(&mount.guest));
-                ToolError::of_kind(ErrorKind::Unavailable, message)
-                    .suggestion("Try again later. The operator's log has the cause.")
-                    .retryable()
-            })
-        });
-        Ok(Self {
-            folders: folders.collect::<Result<_, _>>()?,
-            roots: None,
-            places: BTreeMap::new(),
-            spent: Spent::default(),
-        })
+        let folders = grants.files.open().map_err(|(mount, error)| {
+            tracing::error!("cannot open {}, which {} mounts: {error}", mount.configured.display(), grants.component);
+            let message = format!("The tool's folder {} is unavailable.", path::shown(&mount.guest));
+            ToolError::of_kind(ErrorKind::Unavailable, message)
+                .suggestion("Try again later. The operator's log has the cause.")
+                .retryable()
+        })?;
+        Ok(Self { folders, roots: None, places: BTreeMap::new(), spent: Spent::default() })
     }
 }

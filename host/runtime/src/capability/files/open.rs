@@ -33,7 +33,9 @@ impl preopens::Host for Cell {
         let mut preopens = Vec::new();
         for (index, (mount, folder)) in self.grants.files.mounts.iter().zip(&files.folders).enumerate() {
             let fd = self.table.push(Descriptor::Dir(folder.clone()))?;
-            files.places.insert(fd.rep(), Place { path: mount.guest.clone(), mount: Some(index) });
+            files
+                .places
+                .insert(fd.rep(), Place { path: mount.guest.clone(), mount: Some(index), intent: Intent::List });
             preopens.push((fd, shown(&mount.guest).to_owned()));
         }
         if preopens.iter().all(|(_, path)| path != "/") {
@@ -105,12 +107,12 @@ impl Cell {
             DescriptorType::RegularFile | DescriptorType::Directory | DescriptorType::SymbolicLink => return Ok(()),
             _ => "is a FIFO, socket or device",
         };
-        Err(self.forbid(format!("{}, which {objection}", place.path)))
+        Err(self.forbid_place(place, objection))
     }
 
     fn open_above(&mut self, path: String) -> Result<Fd, wasmtime::component::ResourceTableError> {
         let rep = self.table.push(Above)?.rep();
-        self.access.files.places.insert(rep, Place { path, mount: None });
+        self.access.files.places.insert(rep, Place { path, mount: None, intent: Intent::List });
         Ok(Resource::new_own(rep))
     }
 

@@ -24,6 +24,8 @@ pub(super) struct Place {
     pub(super) path: String,
     /// There is none for the root, or for a folder between it and a mount.
     pub(super) mount: Option<usize>,
+    /// What the guest meant to do when it named the path.
+    pub(super) intent: Intent,
 }
 
 /// A path inside a mount.
@@ -99,7 +101,7 @@ impl Cell {
 
     fn enter(&self, folder: u32, mount: usize, start: &str, path: String, intent: Intent) -> FsResult<Reached> {
         let full = if path == "." { start.to_owned() } else { format!("{start}/{}", path.trim_start_matches("./")) };
-        let place = Place { path: shorten(&full, MAX_SHOWN_CHARS).into_owned(), mount: Some(mount) };
+        let place = Place { path: shorten(&full, MAX_SHOWN_CHARS).into_owned(), mount: Some(mount), intent };
         if intent == Intent::Change {
             self.check_writable(&place)?;
         }
@@ -128,13 +130,17 @@ impl Cell {
     fn refuse_unmounted(&self, path: &str, intent: Intent) -> FsError {
         let (grant, write) = (&self.grants.files, intent == Intent::Change);
         if write || !is_python_source(path) {
-            let folders = match list(grant.mounts.iter().map(|mount| &mount.guest), "and") {
-                none if none.is_empty() => "it has no folders".to_owned(),
-                some => format!("it has only {some}"),
-            };
-            let what = if write { "a change to" } else { "access to" };
-            let setting = grant.line_to_add(path, intent == Intent::List, write).map(|line| self.grants.setting(line));
-            self.trail.refuse(format!("{what} {} ({folders})", shorten(shown(path), MAX_SHOWN_CHARS)), setting);
+            let name = shorten(shown(path), MAX_SHOWN_CHARS);
+            let folders = list(grant.mounts.iter().map(|mount| shown(&mount.guest)), "and");
+            let has = if folders.is_empty() { "no folders".to_owned() } else { format!("only {folders}") };
+            let what = format!("{} {name} (it has {has})", if write { "a change to" } else { "access to" });
+            let setting =
+                || grant.line_to_add(path, intent == Intent::List, write).map(|line| self.grants.setting(line));
+            if write || folders.is_empty() {
+                self.trail.refuse(what, setting());
+            } else {
+                self.trail.refuse_read(&what, format!("{name} was not found; the folders are {folders}."), setting);
+            }
         }
         if write { ErrorCode::NotPermitted } else { ErrorCode::NoEntry }.into()
     }
@@ -145,12 +151,20 @@ impl Cell {
         ErrorCode::NotPermitted.into()
     }
 
+    /// Like [`Self::forbid`], for a place that may only have been read. `objection` reads on from "which".
+    pub(super) fn forbid_place(&self, place: &Place, objection: &str) -> FsError {
+        let what = format!("{}, which {objection}", shown(&place.path));
+        if place.intent == Intent::Change {
+            return self.forbid(what);
+        }
+        self.trail.refuse_read(&what, format!("The tool was refused {what}."), || None);
+        ErrorCode::NotPermitted.into()
+    }
+
     /// Records the refusal behind `outcome`, if wasmtime found that the path leaves its mount.
     pub(super) fn note_escape<T>(&self, place: &Place, outcome: FsResult<T>) -> FsResult<T> {
         outcome.map_err(|error| match error.downcast_ref() {
-            Some(ErrorCode::NotPermitted) => {
-                self.forbid(format!("{}, which leads out of its folder", shown(&place.path)))
-            }
+            Some(ErrorCode::NotPermitted) => self.forbid_place(place, "leads out of its folder"),
             _ => error,
         })
     }

@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use serde_json::Value as Json;
 use tokio_util::sync::CancellationToken;
+use toolcell_core::config::snippet;
 use toolcell_core::text::{list, one_line, shorten, size};
-use toolcell_core::{ErrorKind, ToolError, names};
+use toolcell_core::{ErrorKind, ToolError};
 
 use super::driver::{Fault, Query};
 use super::wit::{self, Failure, Table, Value};
@@ -87,8 +87,7 @@ impl Cell {
 
     fn setting_to_grant(&self, name: &str) -> String {
         let names = self.grants.sql.granted.keys().map(String::as_str).chain([name]);
-        let quoted: Vec<String> = names.map(|name| Json::from(name).to_string()).collect();
-        self.grants.setting(format_args!("databases = [{}]", quoted.join(", ")))
+        self.grants.setting(snippet::line("databases", names.collect::<Vec<_>>()))
     }
 
     fn explain(&self, fault: Fault, name: &str, database: &Database) -> ToolError {
@@ -97,9 +96,8 @@ impl Cell {
                 ToolError::new(format!("The database refused the statement: {}", shorten(&words, MAX_MESSAGE_CHARS)))
             }
             Fault::ReadOnly => {
-                let key = if names::is_valid(name) { name.to_owned() } else { Json::from(name).to_string() };
                 let can_be_writable = !database.file.as_deref().is_some_and(is_script);
-                let setting = can_be_writable.then(|| format!("[database.{key}] write = true"));
+                let setting = can_be_writable.then(|| snippet::section("database", name, snippet::line("write", true)));
                 self.trail.refuse(format!("a change to the database {name:?}"), setting);
                 ToolError::of_kind(ErrorKind::Denied, "The database is read-only, and runs only queries.")
             }

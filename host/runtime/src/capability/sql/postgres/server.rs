@@ -48,7 +48,9 @@ impl Server {
             match url::form_urlencoded::parse(pair.as_bytes()).next() {
                 None => {}
                 Some((key, value)) if key == "sslmode" => mode = Some(value),
-                Some((key, value)) if key == "sslrootcert" => roots = (value != "system").then(|| base.join(&*value)),
+                Some((key, value)) if key == "sslrootcert" => {
+                    roots = (value != "system").then(|| toolcell_core::config::locate(base, &*value))
+                }
                 Some((key, _)) if PARAMETERS.contains(&&*key) => for_driver.push(pair),
                 Some(_) => return Err(format!("the URL's only parameters are {}", list(PARAMETERS, "and"))),
             }
