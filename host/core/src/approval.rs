@@ -38,6 +38,12 @@ pub enum Decision {
     Approve,
     /// Refuse it, with a reason for the model if there is one.
     Deny(Option<String>),
+    /// Run the call, unless one has run under this id in the last hour, on any host that shares the store.
+    #[doc(hidden)]
+    ApproveOnce(String),
+    /// End the call with no audit line. The client is sent the question, and makes the call again with the answer.
+    #[doc(hidden)]
+    Defer,
 }
 
 impl From<bool> for Decision {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
 use crate::{Approver, EventSender, Limits};
 
@@ -47,6 +48,9 @@ pub struct ToolCall {
     pub events: Option<EventSender>,
     /// A value of your own for native tools, such as the request being served. Inner calls inherit it.
     pub data: Option<Arc<dyn Any + Send + Sync>>,
+    /// Ends the call as `cancelled`. Unlike a call that is dropped, it then says whether it is safe to repeat.
+    #[doc(hidden)]
+    pub shutdown: Option<CancellationToken>,
 }
 
 impl ToolCall {
@@ -61,6 +65,7 @@ impl ToolCall {
             approver: None,
             events: None,
             data: None,
+            shutdown: None,
         }
     }
 

@@ -104,6 +104,18 @@ pub fn json_len(value: &impl Serialize) -> u64 {
     serde_json::to_writer(&mut counter, value).map_or(u64::MAX, |()| counter.0)
 }
 
+/// About how much memory `json` takes once it is parsed, which can be 80 times its length. The text of strings counts
+/// too, since repair may read one as JSON.
+pub fn parsed_size(json: &[u8]) -> usize {
+    let cost = |byte: &u8| match byte {
+        b'{' => 400,
+        b'[' => 300,
+        b',' | b':' => 100,
+        _ => 1,
+    };
+    json.iter().map(cost).fold(0, usize::saturating_add)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

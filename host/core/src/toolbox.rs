@@ -49,6 +49,9 @@ pub struct Status {
     pub running: usize,
     /// Calls that wait for their turn.
     pub queued: usize,
+    /// Calls that may run at once, or 0 if that is not known.
+    #[doc(hidden)]
+    pub concurrency: usize,
     /// Some caller has a bearer token.
     pub has_tokens: bool,
 }

@@ -107,6 +107,7 @@ impl Toolbox for Host {
         let catalog = self.catalog();
         let mut status = Status::default();
         (status.running, status.queued) = self.0.engine.0.gate.load();
+        status.concurrency = self.0.engine.0.gate.caps().concurrency;
         status.revision = catalog.revision;
         status.loading = catalog.stock.loading;
         status.has_tokens = !catalog.policy.tokens.is_empty();

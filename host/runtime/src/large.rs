@@ -1,6 +1,8 @@
 //! Keeps work on large values off the threads that serve other calls.
 
 use serde_json::Value;
+use tokio::sync::{Semaphore, SemaphorePermit};
+use toolcell_core::text::parsed_size;
 use toolcell_core::{Arguments, Content, ToolError, ToolOutput};
 
 use crate::cell::internal;
@@ -16,6 +18,14 @@ pub(crate) async fn offload<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, ToolError> + Send + 'static,
 ) -> Result<T, ToolError> {
     if is_large { tokio::task::spawn_blocking(work).await.map_err(internal)? } else { work() }
+}
+
+/// Waits until the process has memory to spare for a result's `json` as a tree. A small one never waits.
+pub(crate) async fn reserve_for_result(json: &str) -> Option<SemaphorePermit<'static>> {
+    const TOTAL_BYTES: u32 = 256 << 20;
+    static PARSED_RESULTS: Semaphore = Semaphore::const_new(TOTAL_BYTES as usize);
+    let bytes = u32::try_from(parsed_size(json.as_bytes())).unwrap_or(u32::MAX).min(TOTAL_BYTES);
+    if bytes > 1 << 20 { PARSED_RESULTS.acquire_many(bytes).await.ok() } else { None }
 }
 
 /// Whether a value is large. Finding out takes no longer for a large one.

@@ -26,6 +26,8 @@ pub struct Rate {
 }
 
 impl Rate {
+    pub(crate) const HOURLY: Self = Self { calls: 1, unit: "hour", period: Duration::from_secs(3_600) };
+
     /// How many calls. It is never zero.
     pub fn calls(self) -> u32 {
         self.calls

@@ -15,6 +15,8 @@ pub enum Subject {
     Tool(String),
     /// One caller's, of all tools.
     Caller(String),
+    /// Those made under one approval.
+    Approval(String),
 }
 
 /// One rate or quota.
@@ -47,11 +49,17 @@ impl Meter {
         Self::new(subject, limit, true)
     }
 
+    /// Lets one call through under the approval `id`.
+    pub fn approval(id: String) -> Self {
+        Self::rate(Subject::Approval(id), Rate::HOURLY)
+    }
+
     fn new(subject: Subject, limit: Rate, is_quota: bool) -> Self {
         let (kind, seconds) = (if is_quota { "quota" } else { "rate" }, limit.period().as_secs());
         let key = match &subject {
             Subject::Tool(name) => format!("{kind}:{seconds}:tool:{name}"),
             Subject::Caller(name) => format!("{kind}:{seconds}:caller:{name}"),
+            Subject::Approval(id) => format!("{kind}:{seconds}:approval:{id}"),
         };
         Self { key: key.into(), subject, limit, is_quota }
     }
@@ -98,6 +106,10 @@ impl Meter {
         let message = match &self.subject {
             Subject::Tool(name) => format!("The {kind} of {limit} for {name} is used up."),
             Subject::Caller(_) => format!("This caller's {kind} of {limit} for all tools is used up."),
+            Subject::Approval(_) => {
+                return ToolError::of_kind(ErrorKind::Denied, "This approval has already been used for a call.")
+                    .suggestion("Check what that call did. A new call needs a new approval.");
+            }
         };
         let wait = wait.unsigned_abs();
         let rounded = humantime::format_duration(Duration::from_secs(wait.div_ceil(1000)));

@@ -133,6 +133,10 @@ impl Record {
         }
     }
 
+    pub(crate) fn discard(&mut self) {
+        self.0 = None;
+    }
+
     /// Refuses a call that is about to run if its line could not be written. One that `can_change` something gets a line
     /// even if the process is killed.
     pub(crate) async fn reserve(&mut self, can_change: bool, deadline: &Deadline) -> Result<(), ToolError> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
+use tokio::sync::SemaphorePermit;
 use toolcell_core::ToolError;
 use toolcell_core::redact::Redactor;
 use toolcell_core::text::{one_line, printable, shorten};
@@ -32,6 +33,7 @@ struct Marks {
     changes: Changes,
     fuel: u64,
     memory: u64,
+    result_memory: Option<SemaphorePermit<'static>>,
 }
 
 struct Refusal {
@@ -94,6 +96,11 @@ impl Trail {
 
     pub(super) fn last_outage(&self) -> Option<ToolError> {
         lock(&self.0).outage.clone()
+    }
+
+    /// Keeps the memory that is reserved for the result until the call ends.
+    pub(crate) fn hold(&self, memory: SemaphorePermit<'static>) {
+        lock(&self.0).result_memory = Some(memory);
     }
 
     pub(crate) fn reached_host(&self, host: impl Into<String>) {

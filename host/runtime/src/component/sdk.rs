@@ -20,7 +20,7 @@ use super::code::Code;
 use crate::bindings::types;
 use crate::capability::Grants;
 use crate::cell::{self, Cell, Deadline, Errand, Job, Trail};
-use crate::large::{LARGE_BYTES, offload};
+use crate::large::{LARGE_BYTES, offload, reserve_for_result};
 use crate::{Engine, LoadError};
 
 const PROVIDER: &str = "toolcell:tool/provider@1.0.0";
@@ -136,6 +136,11 @@ impl Errand for Call {
         let limit = store.data().budget.output;
         let json = answer.as_ref().ok().and_then(|output| output.structured.as_ref());
         let is_large = json.is_some_and(|json| json.len() > LARGE_BYTES);
+        if let Some(json) = json
+            && let Some(memory) = reserve_for_result(json).await
+        {
+            store.data().trail.hold(memory);
+        }
         Ok(offload(is_large, move || output::from_wit_answer(answer, limit)).await)
     }
 }

@@ -9,8 +9,10 @@ mod sizes;
 use std::panic::AssertUnwindSafe;
 
 use futures::FutureExt;
+use futures::future::OptionFuture;
 use serde_json::{Map, Value};
-use toolcell_core::{Arguments, ToolCall, ToolError, ToolOutput, ToolResult};
+use tokio_util::sync::CancellationToken;
+use toolcell_core::{Arguments, ErrorKind, ToolCall, ToolError, ToolOutput, ToolResult};
 use tracing::Instrument;
 
 pub use self::hooks::HookCall;
@@ -34,7 +36,14 @@ pub(crate) async fn execute(host: &Host, mut call: ToolCall, parent: Option<Pare
     let mut passage = Passage::begin(host, catalog, call, parent);
     let span = passage.span.clone();
     let whole = async {
-        let outcome = attempt(&mut passage, arguments).await;
+        let shutdown = OptionFuture::from(passage.call.shutdown.take().map(CancellationToken::cancelled_owned));
+        let outcome = tokio::select! {
+            biased;
+            Some(()) = shutdown => {
+                Err(ToolError::of_kind(ErrorKind::Cancelled, "The server is shutting down.").retryable())
+            }
+            outcome = attempt(&mut passage, arguments) => outcome,
+        };
         let result = passage.result(outcome);
         host.0.hooks.after(passage.hooked.take(), result).await
     };
@@ -72,7 +81,7 @@ async fn attempt(passage: &mut Passage<'_>, arguments: Arguments) -> Result<Tool
     }
 
     let asks = tool.spec.needs_approval;
-    let meters = tool.meters_with(policy.meters_of(passage.call.caller.as_deref()));
+    let mut meters = tool.meters_with(policy.meters_of(passage.call.caller.as_deref()));
     if !meters.is_empty() && (asks || passage.would_queue()) {
         // Nobody should wait, or be asked, for a call that is then refused. Any other call finds out when it is charged.
         policy.services.stores.check(&meters).await?;
@@ -80,7 +89,7 @@ async fn attempt(passage: &mut Passage<'_>, arguments: Arguments) -> Result<Tool
     if asks {
         let approval = passage.get_approval(tool, &value).await;
         passage.record.approved(approval.is_ok());
-        approval?;
+        meters.to_mut().extend(approval?);
     }
     let (scope, permit) = passage.queue(budget).await?;
     passage.record.reserve(tool.spec.can_change(), scope.deadline()).await?;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use toolcell_core::limits::Budget;
+use toolcell_core::policy::meter::Meter;
 use toolcell_core::repair::{self, Accepted};
 use toolcell_core::text::shorten;
 use toolcell_core::{
@@ -143,7 +144,8 @@ impl<'a> Passage<'a> {
         }
     }
 
-    pub(super) async fn get_approval(&self, asking: &Tool, arguments: &Value) -> Result<(), ToolError> {
+    /// Gives the meter to charge, if the approval is good only once.
+    pub(super) async fn get_approval(&mut self, asking: &Tool, arguments: &Value) -> Result<Option<Meter>, ToolError> {
         let HookCall { tool, arguments, caller, id, nested } = self.describe(arguments.clone());
         let refusal = |message| {
             ToolError::of_kind(ErrorKind::Denied, message).suggestion("Do not repeat the call. Tell the user.")
@@ -156,7 +158,12 @@ impl<'a> Passage<'a> {
         (request.caller, request.id, request.nested) = (caller, id, nested);
         let _pause = self.outer.pause();
         match approver.decide(request).await {
-            Decision::Approve => Ok(()),
+            Decision::Approve => Ok(None),
+            Decision::ApproveOnce(id) => Ok(Some(Meter::approval(id))),
+            Decision::Defer => {
+                self.record.discard();
+                Err(ToolError::of_kind(ErrorKind::Cancelled, format!("The call of {tool} waits for approval.")))
+            }
             Decision::Deny(Some(reason)) => Err(refusal(format!("The call of {tool} was not approved: {reason}"))),
             _ => Err(refusal(format!("The call of {tool} was not approved."))),
         }
