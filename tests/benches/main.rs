@@ -9,6 +9,7 @@ mod crowd;
 mod measure;
 mod payload;
 mod reload;
+mod sqlite;
 
 const BENCHMARKS: &[(&str, fn())] = &[
     ("echo", calls::echo),
@@ -19,9 +20,11 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("payload", payload::run),
     ("assembly", assembly::run),
     ("reload", reload::run),
+    ("sqlite", sqlite::run),
 ];
 
 fn main() {
+    toolcell::Compiler::serve_if_child();
     let args: Vec<String> = std::env::args().skip(1).collect();
     match &args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [payload::ONE_CASE, guest, tool, bytes] => payload::measure_one(guest, tool, bytes.parse().unwrap()),

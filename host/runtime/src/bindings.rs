@@ -5,6 +5,8 @@ toolcell_wit::bindings!(
     world: "tool",
     imports: { default: async | trappable },
     exports: { default: async },
+    // A table travels from an SQLite worker as it is.
+    additional_derives: [serde::Serialize, serde::Deserialize],
 );
 
 pub(crate) use self::toolcell::tool::{events, sql, state, types};

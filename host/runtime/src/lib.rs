@@ -32,6 +32,7 @@ mod builder;
 mod capability;
 mod catalog;
 mod cell;
+mod child;
 mod component;
 mod compose;
 mod engine;

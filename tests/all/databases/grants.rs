@@ -52,6 +52,9 @@ async fn a_database_that_cannot_hold_is_an_error_at_load() {
         ("shop.db", "secret.txt", 4, "not a database"),
         ("shop.db", "broken.sql", 4, "syntax error"),
         ("shop.db'", "broken.sql'\nwrite = true", 4, "cannot be writable"),
+        ("shop.db'", "missing.db?mode=rw'\nwrite = true", 4, "no `?` parameters"),
+        ("shop.db'", "file:missing.db'\nwrite = true", 4, "no `file:`"),
+        ("shop.db'", "///:memory:'\nwrite = true", 4, "would not outlast"),
         ("sqlite:shop.db", "mysql://me:hunter2@localhost/shop", 4, "expected sqlite:FILE or postgres://"),
         ("'sqlite:shop.db'", "{ from_env = 'TOOLCELL_TEST_UNSET' }", 4, "TOOLCELL_TEST_UNSET is not set"),
     ] {
@@ -75,9 +78,12 @@ async fn a_script_is_a_read_only_database() {
 
 #[tokio::test]
 async fn a_file_that_goes_away_is_unavailable() {
-    let site = shop("");
-    let host = site.host().await;
-    table(query(&host, "SELECT 1").await);
-    std::fs::remove_file(site.path("shop.db")).unwrap();
-    failed(query(&host, "SELECT 1").await, ErrorKind::Unavailable, r#""shop" is unavailable"#);
+    for write in [false, true] {
+        let site = shop(&format!("write = {write}"));
+        let host = site.host().await;
+        table(query(&host, "SELECT 1").await);
+        std::fs::remove_file(site.path("shop.db")).unwrap();
+        failed(query(&host, "SELECT 1").await, ErrorKind::Unavailable, r#""shop" is unavailable"#);
+        assert!(!site.path("shop.db").exists());
+    }
 }

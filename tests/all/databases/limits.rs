@@ -5,10 +5,8 @@ use std::time::Duration;
 use serde_json::json;
 use toolcell::ErrorKind;
 
-use super::{connect, count_orders, query, shop, sql, table};
+use super::{ENDLESS, SLOW, connect, count_orders, query, shop, sql, table};
 use crate::files::site::failed;
-
-const ENDLESS: &str = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)";
 
 #[tokio::test]
 async fn the_lower_row_limit_holds_and_says_when_it_cut() {
@@ -35,13 +33,36 @@ async fn an_answer_is_bounded_by_the_memory_limit() {
     }
 }
 
-// SQLite's heap limit is one for the whole process, so this runs in a process of its own.
 #[test]
 fn a_sort_that_never_stops_growing_runs_out_of_memory() {
     let site = shop("[limits]\ntimeout = '5m'");
     let (result, _) =
         site.call("query", &sql(&format!("{ENDLESS} SELECT i, zeroblob(8000000) || i FROM n ORDER BY -i")));
-    assert!(result["error"]["message"].as_str().unwrap().contains("too much memory"), "{result}");
+    assert!(result["error"]["message"].as_str().unwrap().contains("may take 1GiB"), "{result}");
+}
+
+#[tokio::test]
+async fn with_no_worker_a_function_that_could_not_be_stopped_is_refused() {
+    let site = shop("");
+    let host = site.host().await;
+    let (long, other) = ("printf('%.*c', 4000000, 'a')", "printf('%.*c', 100000, 'b')");
+    for statement in [
+        SLOW.to_owned(),
+        format!("SELECT replace({long}, {other}, '')"),
+        format!("SELECT trim({long}, {other} || 'a')"),
+        format!("SELECT unhex({long}, {other})"),
+        format!("SELECT json_patch({long}, {other})"),
+        format!("SELECT {long} LIKE '%' || printf('%.*c', 900, 'a') || 'b'"),
+        format!("SELECT {long} GLOB '*' || printf('%.*c', 900, 'a') || 'b'"),
+    ] {
+        failed(query(&host, &statement).await, ErrorKind::ToolError, "is too slow for values of");
+    }
+    let ordinary = format!(
+        r"SELECT instr({long} || 'é!', '!'), replace('banana', 'an', 1), trim('xxaxx', 'x'), ltrim(' a'), instr(NULL, 1),
+            'A_c' LIKE 'a\_%' ESCAPE '\', 'abc' GLOB 'A*', unhex('41-42', '-'), json_array(json_patch('{{}}', '[1]'))"
+    );
+    let expected = json!([[4_000_002, "b11a", "a", "a", null, 1, 0, [65, 66], "[[1]]"]]);
+    assert_eq!(table(query(&host, &ordinary).await)["rows"], expected);
 }
 
 #[tokio::test]

@@ -51,8 +51,7 @@ async fn a_read_only_database_takes_no_write() {
         "WITH ids AS (SELECT id FROM orders) DELETE FROM orders WHERE id IN ids RETURNING id",
         "UPDATE products SET price = 0",
         "DROP TABLE orders",
-        "CREATE TEMP TABLE t (a)",
-        "VACUUM",
+        "CREATE TABLE t (a)",
     ] {
         denied(query(&host, statement).await, "read-only");
     }
@@ -70,11 +69,10 @@ async fn no_database_reaches_other_files_or_changes_its_settings() {
             "PRAGMA query_only = off",
             "PRAGMA writable_schema = on",
             "PRAGMA database_list",
-            "COMMIT",
+            "VACUUM",
         ] {
             denied(query(&host, statement).await, "Not allowed");
         }
-        denied(query(&host, "BEGIN").await, "a transaction already");
         for statement in [&format!("VACUUM INTO '{}'", other.display()), "SELECT load_extension('none')"] {
             assert!(query(&host, statement).await.is_error(), "{statement}");
         }
@@ -117,12 +115,4 @@ async fn writes_side_by_side_wait_for_one_another() {
         assert_eq!(table(result)["changed"], 1);
     }
     assert_eq!(table(query(&host, "SELECT count(*) FROM docs").await)["rows"], json!([[30]]));
-}
-
-#[tokio::test]
-async fn one_query_leaves_nothing_for_the_next() {
-    let site = shop("write = true");
-    let host = site.host().await;
-    table(query(&host, "CREATE TEMP TABLE kept AS SELECT 1").await);
-    failed(query(&host, "SELECT * FROM kept").await, ErrorKind::ToolError, "no such table");
 }

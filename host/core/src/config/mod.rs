@@ -24,7 +24,7 @@ use serde::Deserialize;
 pub use self::access::{Approval, CallerConfig, ToolConfig};
 pub use self::component::ComponentConfig;
 pub use self::composite::{CompositeConfig, Step};
-pub use self::database::DatabaseConfig;
+pub use self::database::{DatabaseConfig, SqliteUrlError, sqlite_file};
 use self::error::Source;
 pub use self::error::{ConfigError, error_at, parse_toml};
 pub use self::files::Mount;

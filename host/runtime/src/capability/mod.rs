@@ -22,8 +22,11 @@ use wasmtime::component::{HasSelf, Linker};
 use wasmtime_wasi::WasiCtxBuilder;
 
 pub(crate) use self::http::HttpStub;
+#[cfg(feature = "sqlite")]
+pub(crate) use self::sql::serve_sqlite_if_child;
 use crate::bindings;
 use crate::cell::{Cell, Trail};
+use crate::child::Launcher;
 use crate::store::Stores;
 
 pub(crate) fn link(engine: &wasmtime::Engine) -> wasmtime::Result<Linker<Cell>> {
@@ -47,6 +50,8 @@ pub(crate) struct Surroundings {
     pub(crate) tool_paths: Vec<PathBuf>,
     pub(crate) cache_dir: Option<PathBuf>,
     pub(crate) http_stub: Option<HttpStub>,
+    /// Starts SQLite's workers. With none, SQLite runs in this process.
+    pub(crate) launcher: Option<Launcher>,
 }
 
 /// What all components share under one config.
@@ -60,7 +65,8 @@ pub(crate) struct Services {
 impl Services {
     pub(crate) fn open(config: &Config, surroundings: Surroundings, stores: Stores) -> Result<Self, ConfigError> {
         let http = http::Service::open(config, surroundings.http_stub.clone())?;
-        Ok(Self { http, sql: sql::Service::open(config)?, surroundings, stores })
+        let sql = sql::Service::open(config, surroundings.launcher.as_ref())?;
+        Ok(Self { http, sql, surroundings, stores })
     }
 }
 

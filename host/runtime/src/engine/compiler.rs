@@ -1,8 +1,9 @@
 //! Compiling components. The compiler has no limits of its own, so only a child process can give it any.
 
+use std::ffi::OsString;
 use std::fmt;
 use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,6 +13,7 @@ use toolcell_core::text::size;
 
 use super::settings::{self, Layout};
 use crate::LoadError;
+use crate::child::{self, Program};
 
 /// Holds the child's job: its layout, its bytes of memory and its seconds. The component comes on stdin.
 const JOB_VARIABLE: &str = "TOOLCELL_COMPILE_JOB";
@@ -20,12 +22,12 @@ const REJECTED: i32 = 65;
 
 type Observer = Arc<dyn Fn(&str) -> Box<dyn Send> + Send + Sync>;
 
-/// Where components are compiled. The default is in this process, which suits components that you trust not to be
-/// built to exhaust a compiler.
+/// Where components are compiled, and where SQLite databases are queried. The default is in this process, which suits
+/// components that you trust not to be built to exhaust a compiler.
 #[derive(Clone)]
 #[must_use]
 pub struct Compiler {
-    program: Option<PathBuf>,
+    program: Option<Program>,
     timeout: Duration,
     memory: u64,
     observer: Option<Observer>,
@@ -38,12 +40,13 @@ impl Default for Compiler {
 }
 
 impl Compiler {
-    /// Compiles in a child process, for at most ten minutes and in at most 4 GiB.
+    /// Compiles in a child process, for at most ten minutes and in at most 4 GiB. Queries of SQLite databases run in
+    /// child processes too, under their calls' deadlines and the `[host]` cap on memory.
     ///
     /// `program` is the `toolcell` command of the same version, or your own program if its `main` starts with
     /// [`Compiler::serve_if_child`].
     pub fn child_process(program: impl Into<PathBuf>) -> Self {
-        Self { program: Some(program.into()), ..Self::default() }
+        Self { program: Some(Program { path: program.into(), arguments: Vec::new() }), ..Self::default() }
     }
 
     /// Like [`Compiler::child_process`], with caps of your own. The one on memory is enforced on Linux only.
@@ -51,22 +54,30 @@ impl Compiler {
         Self { timeout, memory, ..Self::child_process(program) }
     }
 
+    /// Gives the child process these arguments, for a program that needs them to reach [`Compiler::serve_if_child`],
+    /// such as an interpreter.
+    pub fn arguments(self, arguments: impl IntoIterator<Item: Into<OsString>>) -> Self {
+        let arguments = arguments.into_iter().map(Into::into).collect();
+        Self { program: self.program.map(|program| Program { arguments, ..program }), ..self }
+    }
+
     /// Calls `started` with a component's name when its compilation starts, and drops what that returns when it ends.
     pub fn on_start<T: Send + 'static>(self, started: impl Fn(&str) -> T + Send + Sync + 'static) -> Self {
         Self { observer: Some(Arc::new(move |name| Box::new(started(name)))), ..self }
     }
 
-    /// Does the job and exits if this process was started as a compiler. Otherwise it returns at once.
+    /// Does the job and exits if this process was started as a compiler or as an SQLite worker. Otherwise it returns at
+    /// once.
     pub fn serve_if_child() {
-        let Ok(job) = std::env::var(JOB_VARIABLE) else { return };
-        let status = serve(&job).map_or_else(
-            |error| {
-                eprintln!("{error:#}");
-                REJECTED
-            },
-            |()| 0,
-        );
-        std::process::exit(status);
+        child::serve(JOB_VARIABLE, |job| {
+            serve(job).inspect_err(|error| eprintln!("{error:#}")).map_or(REJECTED, |()| 0)
+        });
+        #[cfg(feature = "sqlite")]
+        crate::capability::serve_sqlite_if_child();
+    }
+
+    pub(super) fn program(&self) -> Option<Program> {
+        self.program.clone()
     }
 
     pub(super) async fn compile(
@@ -88,19 +99,15 @@ impl Compiler {
         })
     }
 
-    async fn run_child(&self, program: &Path, wasm: &[u8], layout: Layout) -> Result<Vec<u8>, LoadError> {
+    async fn run_child(&self, program: &Program, wasm: &[u8], layout: Layout) -> Result<Vec<u8>, LoadError> {
         let cannot_run = |error: io::Error| {
             LoadError::new(
-                format_args!("the compiler {} cannot run: {error}", program.display()),
+                format_args!("the compiler {} cannot run: {error}", program.path.display()),
                 "Mend that and load it again.",
             )
         };
-        let mut child = tokio::process::Command::new(program)
-            .env(JOB_VARIABLE, format!("{layout:?} {} {}", self.memory, self.timeout.as_secs()))
-            // Printing a backtrace with no memory left deadlocks, where the child should die at once.
-            .env("RUST_BACKTRACE", "0")
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
+        let job = format!("{layout:?} {} {}", self.memory, self.timeout.as_secs());
+        let mut child = tokio::process::Command::from(program.command(JOB_VARIABLE, &job))
             .stderr(Stdio::piped())
             .kill_on_drop(true)
             .spawn()
@@ -112,7 +119,7 @@ impl Compiler {
         match output.status.code() {
             Some(0) if wasmtime::Engine::detect_precompiled(&output.stdout).is_some() => Ok(output.stdout),
             Some(0) => Err(LoadError::new(
-                format_args!("the compiler {} gave no compiled code", program.display()),
+                format_args!("the compiler {} gave no compiled code", program.path.display()),
                 "Its `main` must call `Compiler::serve_if_child` before it does anything else.",
             )),
             Some(REJECTED) => Err(rejected(String::from_utf8_lossy(&output.stderr).trim())),
@@ -141,13 +148,9 @@ fn serve(job: &str) -> wasmtime::Result<()> {
     let [layout, memory, seconds] = job.split(' ').collect::<Vec<_>>()[..] else {
         wasmtime::bail!("{JOB_VARIABLE} comes from another version of toolcell")
     };
-    limit_memory(memory.parse()?)?;
-    // The parent kills a slow child, but may itself have been killed.
-    let patience = Duration::from_secs(seconds.parse::<u64>()?.saturating_add(5));
-    std::thread::spawn(move || {
-        std::thread::sleep(patience);
-        std::process::exit(1);
-    });
+    // The parent kills a slow child, but may itself have been stopped.
+    child::exit_after(Duration::from_secs(seconds.parse::<u64>()?.saturating_add(5)));
+    child::limit_memory(memory.parse()?)?;
 
     let layout = if layout == "Compact" { Layout::Compact } else { Layout::Roomy };
     let mut wasm = Vec::new();
@@ -155,18 +158,4 @@ fn serve(job: &str) -> wasmtime::Result<()> {
     let code = wasmtime::Engine::new(&settings::config(layout))?.precompile_component(&wasm)?;
     io::stdout().write_all(&code)?;
     Ok(io::stdout().flush()?)
-}
-
-#[cfg(target_os = "linux")]
-fn limit_memory(bytes: u64) -> io::Result<()> {
-    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-
-    let cap = Some(getrlimit(Resource::Data).current.map_or(bytes, |inherited| inherited.min(bytes)));
-    setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
-    Ok(setrlimit(Resource::Data, Rlimit { current: cap, maximum: cap })?)
-}
-
-#[cfg(not(target_os = "linux"))]
-fn limit_memory(_bytes: u64) -> io::Result<()> {
-    Ok(())
 }

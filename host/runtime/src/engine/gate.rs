@@ -10,6 +10,7 @@ use tokio::sync::oneshot;
 use toolcell_core::config::HostConfig;
 use toolcell_core::{ErrorKind, ToolError};
 
+use crate::child::SharedMemory;
 use crate::sync::lock;
 
 const MAX_CONCURRENCY: usize = 100_000;
@@ -123,6 +124,20 @@ impl Gate {
 
     pub(crate) fn return_memory(&self, bytes: u64) {
         self.memory_held.fetch_sub(bytes, Relaxed);
+    }
+}
+
+impl SharedMemory for Gate {
+    fn cap(&self) -> u64 {
+        self.memory_cap()
+    }
+
+    fn take(&self, bytes: u64) -> bool {
+        self.take_memory(bytes)
+    }
+
+    fn give_back(&self, bytes: u64) {
+        self.return_memory(bytes);
     }
 }
 

@@ -23,6 +23,7 @@ use self::settings::Layout;
 use self::ticker::Ticker;
 use self::workers::Workers;
 use crate::cell::Cell;
+use crate::child::Launcher;
 use crate::component::{Component, Program, Source};
 use crate::{ComponentInfo, Error, LoadError, capability};
 
@@ -62,6 +63,11 @@ impl Engine {
         let mut info = component.info();
         info.warnings.extend(component.lack_of_comments());
         Ok(info)
+    }
+
+    /// How to start a worker under the host's cap on memory, if this engine has child processes.
+    pub(crate) fn launcher(&self) -> Option<Launcher> {
+        Some(Launcher { program: self.0.compiler.program()?, memory: self.0.gate.clone() })
     }
 
     /// Machine code for the component `name`.

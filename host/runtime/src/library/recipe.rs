@@ -117,6 +117,7 @@ impl Recipe {
             tool_paths: config.tools_dir.iter().cloned().chain(files).collect(),
             cache_dir: engine.0.cache.dir().map(Path::to_owned),
             http_stub: self.http_stub.clone(),
+            launcher: engine.launcher(),
         };
         let stores = Stores::open(&config, self.store_file.as_deref(), previous.map(|policy| &policy.services.stores))?;
         let services = Services::open(&config, surroundings, stores)?;

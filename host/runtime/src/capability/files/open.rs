@@ -94,6 +94,10 @@ impl Cell {
             }
             Err(error) => return Err(error),
         }
+        let folder = self.folder_handle(target)?;
+        if self.grants.files.protected.is_database(folder, &target.path).await {
+            return Err(self.forbid_place(&target.place, "belongs to a database, and can only be queried"));
+        }
         // With a trailing slash it follows a symlink that the look did not.
         let opened = self.filesystem().open_at(target.folder(), follow, target.path.clone(), how, mode).await;
         self.note_escape(&target.place, opened)
@@ -114,6 +118,13 @@ impl Cell {
         let rep = self.table.push(Above)?.rep();
         self.access.files.places.insert(rep, Place { path, mount: None, intent: Intent::List });
         Ok(Resource::new_own(rep))
+    }
+
+    fn folder_handle(&self, target: &Target) -> FsResult<Arc<std::fs::File>> {
+        match self.table.get(&target.folder())? {
+            Descriptor::Dir(folder) => Ok(folder.dir.clone()),
+            Descriptor::File(_) => Err(ErrorCode::NotDirectory.into()),
+        }
     }
 
     /// The operating system's handle behind a descriptor inside a mount.

@@ -1,6 +1,8 @@
 //! The host's own files. A guest that could reach them could widen its own grants, or read other callers' state.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use toolcell_core::config::{Config, file_of};
 
@@ -14,6 +16,8 @@ pub(super) struct Protected {
     tools: Vec<PathBuf>,
     /// Other files that a guest may read, each with what it is.
     readable: Vec<(&'static str, PathBuf)>,
+    /// SQLite databases. A read-only mount may cover one, but no guest may open it.
+    databases: Arc<[PathBuf]>,
 }
 
 impl Protected {
@@ -27,7 +31,18 @@ impl Protected {
             store: services.stores.file().map(Path::to_owned),
             tools: services.surroundings.tool_paths.clone(),
             readable: readable.map(|(what, path)| (what, path.to_owned())).collect(),
+            databases: services.sql.sqlite_files().map(Path::to_owned).collect(),
         }
+    }
+
+    /// Whether `path` in `folder` is one of a database's files, under any name. To close such a file would drop every
+    /// lock that this process holds on it, for toolcell or for the program that embeds it.
+    pub(super) async fn is_database(&self, folder: Arc<File>, path: &str) -> bool {
+        if self.databases.is_empty() {
+            return false;
+        }
+        let (databases, path) = (self.databases.clone(), path.to_owned());
+        tokio::task::spawn_blocking(move || is_among(&databases, &folder, &path)).await.unwrap_or(true)
     }
 
     /// Refuses a mount of `folder`, which is a real path, if it covers something that it must not.
@@ -55,6 +70,27 @@ impl Protected {
         all.find(|(_, path)| can_replace(folder, path))
             .map_or(Ok(()), |(what, path)| refuse(what, path, "writable mount"))
     }
+}
+
+#[cfg(unix)]
+fn is_among(databases: &[PathBuf], folder: &File, path: &str) -> bool {
+    use rustix::fs::{AtFlags, stat, statat};
+
+    let Ok(opened) = statat(folder, path, AtFlags::empty()) else { return false };
+    let files = databases.iter().flat_map(|database| database.canonicalize()).flat_map(|database| {
+        ["", "-wal", "-shm", "-journal"].map(|ending| {
+            let mut file = database.clone().into_os_string();
+            file.push(ending);
+            file
+        })
+    });
+    files.flat_map(stat).any(|file| (file.st_dev, file.st_ino) == (opened.st_dev, opened.st_ino))
+}
+
+/// Elsewhere a lock belongs to its handle, so closing another drops none.
+#[cfg(not(unix))]
+fn is_among(_: &[PathBuf], _: &File, _: &str) -> bool {
+    false
 }
 
 /// Whether one who can write in `folder` can change `path`, or any step of the way to it.

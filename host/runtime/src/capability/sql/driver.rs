@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
@@ -35,7 +36,7 @@ pub(super) struct Query {
 }
 
 /// Why a query gave no table.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Fault {
     /// The statement is wrong, in the database's own words.
     Statement(String),
@@ -43,12 +44,16 @@ pub(super) enum Fault {
     ReadOnly,
     /// No setting in toolcell allows it, for this reason.
     Forbidden(String),
-    /// It needs more of the host's memory than it may have.
+    /// Its answer, or one value, is larger than it may be.
     TooLarge,
+    /// SQLite needs more than this many bytes to work it out, and has rolled it back.
+    OutOfMemory(u64),
     /// The call ended first.
     Stopped,
     /// The database cannot be used. The cause may name hosts and paths, so it is for the operator alone.
     Unavailable(String),
+    /// The database was told to commit and gave no answer. The cause is for the operator alone.
+    Unconfirmed(String),
 }
 
 impl Fault {
@@ -65,9 +70,14 @@ pub(super) struct Answer {
 }
 
 impl Answer {
+    #[cfg(feature = "postgres")]
     pub(super) fn new(query: &Query, columns: Vec<Column>) -> Self {
+        Self::with_limits(query.max_rows, query.max_bytes, columns)
+    }
+
+    pub(super) fn with_limits(max_rows: u32, max_bytes: u64, columns: Vec<Column>) -> Self {
         let table = Table { columns, rows: Vec::new(), truncated: false, changed: 0, meta: None };
-        Self { table, max_rows: query.max_rows as usize, bytes_left: query.max_bytes }
+        Self { table, max_rows: max_rows as usize, bytes_left: max_bytes }
     }
 
     /// Adds a row. Gives `false`, and leaves it out, if the table is full.
@@ -96,24 +106,71 @@ impl Answer {
     }
 }
 
-/// Connections that hold no state from the queries that they ran.
-pub(super) struct Pool<C>(Mutex<Vec<(C, Instant)>>);
+/// Connections that hold no state from the queries that they ran. A timer closes each one that stays idle.
+pub(super) struct Pool<C>(Arc<Mutex<Idle<C>>>);
 
-impl<C> Pool<C> {
-    /// Firewalls drop quiet connections without telling either end.
+struct Idle<C> {
+    /// Each with the time at which to close it, soonest first.
+    connections: Vec<(C, tokio::time::Instant)>,
+    has_timer: bool,
+}
+
+impl<C: Send + 'static> Pool<C> {
+    /// An idle connection takes up a server's slot or a process, and firewalls drop it without telling either end.
     const MAX_IDLE: Duration = Duration::from_secs(60);
 
     pub(super) fn new() -> Self {
-        Self(Mutex::default())
+        Self(Arc::new(Mutex::new(Idle { connections: Vec::new(), has_timer: false })))
     }
 
     pub(super) fn take(&self) -> Option<C> {
-        let mut idle = lock(&self.0);
-        idle.retain(|(_, since)| since.elapsed() < Self::MAX_IDLE);
-        idle.pop().map(|(connection, _)| connection)
+        lock(&self.0).connections.pop().map(|(connection, _)| connection)
     }
 
     pub(super) fn keep(&self, connection: C) {
-        lock(&self.0).push((connection, Instant::now()));
+        let mut idle = lock(&self.0);
+        idle.connections.push((connection, tokio::time::Instant::now() + Self::MAX_IDLE));
+        if !std::mem::replace(&mut idle.has_timer, true) {
+            let pool = Arc::downgrade(&self.0);
+            tokio::spawn(async move {
+                while let Some(next) = pool.upgrade().and_then(|idle| lock(&idle).close_expired()) {
+                    tokio::time::sleep_until(next).await;
+                }
+            });
+        }
+    }
+}
+
+impl<C: Send + 'static> Idle<C> {
+    /// Gives the time at which to call it again.
+    fn close_expired(&mut self) -> Option<tokio::time::Instant> {
+        let now = tokio::time::Instant::now();
+        for connection in self.connections.extract_if(.., |(_, due)| *due <= now) {
+            // Closing may write to the disk, or wait for a process.
+            tokio::task::spawn_blocking(move || drop(connection));
+        }
+        self.has_timer = !self.connections.is_empty();
+        self.connections.first().map(|(_, due)| *due)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::sync::oneshot;
+    use tokio::time::{Instant, sleep};
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn an_idle_connection_is_closed_though_no_query_comes() {
+        let (pool, started) = (Pool::new(), Instant::now());
+        for round in 1..=2 {
+            let (connection, closed) = oneshot::channel::<()>();
+            pool.keep(connection);
+            sleep(Duration::from_secs(40)).await;
+            pool.take().into_iter().for_each(|used| pool.keep(used));
+            assert!(closed.await.is_err() && pool.take().is_none());
+            assert_eq!(started.elapsed().as_secs(), round * 100);
+        }
     }
 }

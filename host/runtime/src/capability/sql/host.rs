@@ -64,8 +64,10 @@ impl wit::Host for Cell {
             Err(panic) => return Ok(Err(internal(panic).into())),
         };
         // A driver that does not know whether a write was applied must give another fault than these.
-        if let (Some(change), Err(Fault::Statement(_) | Fault::Forbidden(_) | Fault::Unavailable(_))) =
-            (change, &outcome)
+        if let (
+            Some(change),
+            Err(Fault::Statement(_) | Fault::Forbidden(_) | Fault::Unavailable(_) | Fault::OutOfMemory(_)),
+        ) = (change, &outcome)
         {
             change.rule_out();
         }
@@ -111,6 +113,12 @@ impl Cell {
                 ToolError::of_kind(ErrorKind::OutputTooLarge, message)
                     .suggestion("Select fewer rows or smaller columns.")
             }
+            Fault::OutOfMemory(limit) => {
+                let message =
+                    format!("The query needs too much memory. SQLite may take {} to work it out.", size(limit));
+                ToolError::of_kind(ErrorKind::OutputTooLarge, message)
+                    .suggestion("Sort or group fewer rows, or add a LIMIT.")
+            }
             Fault::Stopped => ToolError::of_kind(ErrorKind::Timeout, "The database stopped the query.").retryable(),
             Fault::Unavailable(cause) => {
                 tracing::error!("the database {name:?} is unavailable: {}", one_line(&cause));
@@ -118,6 +126,13 @@ impl Cell {
                     ToolError::of_kind(ErrorKind::Unavailable, format!("The database {name:?} is unavailable."))
                         .suggestion("Try again shortly.")
                         .retry_after(Duration::from_secs(1));
+                self.trail.outage(error.clone());
+                error
+            }
+            Fault::Unconfirmed(cause) => {
+                tracing::error!("the database {name:?} did not confirm a commit: {}", one_line(&cause));
+                let message = format!("The database {name:?} stopped answering. The statement may have been applied.");
+                let error = ToolError::of_kind(ErrorKind::Unavailable, message);
                 self.trail.outage(error.clone());
                 error
             }

@@ -13,12 +13,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tokio::sync::Semaphore;
-use toolcell_core::config::{ComponentConfig, Config, ConfigError, base_dir, error_at, resolve};
+use toolcell_core::config::{ComponentConfig, Config, ConfigError, base_dir, error_at, resolve, sqlite_file};
 use toolcell_core::text::nearest;
 
 use self::driver::Driver;
+#[cfg(feature = "sqlite")]
+pub(crate) use self::sqlite::serve_if_child as serve_sqlite_if_child;
 use super::Services;
 use crate::bindings::sql as wit;
+use crate::child::Launcher;
 
 /// Queries that one database runs at once, and so the most connections that it has.
 const CONCURRENCY: usize = 8;
@@ -35,11 +38,11 @@ struct Database {
 }
 
 impl Service {
-    pub(super) fn open(config: &Config) -> Result<Self, ConfigError> {
+    pub(super) fn open(config: &Config, launcher: Option<&Launcher>) -> Result<Self, ConfigError> {
         let databases = config.database.iter().map(|(name, section)| {
             let keys = ["database", name, "url"];
             let database =
-                Database::open(resolve(config, &keys, &section.url)?.trim(), section.write, base_dir(config));
+                Database::open(resolve(config, &keys, &section.url)?.trim(), section.write, base_dir(config), launcher);
             Ok((name.clone(), Arc::new(database.map_err(|cause| error_at(config, &keys, cause))?)))
         });
         databases.collect::<Result<_, _>>().map(Self)
@@ -49,16 +52,22 @@ impl Service {
     pub(super) fn files(&self) -> impl Iterator<Item = &Path> {
         self.0.values().filter_map(|database| database.file.as_deref())
     }
+
+    /// The files that SQLite holds locks on.
+    pub(super) fn sqlite_files(&self) -> impl Iterator<Item = &Path> {
+        let databases = self.0.values().filter(|database| database.driver.dialect() == "sqlite");
+        databases.filter_map(|database| database.file.as_deref()).filter(|file| !is_script(file))
+    }
 }
 
 impl Database {
     /// A URL may hold a password, so no error quotes it.
-    fn open(url: &str, writable: bool, base: &Path) -> Result<Self, String> {
+    fn open(url: &str, writable: bool, base: &Path, launcher: Option<&Launcher>) -> Result<Self, String> {
         let (driver, file) = match url.split_once(':') {
-            Some(("sqlite", file)) if !matches!(file, "" | ":memory:") => {
-                let file = base.join(file.strip_prefix("//").unwrap_or(file));
+            Some(("sqlite", file)) => {
+                let file = sqlite_file(base, file).map_err(|error| error.to_string())?;
                 let file = std::path::absolute(file).map_err(|error| error.to_string())?;
-                (open_sqlite(&file, writable)?, Some(file))
+                (open_sqlite(&file, writable, launcher)?, Some(file))
             }
             Some(("postgres" | "postgresql", _)) => open_postgres(url, writable, base)?,
             _ => return Err("expected sqlite:FILE or postgres://USER:PASSWORD@HOST/DATABASE".into()),
@@ -73,12 +82,12 @@ fn is_script(file: &Path) -> bool {
 }
 
 #[cfg(feature = "sqlite")]
-fn open_sqlite(file: &Path, writable: bool) -> Result<Arc<dyn Driver>, String> {
-    Ok(Arc::new(sqlite::Sqlite::open(file.to_owned(), writable)?))
+fn open_sqlite(file: &Path, writable: bool, launcher: Option<&Launcher>) -> Result<Arc<dyn Driver>, String> {
+    sqlite::open(file, writable, launcher).map_err(|error| error.to_string())
 }
 
 #[cfg(not(feature = "sqlite"))]
-fn open_sqlite(_: &Path, _: bool) -> Result<Arc<dyn Driver>, String> {
+fn open_sqlite(_: &Path, _: bool, _: Option<&Launcher>) -> Result<Arc<dyn Driver>, String> {
     Err("this database needs toolcell's `sqlite` cargo feature".into())
 }
 

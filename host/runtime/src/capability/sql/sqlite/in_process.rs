@@ -1,0 +1,39 @@
+//! SQLite inside the host, on a blocking thread.
+
+use std::sync::Arc;
+
+use tokio::task::JoinHandle;
+
+use super::connection::{Place, Session};
+use super::{Driver, Fault, MAX_HEAP, Query, Request, Target};
+use crate::capability::sql::driver::Pool;
+use crate::capability::sql::wit::Table;
+
+pub(super) struct InProcess {
+    target: Target,
+    idle: Pool<Session>,
+}
+
+impl InProcess {
+    pub(super) fn open(target: Target) -> Result<Self, Fault> {
+        Session::new(Place::Host, MAX_HEAP).check(&target, true)?;
+        Ok(Self { target, idle: Pool::new() })
+    }
+
+    fn run(&self, mut query: Query) -> Result<Table, Fault> {
+        let mut session = self.idle.take().unwrap_or_else(|| Session::new(Place::Host, MAX_HEAP));
+        let outcome = session.run(&self.target, &Request::take_from(&mut query), &query.stop, || ());
+        self.idle.keep(session);
+        outcome
+    }
+}
+
+impl Driver for InProcess {
+    fn dialect(&self) -> &'static str {
+        "sqlite"
+    }
+
+    fn start(self: Arc<Self>, query: Query) -> JoinHandle<Result<Table, Fault>> {
+        tokio::task::spawn_blocking(move || self.run(query))
+    }
+}

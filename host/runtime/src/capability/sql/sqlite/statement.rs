@@ -1,0 +1,94 @@
+//! One statement from a guest. It does what it would do in the `sqlite3` shell, or it is refused.
+
+use rusqlite::fallible_iterator::FallibleIterator;
+use rusqlite::types::ValueRef;
+use rusqlite::{Batch, Connection, Statement};
+
+use super::authorizer::{self, as_guest};
+use super::text::{Text, Verb};
+use super::{Fault, Request, Value, cascade, parameters};
+use crate::capability::sql::driver::Answer;
+use crate::capability::sql::wit::{Column, Table};
+
+/// Runs it in the transaction that is open. Gives its table, and whether it wrote.
+pub(super) fn run(
+    connection: &mut Connection,
+    text: &Text<'_>,
+    request: &Request,
+    writable: bool,
+) -> Result<(Table, bool), Fault> {
+    if text.verb == Verb::Vacuum {
+        return Err(Fault::Forbidden("VACUUM, which cannot run in the transaction that each query has".into()));
+    }
+    // It compares with the connection's last query. The authorizer has to allow it, for full-text search.
+    if text.names(if text.verb == Verb::Pragma { "data_version" } else { "pragma_data_version" }) {
+        return Err(Fault::Forbidden(authorizer::PRAGMA.into()));
+    }
+    refuse_unknown_names(connection, text)?;
+    if writable && matches!(text.verb, Verb::Insert | Verb::Drop) {
+        let ((), actions) = as_guest(connection, |connection| compile(connection, text.sql).map(drop))?;
+        cascade::forbid(connection, &actions)?;
+    }
+    let outcome = as_guest(connection, |connection| answer(connection, text, request, writable));
+    Ok(outcome.map_err(cascade::as_refusal)?.0)
+}
+
+/// SQLite takes a `"name"` that it does not know for a string, which hides a misspelt column. Stored views, triggers
+/// and checks rely on that, so it stays on, and the statement's own names are tried in other quotes.
+fn refuse_unknown_names(connection: &mut Connection, text: &Text<'_>) -> Result<(), Fault> {
+    let only_defines = text.verb == Verb::Define && !text.has("SELECT");
+    let Some(strict) = text.with_strict_names().filter(|_| !only_defines) else { return Ok(()) };
+    match as_guest(connection, |connection| compile(connection, &strict).map(drop)) {
+        Err(Fault::Statement(message)) if message.starts_with("no such column") => {
+            Err(Fault::Statement(format!("{message} (double quotes are for names, and single quotes for text)")))
+        }
+        // Any other mistake is better told in the statement's own spelling.
+        Ok(_) | Err(Fault::Statement(_)) => Ok(()),
+        Err(fault) => Err(fault),
+    }
+}
+
+fn answer(connection: &Connection, text: &Text<'_>, request: &Request, writable: bool) -> Result<(Table, bool), Fault> {
+    let mut statement = compile(connection, text.sql)?;
+    let writes = !statement.readonly() && statement.is_explain() == 0;
+    if writes && !writable {
+        return Err(Fault::ReadOnly);
+    }
+    parameters::bind(&mut statement, text, &request.parameters)?;
+
+    let width = statement.column_count();
+    let columns = (statement.columns())
+        .map(|column| Column { name: column.name().to_owned(), type_name: column.decl_type().map(str::to_owned) });
+    let mut answer = Answer::with_limits(request.max_rows, request.max_bytes, columns.collect());
+    let mut rows = statement.raw_query();
+    while let Some(row) = rows.next()? {
+        // A write can still fail after its last row, so it runs to its end.
+        if !answer.push((0..width).map(|index| Ok(cell(row.get_ref(index)?))))? && !writes {
+            break;
+        }
+    }
+    drop(rows);
+    // After any other statement, SQLite's count is of the rows that it changed for its own ends.
+    let has_count = writes && matches!(text.verb, Verb::Insert | Verb::Update | Verb::Delete);
+    Ok((answer.finish(if has_count { connection.changes() } else { 0 }), writes))
+}
+
+fn compile<'a>(connection: &'a Connection, sql: &str) -> Result<Statement<'a>, Fault> {
+    // `Connection::prepare` would recurse once for each further statement.
+    let mut statements = Batch::new(connection, sql);
+    let statement = statements.next()?.ok_or_else(|| Fault::Statement("the statement is empty".into()))?;
+    if !matches!(statements.next(), Ok(None)) {
+        return Err(Fault::Statement("send one statement at a time".into()));
+    }
+    Ok(statement)
+}
+
+fn cell(value: ValueRef<'_>) -> Value {
+    match value {
+        ValueRef::Null => Value::Null,
+        ValueRef::Integer(integer) => Value::Integer(integer),
+        ValueRef::Real(real) => Value::Real(real),
+        ValueRef::Text(text) => Value::Text(String::from_utf8_lossy(text).into_owned()),
+        ValueRef::Blob(bytes) => Value::Blob(bytes.to_owned()),
+    }
+}

@@ -1,0 +1,129 @@
+//! SQLite in worker processes, one for each query that runs.
+//!
+//! A process can be killed at any point, gives all its memory back when it ends, and holds its file locks apart from
+//! the host's, which may have another copy of SQLite and loses its own locks whenever it closes the same file.
+
+mod process;
+mod protocol;
+mod serve;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::task::{JoinHandle, spawn_blocking};
+
+use self::process::Worker;
+use self::protocol::{Task, encode};
+pub(crate) use self::serve::serve_if_child;
+use super::{Driver, Fault, MAX_HEAP, Query, Request, Target};
+use crate::capability::sql::driver::Pool;
+use crate::capability::sql::wit::Table;
+use crate::child::{Launcher, SharedMemory};
+
+/// A query starts with little memory, so that many fit under the host's cap. One that runs out is rolled back, and
+/// starts again in a larger worker.
+const FIRST_HEAP: u64 = 16 << 20;
+const HEAP_GROWTH: u64 = 8;
+
+pub(super) struct Workers {
+    target: Target,
+    launcher: Launcher,
+    /// What a query starts with, which is enough to open the database.
+    usual_heap: u64,
+    idle: Pool<Worker>,
+}
+
+/// A part of the host's memory.
+struct Reservation<'a>(&'a dyn SharedMemory, u64);
+
+impl Workers {
+    pub(super) fn open(target: Target, launcher: Launcher) -> Result<Self, Fault> {
+        let mut workers = Self { target, launcher, usual_heap: FIRST_HEAP, idle: Pool::new() };
+        loop {
+            match workers.check(true) {
+                Err(Fault::OutOfMemory(heap)) if heap < workers.max_heap() => workers.usual_heap *= HEAP_GROWTH,
+                outcome => return outcome.map(|()| workers),
+            }
+        }
+    }
+
+    /// No query may take all the memory from the guests.
+    fn max_heap(&self) -> u64 {
+        MAX_HEAP.min(self.launcher.memory.cap().div_ceil(2))
+    }
+
+    fn check(&self, create: bool) -> Result<(), Fault> {
+        let task = encode(&(&self.target, Task::Check { create }))?;
+        process::check(&self.launcher.program, self.usual_heap.min(self.max_heap()), &task)
+    }
+
+    async fn run(self: Arc<Self>, mut query: Query) -> Result<Table, Fault> {
+        let task = encode(&(&self.target, Task::Run(Request::take_from(&mut query))))?;
+        let mut heap = self.usual_heap;
+        loop {
+            match self.attempt(&task, heap.min(self.max_heap()), &query).await {
+                Err(Fault::OutOfMemory(had)) if had < self.max_heap() => heap = had * HEAP_GROWTH,
+                outcome => return outcome,
+            }
+        }
+    }
+
+    async fn attempt(self: &Arc<Self>, task: &[u8], heap: u64, query: &Query) -> Result<Table, Fault> {
+        let reserving = Reservation::wait_for(&*self.launcher.memory, heap);
+        let _memory = query.stop.run_until_cancelled(reserving).await.ok_or(Fault::Stopped)?;
+        let is_usual = heap <= self.usual_heap;
+        let mut idle = std::iter::from_fn(|| if is_usual { self.idle.take() } else { None });
+        let mut worker = match idle.find_map(|mut worker| worker.is_ready_for(heap).then_some(worker)) {
+            Some(worker) => worker,
+            None => Worker::start(&self.launcher.program, heap)?,
+        };
+        let reply = query.stop.run_until_cancelled(worker.ask(task)).await;
+        let was_stopped = reply.is_none();
+        if let Some(Ok(outcome)) = reply {
+            if is_usual && !matches!(outcome, Err(Fault::OutOfMemory(_))) {
+                self.idle.keep(worker);
+            } else {
+                // Its memory counts until it has gone.
+                let _ = spawn_blocking(move || drop(worker)).await;
+            }
+            return outcome;
+        }
+        let workers = self.clone();
+        let fault = spawn_blocking(move || {
+            let fault = worker.kill();
+            // A reader that may not write could not roll back what the worker left.
+            if workers.target.has_journal()
+                && let Err(cause) = workers.check(false)
+            {
+                tracing::debug!("the next query will roll back the one that was killed: {cause:?}");
+            }
+            if was_stopped { Fault::Stopped } else { fault }
+        });
+        Err(fault.await.unwrap_or_else(|error| Fault::Unconfirmed(error.to_string())))
+    }
+}
+
+impl Driver for Workers {
+    fn dialect(&self) -> &'static str {
+        "sqlite"
+    }
+
+    fn start(self: Arc<Self>, query: Query) -> JoinHandle<Result<Table, Fault>> {
+        tokio::spawn(self.run(query))
+    }
+}
+
+impl<'a> Reservation<'a> {
+    async fn wait_for(memory: &'a dyn SharedMemory, bytes: u64) -> Self {
+        while !memory.take(bytes) {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        Self(memory, bytes)
+    }
+}
+
+impl Drop for Reservation<'_> {
+    fn drop(&mut self) {
+        self.0.give_back(self.1);
+    }
+}

@@ -1,0 +1,49 @@
+//! The worker's side.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+use super::protocol::{JOB_VARIABLE, Reply, Task, VERSION, encode, read};
+use crate::capability::sql::sqlite::Target;
+use crate::capability::sql::sqlite::connection::{Place, Session};
+use crate::child;
+
+/// For the program itself, and the answer that it builds.
+const MEMORY_BESIDE_SQLITE: u64 = 32 << 20;
+/// A check runs while a config loads, under no call's deadline.
+const CHECK_TIME: Duration = Duration::from_secs(60);
+
+/// Runs queries until stdin ends, and exits, if this process was started as a worker.
+pub(crate) fn serve_if_child() {
+    child::serve(JOB_VARIABLE, |job| i32::from(serve(job).is_err()));
+}
+
+fn serve(job: &str) -> io::Result<()> {
+    let heap = job.split_once(' ').filter(|(version, _)| *version == VERSION).and_then(|(_, heap)| heap.parse().ok());
+    let heap: u64 = heap.ok_or(io::ErrorKind::InvalidInput)?;
+    child::limit_memory(heap + MEMORY_BESIDE_SQLITE)?;
+    let mut session = Session::new(Place::Worker, heap);
+    // The host stops a worker by killing it.
+    let never = CancellationToken::new();
+    let (mut input, mut output) = (io::stdin().lock(), io::stdout().lock());
+    let mut send = |reply: Reply| {
+        let bytes = encode(&reply).map_err(|_| io::ErrorKind::InvalidData)?;
+        output.write_all(&bytes).and_then(|()| output.flush())
+    };
+    loop {
+        match read::<(Target, Task)>(&mut input)? {
+            (target, Task::Check { create }) => {
+                child::exit_after(CHECK_TIME);
+                return send(Reply::Checked(session.check(&target, create)));
+            }
+            (target, Task::Run(request)) => {
+                // With nobody to hear of it, there must be no commit.
+                let announce = || send(Reply::Committing).unwrap_or_else(|_| std::process::exit(1));
+                let outcome = session.run(&target, &request, &never, announce);
+                send(Reply::Done(outcome))?;
+            }
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! A database inside a mount.
+
+use serde_json::json;
+
+use super::{READ_ONLY, query, table};
+use crate::files::site::{Site, allowed};
+
+#[tokio::test]
+async fn no_mount_opens_a_databases_files_under_any_name() {
+    let config = READ_ONLY.replace("sqlite:", "sqlite:notes/");
+    let site = Site::new(&config.replace("databases", "mounts = [{ host = 'notes', guest = '/notes' }]\ndatabases"));
+    let application = rusqlite::Connection::open(site.path("notes/real.db")).unwrap();
+    application.execute_batch("PRAGMA journal_mode = WAL; CREATE TABLE t (a)").unwrap();
+    std::os::unix::fs::symlink("real.db", site.path("notes/shop.db")).unwrap();
+    std::fs::hard_link(site.path("notes/real.db"), site.path("notes/twin")).unwrap();
+    site.write("notes/real.db-journal", "");
+    let host = site.host().await;
+    table(query(&host, "SELECT * FROM t").await);
+
+    let open = |name| host.call("file", json!({"op": "reopen", "path": format!("/notes/{name}"), "n": 1}));
+    for name in ["shop.db", "real.db", "real.db-wal", "real.db-shm", "real.db-journal", "twin"] {
+        let result = open(name).await;
+        assert!(result.is_error() && result.text().contains("belongs to a database"), "{name}: {}", result.text());
+    }
+    allowed(open("todo.md").await);
+}
