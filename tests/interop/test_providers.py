@@ -1,6 +1,7 @@
 """What toolcell sends, judged by the vendors' own SDKs, which also read the mock streams that toolcell is tested on."""
 
 import asyncio
+import base64
 import copy
 import functools
 import json
@@ -14,18 +15,21 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import anthropic
+import boto3
 import botocore.session
 import openai
 import pi_llm
 import pydantic
 import pytest
 from anthropic.types.message_create_params import MessageCreateParamsStreaming
+from botocore.config import Config
 from botocore.exceptions import ParamValidationError
 from botocore.validate import validate_parameters
 from google import genai
 from openai.lib._pydantic import _ensure_strict_json_schema
 from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
 from openai.types.responses.response_create_params import ResponseCreateParamsStreaming
+from toolcell import Host
 
 STREAMS = Path(__file__).parents[2] / "host/model/tests/streams"
 GUESTS = ["calculator", "json_query", "weather", "files", "conformance"]
@@ -101,12 +105,21 @@ def stream(format, kind):
     return (STREAMS / f"{format}.{kind}.sse").read_bytes()
 
 
+@pytest.fixture(autouse=True)
+def no_vendor_settings(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith(("ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_", "AWS_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+
+
 @pytest.fixture
 def provider():
     """A server that sends its `streams` in order, and keeps the `requests`."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
+            server.paths.append(self.path)
             server.requests.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
             self.send_response(200)
             self.send_header("content-type", "text/event-stream")
@@ -115,6 +128,7 @@ def provider():
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.url, server.streams, server.requests = f"http://127.0.0.1:{server.server_port}", [], []
+        server.paths = []
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
@@ -274,6 +288,61 @@ def test_a_transcript_resumes_with_every_other_provider(cli, provider, first, tm
         cli("run", PROMPT, "--provider", format, "--model", "m", *where)
         CHECK[format](provider.requests[-1])
         assert "Division by zero" in json.dumps(provider.requests[-1])
+
+
+@pytest.mark.parametrize("path", ["", "/team/gateway/"])
+@pytest.mark.parametrize(
+    ("format", "variable"),
+    [
+        ("openai", "OPENAI_BASE_URL"),
+        ("openai-responses", "OPENAI_BASE_URL"),
+        ("anthropic", "ANTHROPIC_BASE_URL"),
+        ("gemini", "GOOGLE_GEMINI_BASE_URL"),
+    ],
+)
+def test_a_base_url_in_the_environment_leads_where_it_leads_the_sdk(cli, provider, monkeypatch, format, variable, path):
+    provider.streams = [stream(format, "answer")] * 2
+    REPLY[format](provider.url + path)
+    monkeypatch.setenv(variable, provider.url + path)
+    # Should the variable be ignored, a request for the vendor ends at the mock too.
+    monkeypatch.setenv("HTTPS_PROXY", provider.url)
+    cli("run", PROMPT, "--provider", format, "--model", "m")
+    theirs, ours = provider.paths
+    assert ours == theirs
+
+
+def test_gemini_is_continued_as_its_sdk_continues_it(cli, provider):
+    paused = {"content": {"parts": [{"text": "Well. "}]}, "finishReason": "CONTINUATION", "continuationToken": "dG9r"}
+    provider.streams = [f"data: {json.dumps({'candidates': [paused]})}\n\n".encode(), stream("gemini", "answer")] * 2
+    parts = gemini_reply(provider.url)["candidates"][0]["content"]["parts"]
+    said = cli("run", PROMPT, "--provider", "gemini", "--model", "m", "--base-url", provider.url)
+    assert said == "".join(part["text"] for part in parts) + "\n"
+    _, theirs, _, ours = provider.requests
+    assert all(ours[key] == theirs[key] for key in ["contents", "continuationToken"])
+
+
+def test_bedrock_gets_each_binary_field_encoded_once_through_boto3(guest, provider, tmp_path):
+    shutil.copy(guest("conformance"), tmp_path)
+    content = [
+        {"reasoningContent": {"redactedContent": SIGNATURE}},
+        {"toolUse": {"toolUseId": "s", "name": "nova_grounding", "input": {}, "type": "server_tool_use"}},
+        {"toolUse": {"toolUseId": "a", "name": "test_image_content", "input": {}}},
+    ]
+    response = {"output": {"message": {"role": "assistant", "content": content}}, "stopReason": "tool_use"}
+    provider.streams = [json.dumps(response).encode()] * 2
+    session = boto3.Session(aws_access_key_id="none", aws_secret_access_key="none", region_name="us-east-1")
+    client = session.client("bedrock-runtime", endpoint_url=provider.url, config=Config(proxies={}))
+    with Host(tools=tmp_path) as host:
+        messages = [{"role": "user", "content": [{"text": PROMPT}]}]
+        request = {"modelId": "m", "toolConfig": {"tools": host.definitions("bedrock")}, "messages": messages}
+        messages += host.answer("bedrock", client.converse(**request), with_turn=True)
+        client.converse(**request)
+
+    _, turn, answer = provider.requests[1]["messages"]
+    [result] = (block["toolResult"] for block in answer["content"])
+    assert turn["content"] == content
+    assert result.keys() == {"toolUseId", "content"}
+    assert base64.b64decode(result["content"][1]["image"]["source"]["bytes"]).startswith(b"\x89PNG")
 
 
 def test_a_chat_at_a_terminal_asks_about_each_call(toolcell, guest, provider, tmp_path):

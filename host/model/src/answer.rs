@@ -4,6 +4,8 @@ use futures::future::join_all;
 use serde_json::Value;
 use toolcell_core::{Approver, ToolCall, Toolbox};
 
+use crate::format::separate_results_from_user;
+use crate::json::text;
 use crate::{Call, Format, FormatError, order};
 
 /// Runs the calls in a model's reply and writes their results in the provider's format.
@@ -62,6 +64,10 @@ impl Answer {
         }
         let mut messages = if self.with_turn { self.format.wire().replay(&turn) } else { Vec::new() };
         messages.extend(self.format.result_messages(turn.calls.iter().zip(&results)));
+        // Mistral, Devstral, Pixtral and the rest of that family.
+        if ["stral", "xtral"].iter().any(|family| text(&reply["model"]).contains(family)) {
+            messages = separate_results_from_user(messages);
+        }
         Ok(self.format.wire().join(messages))
     }
 }

@@ -10,8 +10,8 @@ const VERSION: u32 = 1;
 
 /// A system prompt, a list of tools and the messages so far. Its serde form is the transcript.
 ///
-/// Messages are only ever added, and the prompt and the tools never change: providers sign a model's thinking over
-/// all three, and cache by them.
+/// The system prompt and the tools never change, and nor does a message that has been answered: providers sign a
+/// model's thinking over all three, and cache by them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Context {
     #[serde(deserialize_with = "known_version")]
@@ -40,6 +40,9 @@ pub enum Message {
         turn: Turn,
         /// One result for each of its calls, in their order, as the model is to see it.
         results: Vec<ToolResult>,
+        /// The provider refused the first request that held these results, so later ones only name the calls.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        rejected: bool,
     },
 }
 
@@ -69,11 +72,16 @@ impl Context {
         self.messages.push(Message::User { text: text.into() });
     }
 
+    /// Takes back the last message if it is the user's, as when the model could not be asked.
+    pub fn pop_user(&mut self) {
+        self.messages.pop_if(|message| matches!(message, Message::User { .. }));
+    }
+
     /// Adds a turn of the model, such as an example, with the result that `answer` gives for each of its calls.
     pub fn push_turn(&mut self, mut turn: Turn, answer: impl FnMut(&Call) -> ToolResult) {
         self.settle(&mut turn);
         let results = turn.calls.iter().map(answer).collect();
-        self.messages.push(Message::Model { turn, results });
+        self.messages.push(Message::Model { turn, results, rejected: false });
     }
 
     /// Makes the ids of the turn's calls differ from all before them.
@@ -83,6 +91,14 @@ impl Context {
             Message::User { .. } => &[],
         });
         turn.settle(&mut earlier.map(|call| call.id.clone()).collect());
+    }
+
+    /// Marks the last turn as rejected if it has results, which no model has seen then. Says whether that is new.
+    pub(crate) fn reject_last_results(&mut self) -> bool {
+        match self.messages.iter_mut().rfind(|message| matches!(message, Message::Model { .. })) {
+            Some(Message::Model { results, rejected, .. }) if !results.is_empty() => !std::mem::replace(rejected, true),
+            _ => false,
+        }
     }
 
     /// Replaces a result of the last turn, before any model has seen it.
@@ -103,7 +119,7 @@ fn known_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::E
 fn answered_messages<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Message>, D::Error> {
     let messages = Vec::<Message>::deserialize(deserializer)?;
     let unanswered =
-        |message: &_| matches!(message, Message::Model { turn, results } if turn.calls.len() != results.len());
+        |message: &_| matches!(message, Message::Model { turn, results, .. } if turn.calls.len() != results.len());
     match messages.iter().position(unanswered) {
         Some(at) => Err(D::Error::custom(format!("message {} does not have one result for each call", at + 1))),
         None => Ok(messages),

@@ -41,14 +41,35 @@ pub struct ModelError {
 }
 
 /// The types and codes of errors that pass.
-const PASSING: &[&str] =
-    &["api_error", "overloaded_error", "rate_limit_error", "rate_limit_exceeded", "server_error", "timeout_error"];
+const PASSING: &[&str] = &[
+    "api_error",
+    "overloaded_error",
+    "rate_limit_error",
+    "rate_limit_exceeded",
+    "server_error",
+    "server_is_overloaded",
+    "service_unavailable_error",
+    "slow_down",
+    "timeout_error",
+];
 
 impl ModelError {
     /// An error that is retryable if it is a broken connection or a timeout.
     pub fn new(kind: ModelErrorKind, message: impl Into<String>) -> Self {
         let retryable = matches!(kind, ModelErrorKind::Connection | ModelErrorKind::Timeout);
         Self { kind, message: message.into(), status: None, retryable, retry_after: None }
+    }
+
+    pub(crate) fn setup(message: impl Into<String>) -> Self {
+        Self::new(ModelErrorKind::Setup, message)
+    }
+
+    /// Whether the provider may have refused what the conversation holds, and so would refuse it again.
+    pub(crate) fn may_be_about_content(&self) -> bool {
+        // Anthropic and Gemini answer 400 to these faults of the account too.
+        let is_about_account = ["credit balance", "API key"].iter().any(|words| self.message.contains(words));
+        let is_bad_request = matches!(self.status, None | Some(400 | 413 | 422));
+        self.kind == ModelErrorKind::Provider && is_bad_request && !self.retryable && !is_about_account
     }
 
     /// Reads any provider's error body. `status` is that of the response, unless the error came in mid-stream.
@@ -67,9 +88,15 @@ impl ModelError {
         let mut quotas = details.iter().flat_map(|detail| items(&detail["violations"]));
         let spent = labels.iter().any(|label| matches!(*label, "insufficient_quota" | "enforced_spend_limit_reached"))
             || quotas.any(|quota| text(&quota["quotaId"]).contains("PerDay"));
-        let delay = details.iter().find_map(|detail| text(&detail["retryDelay"]).strip_suffix('s')?.parse().ok());
 
-        let said = error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned);
+        let as_text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let mut said = as_text(error.get("message").filter(|message| message.is_string()).unwrap_or(error));
+        // OpenRouter's own message is only "Provider returned error".
+        if let Some(upstream) = error["metadata"].get("raw").filter(|raw| !raw.is_null()) {
+            said = format!("{said}: {}", as_text(upstream));
+        }
+        let delay = details.iter().find_map(|detail| leading_duration(text(&detail["retryDelay"])));
+        let retry_after = delay.or_else(|| wait_in_words(&said));
         Self {
             kind: ModelErrorKind::Provider,
             message: match status {
@@ -78,9 +105,34 @@ impl ModelError {
             },
             status,
             retryable: passing && !spent,
-            retry_after: delay.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
+            retry_after,
         }
     }
+}
+
+/// The wait in a sentence such as "Please try again in 11.054s."
+fn wait_in_words(message: &str) -> Option<Duration> {
+    let message = message.to_ascii_lowercase();
+    ["try again in ", "retry in ", "retry after "].iter().find_map(|cue| leading_duration(message.split_once(cue)?.1))
+}
+
+/// Reads `20ms`, `1m2.5s` or `3 seconds` from the start of `text`.
+fn leading_duration(text: &str) -> Option<Duration> {
+    let (mut rest, mut seconds) = (text, None);
+    loop {
+        let after_number = rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+        let Ok(number) = rest[..rest.len() - after_number.len()].parse::<f64>() else { break };
+        let after_unit = after_number.trim_start().trim_start_matches(char::is_alphabetic);
+        let unit = match after_number[..after_number.len() - after_unit.len()].trim_start() {
+            "ms" => 0.001,
+            "s" | "second" | "seconds" => 1.0,
+            "m" | "minute" | "minutes" => 60.0,
+            "h" | "hour" | "hours" => 3600.0,
+            _ => break,
+        };
+        (rest, seconds) = (after_unit, Some(seconds.unwrap_or(0.0) + number * unit));
+    }
+    Duration::try_from_secs_f64(seconds?).ok()
 }
 
 impl From<FormatError> for ModelError {

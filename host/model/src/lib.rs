@@ -17,6 +17,7 @@ mod json;
 mod model;
 mod order;
 mod stream;
+mod tokens;
 mod tool_loop;
 mod turn;
 
@@ -29,5 +30,6 @@ pub use event::{Event, OnEvent};
 pub use format::{Format, FormatError};
 pub use model::{Model, ToolChoice};
 pub use stream::StreamReader;
+pub use tokens::Tokens;
 pub use tool_loop::{Outcome, Stop, ToolLoop};
-pub use turn::{Call, Finish, Tokens, Turn};
+pub use turn::{Call, Finish, Turn};

@@ -1,14 +1,13 @@
 //! What a model said in one turn, in no provider's shape.
 
 use std::collections::HashSet;
-use std::ops::AddAssign;
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use toolcell_core::{Arguments, ToolCall, names, repair};
 
-use crate::Format;
+use crate::{Format, Tokens};
 
 /// One turn of a model.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -20,10 +19,13 @@ pub struct Turn {
     pub calls: Vec<Call>,
     /// Why it stopped.
     pub finish: Finish,
+    /// The provider's own words for a finish that is not `Complete`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     /// What the turn cost.
     pub usage: Tokens,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) original: Option<Original>,
+    pub(crate) original: Option<Box<Original>>,
 }
 
 /// A turn as its provider sent it, with the thinking, signatures and unknown fields that must go back.
@@ -34,12 +36,21 @@ pub(crate) struct Original {
     /// The host and port of the server that sent it, if one of our clients asked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) server: Option<String>,
+    /// A message that the client added before the turn. It goes back too, since the signatures cover it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) instruction: Option<String>,
 }
 
 impl Turn {
     /// A complete turn.
     pub fn new(text: impl Into<String>, calls: Vec<Call>) -> Self {
         Self { text: text.into(), calls, ..Self::default() }
+    }
+
+    /// Sets the reason from what the provider says, unless the turn is complete.
+    pub(crate) fn explain(&mut self, said: &[&Value]) {
+        let said = Vec::from_iter(said.iter().filter_map(|words| words.as_str()).filter(|words| !words.is_empty()));
+        self.reason = (self.finish != Finish::Complete && !said.is_empty()).then(|| said.join(": "));
     }
 
     /// The provider's own message, if it was in `format`.
@@ -177,38 +188,4 @@ pub enum Finish {
     Malformed,
     /// Any other reason.
     Other,
-}
-
-/// Token counts, as the provider reports them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Tokens {
-    /// Tokens read, cached ones included.
-    pub input: u64,
-    /// Tokens written, thinking included.
-    pub output: u64,
-}
-
-impl Tokens {
-    /// Counts of tokens read and written.
-    pub fn new(input: u64, output: u64) -> Self {
-        Self { input, output }
-    }
-
-    /// Both counts together.
-    pub fn total(self) -> u64 {
-        self.input.saturating_add(self.output)
-    }
-
-    /// Sums the named counts of a provider's usage object.
-    pub(crate) fn read(usage: &Value, input: &[&str], output: &[&str]) -> Self {
-        let sum = |keys: &[&str]| keys.iter().filter_map(|key| usage[key].as_u64()).fold(0, u64::saturating_add);
-        Self::new(sum(input), sum(output))
-    }
-}
-
-impl AddAssign for Tokens {
-    fn add_assign(&mut self, more: Self) {
-        *self = Self::new(self.input.saturating_add(more.input), self.output.saturating_add(more.output));
-    }
 }

@@ -1,10 +1,11 @@
 //! Several prompts: chats and transcripts.
 
 use serde_json::json;
+use tokio::io::AsyncWriteExt;
 use toolcell_tests::Site;
 
-use super::process::finish;
-use super::provider::{Provider, calls, fails, fixture, says};
+use super::process::{finish, until_printed};
+use super::provider::{Provider, calls, fails, filtered, fixture, says, stalls};
 
 const SAVED: &[&str] = &["Go.", "--transcript", "chat.json"];
 
@@ -32,6 +33,43 @@ async fn a_chat_goes_on_without_a_prompt_that_the_provider_refused() {
     assert_eq!(events[0], json!({"type": "error", "message": "the model's server answered 400: Too long"}));
     assert_eq!(events.last().unwrap()["stop"], "answered");
     assert_eq!(provider.heard("user"), ["Short."]);
+}
+
+#[tokio::test]
+async fn a_saved_conversation_goes_on_after_a_filtered_turn_and_a_rejected_result() {
+    let site = Site::new(&["echo"], "");
+    let replies = [filtered(), calls(&[("echo", json!({"text": "Huge."}))]), fails(400, "Too long"), says("Fine.")];
+    let provider = Provider::new(replies).await;
+    for (prompt, shown) in [("Bad.", "(content_filter)"), ("Echo.", "later requests leave them out"), ("Well?", "")] {
+        let ended = provider.run(&site, &[prompt, "--transcript", "chat.json"]).await;
+        assert!(ended.stderr.contains(shown) && (ended.status == 0) == shown.is_empty(), "{ended:?}");
+    }
+    assert_eq!(provider.heard("user"), ["Echo.", "Well?"]);
+    assert!(provider.heard("tool").is_empty() && provider.heard("assistant")[0].contains("echo (succeeded)"));
+    assert!(site.read("chat.json").contains("Huge."));
+}
+
+#[tokio::test]
+async fn a_transcript_serves_one_run_at_a_time_and_a_killed_run_leaves_nothing_else() {
+    let site = Site::new(&[], "");
+    site.write("chats/.chat.json.toolcell-draft", "{");
+    let files = || Vec::from_iter(site.path("chats").read_dir().unwrap().map(|entry| entry.unwrap().file_name()));
+    let provider = Provider::new([says("One."), stalls("Two"), says("Three.")]).await;
+    let second = ["Second.", "--transcript", "chats/chat.json"];
+    let mut first = provider.start(&site, &second[1..]);
+    // Saving replaces the file, and the lock must outlast that.
+    for (prompt, answer) in [("First.\n", "One."), ("More.\n", "Two")] {
+        first.stdin.as_mut().unwrap().write_all(prompt.as_bytes()).await.unwrap();
+        until_printed(&mut first, answer).await;
+        provider.run(&site, &second).await.assert_refused("in use by another run");
+    }
+    first.kill().await.unwrap();
+    assert_eq!(files(), ["chat.json"]);
+    assert_eq!(provider.run(&site, &second).await.status, 0);
+    assert_eq!(provider.heard("user"), ["First.", "Second."]);
+
+    assert_eq!(provider.run(&site, &["Go.", "--transcript", "chats/unanswered.json"]).await.status, 1);
+    assert_eq!(files(), ["chat.json"]);
 }
 
 #[tokio::test]

@@ -37,10 +37,17 @@ impl Ended {
 }
 
 pub(super) fn start(site: &Site, args: &[&str]) -> Child {
+    command(site, args).spawn().unwrap()
+}
+
+pub(super) fn command(site: &Site, args: &[&str]) -> Command {
     let mut command = Command::from(site.cli());
+    // A test that gives no URL must not reach a vendor.
+    command.envs(["OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"].map(|name| (name, "unset")));
     command.envs(["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"].map(|name| (name, KEY)));
     command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    command.kill_on_drop(true).spawn().unwrap()
+    command.kill_on_drop(true);
+    command
 }
 
 /// Gives `child` the last of its input, and waits for it.

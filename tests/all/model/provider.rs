@@ -16,7 +16,7 @@ use toolcell_tests::Site;
 use super::process::{Ended, finish, start};
 
 pub(super) struct Provider {
-    url: String,
+    pub(super) url: String,
     format: &'static str,
     requests: Arc<Mutex<Vec<(HeaderMap, Value)>>>,
 }
@@ -78,6 +78,10 @@ pub(super) fn says(text: &str) -> Response {
 
 pub(super) fn cut_off(text: &str) -> Response {
     streamed(chunk(json!({"content": text}), "length"))
+}
+
+pub(super) fn filtered() -> Response {
+    streamed(chunk(json!({}), "content_filter"))
 }
 
 /// A turn that begins with `text` and never ends.

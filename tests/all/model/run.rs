@@ -4,8 +4,10 @@ use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 use toolcell_tests::Site;
 
-use super::process::{KEY, finish, until_printed};
+use super::process::{KEY, command, finish, until_printed};
 use super::provider::{Provider, calls, cut_off, fails, fixture, says, stalls};
+
+const NOTES: &str = "[component.files]\nmounts = [{ host = \"notes\", guest = \"/notes\", write = true }]";
 
 #[tokio::test]
 async fn each_provider_has_its_calls_run_and_shown() {
@@ -88,6 +90,53 @@ async fn calls_run_side_by_side_unless_they_are_asked_to_wait() {
 }
 
 #[tokio::test]
+async fn the_writes_of_a_streamed_turn_are_made_in_order() {
+    let site = Site::new(&["files"], NOTES);
+    site.write("notes/log", "");
+    let write =
+        |line: u8| ("write_file", json!({"path": "/notes/log", "content": line.to_string(), "append": line > 0}));
+    let turn = Vec::from_iter((0..10).map(write).chain([("read_file", json!({"path": "/notes/log"}))]));
+    let provider = Provider::new([calls(&turn), says("Done.")]).await;
+    let events = provider.run(&site, &["Go.", "--json"]).await.events();
+    let results = events.iter().filter(|event| event["type"] == "tool_result");
+    assert_eq!(Vec::from_iter(results.map(|event| event["index"].as_u64().unwrap())), Vec::from_iter(0..11));
+    assert_eq!(provider.heard("tool")[10], "0123456789");
+}
+
+#[tokio::test]
+async fn the_note_at_the_end_of_a_long_result_reaches_the_model() {
+    let site = Site::new(&["files"], NOTES);
+    site.write("notes/long", "0123456789 abcdefgh\n".repeat(5_850));
+    for (flags, is_cut) in [(&["Go.", "--json"][..], false), (&["Go.", "--json", "--max-result-chars", "100"], true)] {
+        let provider = Provider::new([calls(&[("read_file", json!({"path": "/notes/long"}))]), says("Done.")]).await;
+        let events = provider.run(&site, flags).await.events();
+        let page = events.iter().find_map(|event| event["result"]["content"][0]["text"].as_str()).unwrap();
+        let (heard, note) = (provider.heard("tool").remove(0), page.lines().last().unwrap());
+        assert!(note.contains("offset") && heard.ends_with(note), "{note}");
+        assert_eq!((heard != page, heard.contains("[Shortened: "), heard.len() < 600), (is_cut, is_cut, is_cut));
+    }
+}
+
+#[tokio::test]
+async fn a_gateway_in_the_environment_gets_the_request() {
+    let site = Site::new(&[], "");
+    for (format, variable, header) in [
+        ("openai", "OPENAI_BASE_URL", "authorization"),
+        ("openai-responses", "OPENAI_BASE_URL", "authorization"),
+        ("anthropic", "ANTHROPIC_BASE_URL", "authorization"),
+        ("gemini", "GOOGLE_GEMINI_BASE_URL", "x-goog-api-key"),
+    ] {
+        let provider = Provider::speaking(format, [fixture(format, "answer")]).await;
+        let mut command = command(&site, &["run", "Go.", "--provider", format, "--model", "m"]);
+        command.env(variable, &provider.url).env_remove("ANTHROPIC_API_KEY").env("ANTHROPIC_AUTH_TOKEN", KEY);
+        // Should the variable be ignored, a request for the vendor ends at the mock too.
+        command.env("HTTPS_PROXY", &provider.url).env_remove("NO_PROXY").env_remove("no_proxy");
+        assert_eq!(finish(command.spawn().unwrap(), "").await.status, 0, "{format}");
+        assert!(provider.first_headers()[header].to_str().unwrap().ends_with(KEY));
+    }
+}
+
+#[tokio::test]
 async fn any_stop_but_an_answer_is_named_and_exits_with_1() {
     let site = Site::new(&["calculator"], "");
     let repeating = |expression| [(); 3].map(|()| calls(&[("calculate", json!({"expression": expression}))])).into();
@@ -95,7 +144,7 @@ async fn any_stop_but_an_answer_is_named_and_exits_with_1() {
         (repeating("1"), &["Go.", "--max-turns", "2"][..], 2, "--max-turns"),
         (repeating("1"), &["Go.", "--max-total-tokens", "100"], 1, "--max-total-tokens"),
         (repeating("1 / 0"), &["Go."], 3, "same failing call"),
-        (vec![cut_off("It i")], &["Go."], 1, "cut off"),
+        (vec![cut_off("It i")], &["Go."], 1, "cut off, refused or filtered (length)"),
     ] {
         let provider = Provider::new(replies).await;
         let ended = provider.run(&site, flags).await;

@@ -44,7 +44,7 @@ pub(crate) async fn run(args: Args, options: &Options) -> anyhow::Result<ExitCod
     let prompt =
         args.prompt.map(|prompt| if prompt == "-" { terminal::read_stdin() } else { Ok(prompt) }).transpose()?;
     ensure!(prompt.as_ref().is_none_or(|prompt| !prompt.trim().is_empty()), "the prompt is empty");
-    let transcript = args.transcript.map(Transcript::open).transpose()?;
+    let transcript = args.transcript.as_deref().map(Transcript::open).transpose()?;
     let resumed = transcript.as_ref().map(Transcript::read).transpose()?.flatten();
     if let (Some(context), Some(system)) = (&resumed, &args.system) {
         ensure!(context.system() == system, "the transcript has another system prompt, which --system cannot change");
@@ -105,8 +105,9 @@ impl Conversation {
 
         // A prompt that got no turn is dropped. If the provider refused it, it would refuse every later request too.
         if self.context.messages().len() == before.messages().len() + 1 {
-            self.context = before;
-        } else if let Some(transcript) = &self.transcript {
+            self.context.pop_user();
+        }
+        if let Some(transcript) = self.transcript.as_mut().filter(|_| self.context != before) {
             transcript.write(&self.context)?;
         }
         shown?;

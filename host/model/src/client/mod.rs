@@ -1,21 +1,28 @@
 //! A model behind a provider's HTTP API.
 
 mod builder;
+mod endpoint;
+mod fallbacks;
+mod history;
 mod request;
 
+use std::borrow::Cow;
 use std::error::Error;
 use std::fmt;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use bytes::Bytes;
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use reqwest::{Response, Url};
+use serde_json::Value;
+use tokio::sync::Mutex;
 use toolcell_core::BoxFuture;
 use toolcell_core::redact::Redactor;
 use toolcell_core::text::{one_line, shorten};
 
 pub use self::builder::ClientBuilder;
-use self::request::Settings;
+use self::fallbacks::Fallbacks;
+use self::request::{Request, Settings};
 use crate::{Context, Event, Format, Model, ModelError, ModelErrorKind, OnEvent, StreamReader, ToolChoice, Turn};
 
 /// A provider that asks for a longer wait gets no retry.
@@ -31,6 +38,8 @@ pub struct Client {
     server: String,
     settings: Settings,
     retries: u32,
+    /// Those with which the last turn succeeded.
+    fallbacks: Arc<Mutex<Fallbacks>>,
     /// The variable that would have held the key, if the requests carry none.
     missing_key: Option<&'static str>,
     /// Servers quote a key that they refuse.
@@ -44,9 +53,27 @@ impl Client {
         ClientBuilder::new(format, model.into())
     }
 
-    async fn attempt(&self, body: Bytes, on_event: OnEvent<'_>) -> Result<Turn, ModelError> {
+    async fn attempt(&self, request: &Request, on_event: OnEvent<'_>) -> Result<Turn, ModelError> {
         let mut reader = StreamReader::new(self.settings.format)?;
-        let sent = self.http.post(self.url.clone()).body(body).send().await;
+        let mut body = Cow::Borrowed(&request.body);
+        self.stream(&body, &mut reader, on_event).await?;
+        // Gemini ends a long turn's response early, with a token that asks for the rest.
+        while let Some(token) = reader.resume(&mut *on_event)? {
+            body.to_mut()["continuationToken"] = token.into();
+            self.stream(&body, &mut reader, on_event).await?;
+        }
+        let mut turn = reader.finish(on_event)?;
+        turn.reason.iter_mut().for_each(|reason| self.redactor.text(reason));
+        if let Some(original) = &mut turn.original {
+            original.server = Some(self.server.clone());
+            original.instruction.clone_from(&request.instruction);
+        }
+        Ok(turn)
+    }
+
+    /// Sends one request, and gives its response to `reader`.
+    async fn stream(&self, body: &Value, reader: &mut StreamReader, on_event: OnEvent<'_>) -> Result<(), ModelError> {
+        let sent = self.http.post(self.url.clone()).body(body.to_string()).send().await;
         let mut response = sent.map_err(|error| self.broken(error))?;
         let kind = header(response.headers(), CONTENT_TYPE.as_str()).unwrap_or_default();
         if !response.status().is_success() || kind.contains("json") || kind.starts_with("text/html") {
@@ -57,9 +84,7 @@ impl Client {
         {
             reader.push(&bytes, &mut *on_event);
         }
-        let mut turn = reader.finish(on_event)?;
-        turn.original.iter_mut().for_each(|original| original.server = Some(self.server.clone()));
-        Ok(turn)
+        Ok(())
     }
 
     /// What the server's own words leave out about an error that will not be retried.
@@ -94,15 +119,28 @@ impl Model for Client {
         on_event: OnEvent<'a>,
     ) -> BoxFuture<'a, Result<Turn, ModelError>> {
         Box::pin(async move {
-            let body = Bytes::from(self.settings.body(context, choice, &self.server)?.to_string());
+            let mut fallbacks = self.fallbacks.lock().await.clone();
+            let mut request = self.settings.request(context, choice, &self.server, &fallbacks)?;
             let mut retried = 0;
             loop {
-                let mut error = match self.attempt(body.clone(), on_event).await {
-                    Ok(turn) => return Ok(turn),
+                let mut error = match self.attempt(&request, on_event).await {
+                    Ok(turn) => {
+                        *self.fallbacks.lock().await = fallbacks.lasting();
+                        return Ok(turn);
+                    }
                     Err(error) => error,
                 };
                 self.redactor.text(&mut error.message);
                 error.message = one_line(&shorten(error.message.trim(), 1_000)).into_owned();
+                let more = fallbacks.after(&error);
+                if more != fallbacks
+                    && let simpler = self.settings.request(context, choice, &self.server, &more)?
+                    && simpler != request
+                {
+                    (fallbacks, request) = (more, simpler);
+                    on_event(Event::Retry { reason: error.message, wait_ms: 0 });
+                    continue;
+                }
                 let wait = error.retry_after.unwrap_or_else(|| backoff(retried));
                 if !error.retryable || retried == self.retries || wait > MAX_WAIT {
                     error.message.extend(self.advice(&error).map(|advice| format!(" ({advice})")));
@@ -140,7 +178,7 @@ async fn refusal(mut response: Response) -> ModelError {
     }
     let status = response.status();
     let body = serde_json::from_slice(&body).unwrap_or_else(|_| match String::from_utf8_lossy(&body).trim() {
-        "" => serde_json::Value::from(status.canonical_reason()),
+        "" => Value::from(status.canonical_reason()),
         text => text.into(),
     });
     if status.is_success() && body["error"].is_null() {

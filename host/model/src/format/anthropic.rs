@@ -1,12 +1,22 @@
 //! Anthropic's Messages API.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 use toolcell_core::ToolSpec;
 
 use super::{Format, Output, Wire};
 use crate::dialect::{self, Dialect};
-use crate::json::{assign, content_text, drop_sdk_fields, items, of_type, take_items, text};
-use crate::{Call, Finish, Tokens, Turn};
+use crate::json::{assign, content_text, drop_sdk_fields, items, take_items, text};
+use crate::tokens::UsageFields;
+use crate::{Call, Finish, Turn};
+
+const USAGE: UsageFields = UsageFields {
+    input: &["/input_tokens", "/cache_creation_input_tokens", "/cache_read_input_tokens"],
+    output: &["/output_tokens"],
+    cached: &["/cache_read_input_tokens"],
+    cache_write: &["/cache_creation_input_tokens"],
+};
 
 pub(super) struct Anthropic;
 
@@ -29,18 +39,23 @@ impl Wire for Anthropic {
         if !is_blocks && reply["role"] != "assistant" {
             return Err(r#"a message with "content", or the array of its blocks"#);
         }
-        let calls = of_type(content, "tool_use").map(|call| Call::read(&call["id"], &call["name"], call.get("input")));
+        let calls = items(content)[last_fallback(items(content))..].iter().filter(|block| block["type"] == "tool_use");
+        let calls = calls.map(|call| Call::read(&call["id"], &call["name"], call.get("input")));
         let mut turn = Turn::new(content_text(content), calls.collect());
         turn.finish = match text(&reply["stop_reason"]) {
             "" | "end_turn" | "tool_use" | "stop_sequence" => Finish::Complete,
-            "pause_turn" => Finish::Paused,
+            "pause_turn" | "compaction" => Finish::Paused,
             "max_tokens" | "model_context_window_exceeded" => Finish::Length,
             "refusal" => Finish::Refused,
             "schema_enforcement_failed" => Finish::Malformed,
             _ => Finish::Other,
         };
-        let input = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
-        turn.usage = Tokens::read(&reply["usage"], &input, &["output_tokens"]);
+        turn.explain(&[
+            &reply["stop_reason"],
+            &reply["stop_details"]["category"],
+            &reply["stop_details"]["explanation"],
+        ]);
+        turn.usage = USAGE.read(&reply["usage"]);
         Ok((turn, content))
     }
 
@@ -49,12 +64,20 @@ impl Wire for Anthropic {
             Some(mut blocks) => take_items(&mut blocks),
             None => turn.blocks(json!({"type": "text", "text": turn.text}), &json!({"type": "tool_use"})),
         };
+        drop_declined(&mut blocks, turn.calls.len());
         for (slot, call) in blocks.iter_mut().filter(|block| block["type"] == "tool_use").zip(&turn.calls) {
             assign(slot, json!({"id": call.id, "name": call.replayed_name(), "input": call.replayed_object()}));
         }
         blocks.iter_mut().for_each(drop_sdk_fields);
-        // Blank text is refused, and so is an empty message.
-        blocks.retain(|block| block["type"] != "text" || !text(&block["text"]).trim().is_empty());
+        // The API refuses blank text, unsigned thinking, a finished turn that ends in thinking, and an empty message.
+        blocks.retain(|block| match text(&block["type"]) {
+            "text" => !text(&block["text"]).trim().is_empty(),
+            "thinking" => !text(&block["signature"]).is_empty(),
+            _ => true,
+        });
+        while turn.finish != Finish::Paused
+            && blocks.pop_if(|block| text(&block["type"]).ends_with("thinking")).is_some()
+        {}
         Vec::from_iter((!blocks.is_empty()).then(|| json!({"role": "assistant", "content": blocks})))
     }
 
@@ -71,4 +94,26 @@ impl Wire for Anthropic {
         };
         vec![json!({"role": "user", "content": Value::from_iter(outputs.iter().map(block))})]
     }
+}
+
+/// Where the model that finished the turn took over from one that declined it, or else 0.
+fn last_fallback(blocks: &[Value]) -> usize {
+    blocks.iter().rposition(|block| block["type"] == "fallback").unwrap_or(0)
+}
+
+/// Removes what must not go back of a model that declined: its thinking, and its calls that have no result.
+fn drop_declined(blocks: &mut Vec<Value>, answered_calls: usize) {
+    let answered_by_server: HashSet<_> = blocks.iter().map(|block| text(&block["tool_use_id"]).to_owned()).collect();
+    // A stored turn may have results for all its calls, so they are counted.
+    let mut unanswered =
+        0..blocks.iter().filter(|block| block["type"] == "tool_use").count().saturating_sub(answered_calls);
+    let fallback = last_fallback(blocks);
+    let kept = blocks.split_off(fallback);
+    blocks.retain(|block| match text(&block["type"]) {
+        "thinking" | "redacted_thinking" | "connector_text" => false,
+        "tool_use" => unanswered.next().is_none(),
+        "server_tool_use" | "mcp_tool_use" => answered_by_server.contains(text(&block["id"])),
+        _ => true,
+    });
+    blocks.extend(kept);
 }

@@ -6,7 +6,15 @@ use toolcell_core::ToolSpec;
 use super::{Format, Output, Wire};
 use crate::dialect::{self, Dialect};
 use crate::json::{assign, items, take_items, text};
-use crate::{Call, Finish, Tokens, Turn};
+use crate::tokens::UsageFields;
+use crate::{Call, Finish, Turn};
+
+const USAGE: UsageFields = UsageFields {
+    input: &["/inputTokens", "/cacheReadInputTokens", "/cacheWriteInputTokens"],
+    output: &["/outputTokens"],
+    cached: &["/cacheReadInputTokens"],
+    cache_write: &["/cacheWriteInputTokens"],
+};
 
 pub(super) struct Bedrock;
 
@@ -32,7 +40,7 @@ impl Wire for Bedrock {
         if !content.is_array() {
             return Err(r#"a response with "output", or a message with "content""#);
         }
-        let calls = items(content).iter().filter_map(|block| block.get("toolUse"));
+        let calls = items(content).iter().filter_map(|block| block.get("toolUse")).filter(|call| is_ours(call));
         let mut turn = Turn::new(
             items(content).iter().map(|block| text(&block["text"])).collect::<String>(),
             calls.map(|call| Call::read(&call["toolUseId"], &call["name"], call.get("input"))).collect(),
@@ -44,8 +52,8 @@ impl Wire for Bedrock {
             "malformed_model_output" | "malformed_tool_use" => Finish::Malformed,
             _ => Finish::Other,
         };
-        let input = ["inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens"];
-        turn.usage = Tokens::read(&reply["usage"], &input, &["outputTokens"]);
+        turn.explain(&[&reply["stopReason"]]);
+        turn.usage = USAGE.read(&reply["usage"]);
         Ok((turn, content))
     }
 
@@ -54,7 +62,8 @@ impl Wire for Bedrock {
             Some(mut blocks) => take_items(&mut blocks),
             None => turn.blocks(json!({"text": turn.text}), &json!({"toolUse": {}})),
         };
-        for (slot, call) in blocks.iter_mut().filter_map(|block| block.get_mut("toolUse")).zip(&turn.calls) {
+        let slots = blocks.iter_mut().filter_map(|block| block.get_mut("toolUse")).filter(|call| is_ours(call));
+        for (slot, call) in slots.zip(&turn.calls) {
             assign(slot, json!({"toolUseId": call.id, "name": call.replayed_name(), "input": call.replayed_object()}));
         }
         blocks.retain(|block| block["text"].as_str().is_none_or(|text| !text.trim().is_empty()));
@@ -67,9 +76,18 @@ impl Wire for Bedrock {
                 let format = image.mime_type.trim_start_matches("image/");
                 json!({"image": {"format": format, "source": {"bytes": image.base64}}})
             });
-            let status = if output.is_error { "error" } else { "success" };
-            json!({"toolResult": {"toolUseId": output.call.id, "content": content, "status": status}})
+            let mut result = json!({"toolUseId": output.call.id, "content": content});
+            // Some models refuse `status`, and a success needs none.
+            if output.is_error {
+                result["status"] = "error".into();
+            }
+            json!({"toolResult": result})
         };
         vec![json!({"role": "user", "content": Value::from_iter(outputs.iter().map(block))})]
     }
+}
+
+/// Bedrock runs its own tools, and puts their results in the same message.
+fn is_ours(tool_use: &Value) -> bool {
+    tool_use["type"] != "server_tool_use"
 }

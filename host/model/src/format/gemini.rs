@@ -6,7 +6,15 @@ use toolcell_core::ToolSpec;
 use super::{Format, Output, Wire};
 use crate::dialect::{self, Dialect};
 use crate::json::{assign, items, take_items, text};
-use crate::{Call, Finish, Tokens, Turn};
+use crate::tokens::UsageFields;
+use crate::{Call, Finish, Turn};
+
+const USAGE: UsageFields = UsageFields {
+    input: &["/promptTokenCount", "/prompt_token_count"],
+    output: &["/candidatesTokenCount", "/thoughtsTokenCount", "/candidates_token_count", "/thoughts_token_count"],
+    cached: &["/cachedContentTokenCount", "/cached_content_token_count"],
+    cache_write: &[],
+};
 
 pub(super) struct Gemini;
 
@@ -27,7 +35,8 @@ impl Wire for Gemini {
         let candidate = reply["candidates"].get(0).unwrap_or(reply);
         let parts = &candidate.get("content").unwrap_or(candidate)["parts"];
         let reason = text(field(candidate, "finishReason", "finish_reason"));
-        let blocked = field(field(reply, "promptFeedback", "prompt_feedback"), "blockReason", "block_reason");
+        let feedback = field(reply, "promptFeedback", "prompt_feedback");
+        let blocked = field(feedback, "blockReason", "block_reason");
         if !parts.is_array() && reason.is_empty() && blocked.is_null() {
             return Err(r#"a response with "candidates", or a content with "parts""#);
         }
@@ -40,16 +49,24 @@ impl Wire for Gemini {
         turn.finish = match reason {
             _ if !blocked.is_null() => Finish::Refused,
             "" | "STOP" => Finish::Complete,
+            "CONTINUATION" if turn.calls.is_empty() => Finish::Paused,
             "MAX_TOKENS" | "CONTINUATION" => Finish::Length,
-            "SAFETY" | "RECITATION" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII" => Finish::Refused,
+            "SAFETY"
+            | "RECITATION"
+            | "BLOCKLIST"
+            | "PROHIBITED_CONTENT"
+            | "SPII"
+            | "IMAGE_SAFETY"
+            | "IMAGE_PROHIBITED_CONTENT" => Finish::Refused,
             "MALFORMED_FUNCTION_CALL" | "MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL" => Finish::Malformed,
             _ => Finish::Other,
         };
-        turn.usage = Tokens::read(
-            field(reply, "usageMetadata", "usage_metadata"),
-            &["promptTokenCount", "prompt_token_count"],
-            &["candidatesTokenCount", "thoughtsTokenCount", "candidates_token_count", "thoughts_token_count"],
+        let (message, block_message) = (
+            field(candidate, "finishMessage", "finish_message"),
+            field(feedback, "blockReasonMessage", "block_reason_message"),
         );
+        turn.explain(&[&reason.into(), message, blocked, block_message]);
+        turn.usage = USAGE.read(field(reply, "usageMetadata", "usage_metadata"));
         Ok((turn, parts))
     }
 
@@ -72,16 +89,19 @@ impl Wire for Gemini {
     fn results(&self, outputs: &[Output<'_>]) -> Vec<Value> {
         let part = |output: &Output<'_>| {
             let key = if output.is_error { "error" } else { "output" };
-            let mut response = naming(output.call, json!({"response": {key: output.text}}));
-            if !output.images.is_empty() {
-                let images = output.images.iter();
-                response["parts"] = images
-                    .map(|image| json!({"inlineData": {"mimeType": image.mime_type, "data": image.base64}}))
-                    .collect();
+            let mut text = output.text.clone();
+            if outputs.len() > 1 && !output.images.is_empty() {
+                text += &format!(
+                    "\n[Of the images after the results, the next {} came with this one.]",
+                    output.images.len()
+                );
             }
-            json!({"functionResponse": response})
+            json!({"functionResponse": naming(output.call, json!({"response": {key: text}}))})
         };
-        vec![json!({"role": "user", "parts": Value::from_iter(outputs.iter().map(part))})]
+        // The 2.x models refuse an image inside a `functionResponse`.
+        let images = outputs.iter().flat_map(|output| &output.images);
+        let images = images.map(|image| json!({"inlineData": {"mimeType": image.mime_type, "data": image.base64}}));
+        vec![json!({"role": "user", "parts": Value::from_iter(outputs.iter().map(part).chain(images))})]
     }
 }
 

@@ -18,6 +18,7 @@ use serde_json::Value;
 use toolcell_core::text::{list, one_line, shorten};
 use toolcell_core::{ToolResult, ToolSpec};
 
+pub(crate) use self::openai::separate_results_from_user;
 use self::output::Output;
 pub(crate) use self::output::shorten_result;
 use crate::dialect::{self, Dialect};
@@ -226,7 +227,8 @@ impl Format {
         let (mut turn, message) =
             self.wire().read(reply).map_err(|shape| self.unreadable(format!("expected {shape}")))?;
         check_call_count(&turn)?;
-        turn.original = Some(Original { format: self, message: message.clone(), server: None });
+        turn.original =
+            Some(Box::new(Original { format: self, message: message.clone(), server: None, instruction: None }));
         turn.settle(&mut HashSet::new());
         Ok(turn)
     }

@@ -6,7 +6,15 @@ use toolcell_core::ToolSpec;
 use super::{Format, Output, Wire};
 use crate::dialect::{self, Dialect};
 use crate::json::{assign, content_text, drop_sdk_fields, items, member, take_items, text};
-use crate::{Call, Finish, Tokens, Turn};
+use crate::tokens::UsageFields;
+use crate::{Call, Finish, Turn};
+
+const USAGE: UsageFields = UsageFields {
+    input: &["/prompt_tokens"],
+    output: &["/completion_tokens"],
+    cached: &["/prompt_tokens_details/cached_tokens", "/prompt_cache_hit_tokens", "/cached_tokens"],
+    cache_write: &["/prompt_tokens_details/cache_write_tokens", "/cache_creation_input_tokens"],
+};
 
 pub(super) struct OpenAi;
 
@@ -42,7 +50,12 @@ impl Wire for OpenAi {
             "content_filter" => Finish::Refused,
             _ => Finish::Other,
         };
-        turn.usage = Tokens::read(&reply["usage"], &["prompt_tokens"], &["completion_tokens"]);
+        let native = choice.get("native_finish_reason").filter(|native| **native != choice["finish_reason"]);
+        turn.explain(&[
+            if refusal.is_empty() { &choice["finish_reason"] } else { &message["refusal"] },
+            native.unwrap_or(&Value::Null),
+        ]);
+        turn.usage = USAGE.read(&reply["usage"]);
         Ok((turn, message))
     }
 
@@ -56,13 +69,18 @@ impl Wire for OpenAi {
             drop_sdk_fields(slot);
         }
         let content = match message["content"].take() {
+            // Mistral refuses a message with neither text nor calls.
+            _ if calls.is_empty() && turn.text.is_empty() => "[no answer]".into(),
             Value::Null if calls.is_empty() => turn.text.as_str().into(),
             content => content,
         };
         assign(&mut message, json!({"role": "assistant", "tool_calls": calls}));
         drop_sdk_fields(&mut message);
         // An empty `tool_calls` is refused.
-        message.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| *value != json!([])));
+        message
+            .as_object_mut()
+            .into_iter()
+            .for_each(|fields| fields.retain(|key, value| goes_back(key) && *value != json!([])));
         message["content"] = content;
         vec![message]
     }
@@ -81,4 +99,27 @@ impl Wire for OpenAi {
         messages.extend((!images.is_empty()).then(|| json!({"role": "user", "content": images})));
         messages
     }
+}
+
+/// Whether a field of the model's message belongs in a request. Groq refuses its own `channel` there.
+fn goes_back(field: &str) -> bool {
+    let holds_thinking =
+        ["reasoning", "thinking", "thought", "signature", "encrypted"].iter().any(|word| field.contains(word));
+    holds_thinking
+        || matches!(
+            field,
+            "role" | "name" | "tool_calls" | "refusal" | "audio" | "extra_content" | "provider_specific_fields"
+        )
+}
+
+/// Puts a message of the assistant wherever the user's follows a tool's, which Mistral's models refuse.
+pub(crate) fn separate_results_from_user(messages: Vec<Value>) -> Vec<Value> {
+    let mut separated = Vec::<Value>::new();
+    for message in messages {
+        if message["role"] == "user" && separated.last().is_some_and(|last| last["role"] == "tool") {
+            separated.push(json!({"role": "assistant", "content": "I have the tool results."}));
+        }
+        separated.push(message);
+    }
+    separated
 }

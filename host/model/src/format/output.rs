@@ -8,6 +8,7 @@ use toolcell_core::{Content, ToolResult};
 use crate::Call;
 
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+const MAX_ENDING_CHARS: usize = 400;
 
 /// A call's result as text and images.
 pub(crate) struct Output<'a> {
@@ -60,20 +61,29 @@ impl<'a> Output<'a> {
     }
 }
 
-/// `result` with no more than `max_chars` of text and a note of what is missing, and without the structured value that
-/// a model is never sent.
+/// `result` with its text shortened, and without the structured value, which a model is never sent.
 pub(crate) fn shorten_result(call: &Call, result: &ToolResult, max_chars: usize) -> ToolResult {
     let Output { mut text, images, .. } = Output::new(call, result);
-    if let Some((end, _)) = text.char_indices().nth(max_chars) {
-        let left_out = text[end..].chars().count();
-        text.truncate(end);
-        text += &format!("\n[Shortened: {left_out} more characters are left out. Ask for less to see the rest.]");
+    let ending = ending_start(&text, max_chars / 10);
+    if let Some((end, _)) = text[..ending].char_indices().nth(max_chars) {
+        let left_out = text[end..ending].chars().count();
+        let note = format!("\n[Shortened: {left_out} more characters are left out. Ask for less to see the rest.]\n");
+        text.replace_range(end..ending, if ending == text.len() { note.trim_end() } else { &note });
     }
     let images =
         images.iter().map(|image| Content::Image { data: image.base64.into(), mime_type: image.mime_type.into() });
     let mut short = ToolResult::success(&result.tool, Vec::from_iter([Content::text(text)].into_iter().chain(images)));
     (short.error, short.repairs, short.usage) = (result.error.clone(), result.repairs.clone(), result.usage);
     short
+}
+
+/// Where the part that is never cut starts: the last `chars` characters, or the last line if it is longer but still short.
+/// Tools put their notes there, such as the offset of the next page.
+fn ending_start(text: &str, chars: usize) -> usize {
+    let last = |chars| text.char_indices().rev().take(chars).last().map_or(text.len(), |(at, _)| at);
+    let earliest = last(MAX_ENDING_CHARS);
+    let last_line = text[earliest..].trim_end().rfind('\n').map_or(text.len(), |at| earliest + at);
+    last(chars.min(MAX_ENDING_CHARS)).min(last_line)
 }
 
 fn describe(block: &Content) -> Cow<'_, str> {

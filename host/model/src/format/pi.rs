@@ -8,7 +8,15 @@ use toolcell_core::ToolSpec;
 use super::{Format, Output, Wire};
 use crate::dialect::{self, Dialect};
 use crate::json::{assign, content_text, of_type, text};
-use crate::{Call, Finish, Tokens, Turn};
+use crate::tokens::UsageFields;
+use crate::{Call, Finish, Turn};
+
+const USAGE: UsageFields = UsageFields {
+    input: &["/input", "/cacheRead", "/cacheWrite", "/cache_read", "/cache_write"],
+    output: &["/output"],
+    cached: &["/cacheRead", "/cache_read"],
+    cache_write: &["/cacheWrite", "/cache_write"],
+};
 
 pub(super) struct Pi;
 
@@ -34,8 +42,8 @@ impl Wire for Pi {
             "length" => Finish::Length,
             _ => Finish::Other,
         };
-        let input = ["input", "cacheRead", "cacheWrite", "cache_read", "cache_write"];
-        turn.usage = Tokens::read(&reply["usage"], &input, &["output"]);
+        turn.explain(&[&reply["stopReason"], &reply["stop_reason"], &reply["errorMessage"], &reply["error_message"]]);
+        turn.usage = USAGE.read(&reply["usage"]);
         Ok((turn, reply))
     }
 

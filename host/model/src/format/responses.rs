@@ -6,7 +6,15 @@ use toolcell_core::ToolSpec;
 use super::{Format, Output, Wire};
 use crate::dialect::{self, Dialect};
 use crate::json::{assign, drop_sdk_fields, items, of_type, take_items, text};
-use crate::{Call, Finish, Tokens, Turn};
+use crate::tokens::UsageFields;
+use crate::{Call, Finish, Turn};
+
+const USAGE: UsageFields = UsageFields {
+    input: &["/input_tokens"],
+    output: &["/output_tokens"],
+    cached: &["/input_tokens_details/cached_tokens"],
+    cache_write: &["/input_tokens_details/cache_write_tokens"],
+};
 
 pub(super) struct Responses;
 
@@ -45,7 +53,8 @@ impl Wire for Responses {
             ("" | "completed", _) => Finish::Complete,
             _ => Finish::Other,
         };
-        turn.usage = Tokens::read(&reply["usage"], &["input_tokens"], &["output_tokens"]);
+        turn.explain(&[&reply["incomplete_details"]["reason"]]);
+        turn.usage = USAGE.read(&reply["usage"]);
         Ok((turn, output))
     }
 

@@ -12,6 +12,7 @@ use crate::json::{append, member, push, text};
 pub(super) struct Messages {
     blocks: BTreeMap<Option<u64>, Block>,
     stop_reason: Option<String>,
+    stop_details: Value,
     usage: Value,
 }
 
@@ -29,6 +30,9 @@ impl Assembler for Messages {
             "message_start" => self.count(&event["message"]["usage"]),
             "content_block_start" => {
                 let json = event["content_block"].clone();
+                if json["type"] == "fallback" {
+                    out.drop_calls("the model declined and another took over");
+                }
                 let call = (json["type"] == "tool_use").then(|| out.call(text(&json["name"]))).transpose()?;
                 out.text(text(&json["text"]));
                 out.thinking(text(&json["thinking"]));
@@ -37,7 +41,11 @@ impl Assembler for Messages {
             "content_block_delta" => {
                 self.blocks.get_mut(&index).into_iter().for_each(|block| block.add(&event["delta"], out))
             }
+            "content_block_stop" if event["incomplete"] == true => _ = self.blocks.remove(&index),
             "message_delta" => {
+                if event["delta"]["stop_details"].is_object() {
+                    self.stop_details = event["delta"]["stop_details"].clone();
+                }
                 self.count(&event["usage"]);
                 self.stop_reason =
                     event["delta"]["stop_reason"].as_str().map(str::to_owned).or(self.stop_reason.take());
@@ -48,7 +56,8 @@ impl Assembler for Messages {
     }
 
     fn response(self: Box<Self>) -> Option<Value> {
-        let mut response = json!({"stop_reason": self.stop_reason?, "usage": self.usage});
+        let mut response =
+            json!({"stop_reason": self.stop_reason?, "stop_details": self.stop_details, "usage": self.usage});
         response["content"] = self.blocks.into_values().map(Block::into_json).collect();
         Some(response)
     }
@@ -79,6 +88,11 @@ impl Block {
                 self.call.into_iter().for_each(|index| out.arguments(index, text(&delta["partial_json"])));
             }
             "signature_delta" => *member(&mut self.json, "signature") = delta["signature"].clone(),
+            "compaction_delta" => {
+                for key in ["content", "encrypted_content"] {
+                    *member(&mut self.json, key) = delta[key].clone();
+                }
+            }
             "citations_delta" => push(&mut self.json, "citations", delta["citation"].clone()),
             _ => {}
         }

@@ -9,9 +9,12 @@ use crate::json::{append, items, member, text};
 #[derive(Default)]
 pub(super) struct Gemini {
     parts: Vec<Value>,
-    finish_reason: Value,
+    /// The fields of the candidate beside its content.
+    candidate: Value,
     /// The fields of the response beside its candidates.
     response: Value,
+    /// The counts of the turn's earlier responses.
+    earlier_usage: Vec<Value>,
 }
 
 impl Assembler for Gemini {
@@ -36,8 +39,10 @@ impl Assembler for Gemini {
                 _ => self.parts.push(part.clone()),
             }
         }
-        if candidate["finishReason"].is_string() {
-            self.finish_reason = candidate["finishReason"].clone();
+        for key in ["finishReason", "finishMessage", "continuationToken"] {
+            if candidate[key].is_string() {
+                *member(&mut self.candidate, key) = candidate[key].clone();
+            }
         }
         for key in ["usageMetadata", "promptFeedback"].into_iter().filter(|key| chunk[key].is_object()) {
             *member(&mut self.response, key) = chunk[key].clone();
@@ -46,10 +51,31 @@ impl Assembler for Gemini {
     }
 
     fn response(mut self: Box<Self>) -> Option<Value> {
-        let ended = self.finish_reason.is_string() || self.response["promptFeedback"]["blockReason"].is_string();
-        *member(&mut self.response, "candidates") =
-            json!([{"content": {"parts": self.parts}, "finishReason": self.finish_reason}]);
+        let ended =
+            self.candidate["finishReason"].is_string() || self.response["promptFeedback"]["blockReason"].is_string();
+        for (key, count) in self.earlier_usage.iter().filter_map(Value::as_object).flatten() {
+            let total = member(member(&mut self.response, "usageMetadata"), key);
+            *total = total.as_u64().unwrap_or(0).saturating_add(count.as_u64().unwrap_or(0)).into();
+        }
+        *member(&mut self.candidate, "content") = json!({"parts": self.parts});
+        *member(&mut self.response, "candidates") = json!([self.candidate]);
         ended.then_some(self.response)
+    }
+
+    #[cfg(feature = "clients")]
+    fn resume(&mut self) -> Result<Option<String>, ModelError> {
+        const MAX_RESPONSES: usize = 32;
+
+        let token = text(&self.candidate["continuationToken"]).to_owned();
+        if self.candidate["finishReason"] != "CONTINUATION" || token.is_empty() {
+            return Ok(None);
+        }
+        self.candidate = Value::Null;
+        self.earlier_usage.push(member(&mut self.response, "usageMetadata").take());
+        if self.earlier_usage.len() == MAX_RESPONSES {
+            return Err(super::bad_reply(format!("the model's turn has not ended after {MAX_RESPONSES} responses")));
+        }
+        Ok(Some(token))
     }
 }
 

@@ -24,6 +24,12 @@ trait Assembler: Send + Sync {
 
     /// The whole response, unless the stream broke off before the turn ended.
     fn response(self: Box<Self>) -> Option<Value>;
+
+    /// The token with which another response carries on this turn, if the last one ended in one.
+    #[cfg(feature = "clients")]
+    fn resume(&mut self) -> Result<Option<String>, ModelError> {
+        Ok(None)
+    }
 }
 
 /// Where an assembler reports what it sees.
@@ -49,6 +55,13 @@ impl Out<'_> {
 
     fn arguments(&mut self, index: usize, text: &str) {
         self.piece(text, |text| Event::ToolCallDelta { index, text });
+    }
+
+    /// Voids the calls so far, so that the next has index 0.
+    fn drop_calls(&mut self, reason: &str) {
+        if std::mem::take(self.calls) > 0 {
+            (self.on_event)(Event::Warning { message: format!("{reason}, so the calls before that are dropped") });
+        }
     }
 
     /// Starts the next call, and gives its index.
@@ -148,6 +161,15 @@ impl StreamReader {
     /// Whether the stream has ended or failed, so that further bytes would be ignored.
     pub fn has_ended(&self) -> bool {
         self.end.is_some()
+    }
+
+    /// Ends one response. If the turn goes on in another, gives the token that asks for it.
+    #[cfg(feature = "clients")]
+    pub(crate) fn resume(&mut self, on_event: impl FnMut(Event)) -> Result<Option<String>, ModelError> {
+        self.push(b"\n\n", on_event);
+        self.end.take().transpose()?;
+        self.decoder = sse::Decoder::default();
+        self.assembler.resume()
     }
 
     /// Sends the events that close the turn, and gives it.

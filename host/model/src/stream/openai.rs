@@ -4,13 +4,16 @@ use serde_json::{Value, json};
 
 use super::{Assembler, Out};
 use crate::ModelError;
-use crate::json::{Nesting, append, assign, content_text, items, member, push, text};
+use crate::json::{Nesting, append, assign, content_text, items, member, of_type, push, text};
 
 #[derive(Default)]
 pub(super) struct Chat {
     message: Value,
+    /// Mistral's, which comes as chunks of the content.
+    thinking: Value,
     calls: Vec<OpenCall>,
     finish_reason: Option<String>,
+    native_finish_reason: Value,
     usage: Value,
 }
 
@@ -23,6 +26,12 @@ impl Assembler for Chat {
         for (key, value) in choice["delta"].as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
             match key.as_str() {
                 "content" | "refusal" => {
+                    for chunk in of_type(value, "thinking") {
+                        let piece = content_text(&chunk["thinking"]);
+                        append(&mut self.thinking, "thinking", &piece);
+                        keep_others(&mut self.thinking, chunk, &["thinking"]);
+                        out.thinking(&piece);
+                    }
                     let piece = content_text(value);
                     append(&mut self.message, key, &piece);
                     out.text(&piece);
@@ -46,13 +55,23 @@ impl Assembler for Chat {
             }
             // Some proxies add a `stop` after the real reason.
             "stop" if self.finish_reason.is_some() => {}
-            reason => self.finish_reason = Some(reason.to_owned()),
+            reason => {
+                self.finish_reason = Some(reason.to_owned());
+                self.native_finish_reason = choice["native_finish_reason"].clone();
+            }
         }
         Ok(false)
     }
 
     fn response(mut self: Box<Self>) -> Option<Value> {
-        let mut response = json!({"choices": [{"finish_reason": self.finish_reason?}], "usage": self.usage});
+        let choice = json!({"finish_reason": self.finish_reason?, "native_finish_reason": self.native_finish_reason});
+        let mut response = json!({"choices": [choice], "usage": self.usage});
+        if self.thinking.is_object() {
+            self.thinking["thinking"] = json!([{"type": "text", "text": self.thinking["thinking"]}]);
+            let said = text(&self.message["content"]);
+            let said = (!said.is_empty()).then(|| json!({"type": "text", "text": said}));
+            *member(&mut self.message, "content") = [self.thinking].into_iter().chain(said).collect();
+        }
         *member(&mut self.message, "tool_calls") = self.calls.into_iter().map(OpenCall::into_json).collect();
         response["choices"][0]["message"] = self.message;
         Some(response)

@@ -2,17 +2,19 @@
 
 use std::collections::{HashMap, HashSet};
 
+use serde_json::Value;
+
 use crate::Call;
 
-/// In how many turns each call has failed. A call is its tool and its arguments.
+/// In how many turns each call has failed. A call is its tool and its arguments, in any order.
 #[derive(Default)]
-pub(super) struct Failures(HashMap<(String, String), u32>);
+pub(super) struct Failures(HashMap<(String, Value), u32>);
 
 impl Failures {
     /// Counts a turn, and gives the highest count among its calls that `failed`.
     pub(super) fn record(&mut self, calls: &[Call], failed: &[bool]) -> Option<u32> {
         let failing = calls.iter().zip(failed).filter(|(_, failed)| **failed).map(|(call, _)| {
-            let arguments = call.parsed().map_or_else(|| format!("{:?}", call.arguments), |object| object.to_string());
+            let arguments = call.parsed().unwrap_or_else(|| format!("{:?}", call.arguments).into());
             (call.name.clone(), arguments)
         });
         let failing: HashSet<_> = failing.collect();

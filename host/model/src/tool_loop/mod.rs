@@ -53,6 +53,9 @@ pub enum Stop {
 pub struct Outcome {
     /// Why.
     pub stop: Stop,
+    /// The provider's own words, if the stop is `Incomplete`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     /// The text of the model's last turn.
     pub text: String,
     /// How many turns the model took.
@@ -96,7 +99,7 @@ impl ToolLoop {
         self
     }
 
-    /// Runs a turn's calls one after another. By default they run side by side.
+    /// Runs a turn's calls one after another. By default only a call that can change something runs alone.
     pub fn sequential(mut self, sequential: bool) -> Self {
         self.sequential = sequential;
         self
@@ -149,7 +152,8 @@ impl ToolLoop {
         cancel: impl Future<Output = ()>,
     ) -> Result<Outcome, ModelError> {
         self.check_choice(context)?;
-        let mut outcome = Outcome { stop: Stop::Cancelled, text: String::new(), turns: 0, usage: Tokens::default() };
+        let mut outcome =
+            Outcome { stop: Stop::Cancelled, reason: None, text: String::new(), turns: 0, usage: Tokens::default() };
         let mut unanswered = calls::Unanswered::new();
         outcome.stop = tokio::select! {
             biased;

@@ -1,7 +1,7 @@
 //! Takes turns with the model, and decides when to stop.
 
 use toolcell_core::repair;
-use toolcell_core::text::list;
+use toolcell_core::text::{list, one_line, shorten};
 
 use super::calls::Unanswered;
 use super::failures::Failures;
@@ -42,7 +42,13 @@ impl ToolLoop {
             if so_far.usage.total() >= self.max_total_tokens {
                 return Ok(Stop::MaxTotalTokens);
             }
-            let turn = self.ask(context, &choice, on_event).await?;
+            let turn = self.ask(context, &choice, on_event).await;
+            let is_refused =
+                turn.as_ref().map_or_else(ModelError::may_be_about_content, |turn| turn.finish == Finish::Refused);
+            if is_refused && context.reject_last_results() {
+                warn(on_event, "the provider refused the last tool results, so later requests leave them out");
+            }
+            let turn = turn?;
             so_far.turns += 1;
             so_far.usage += turn.usage;
             so_far.text.clone_from(&turn.text);
@@ -50,7 +56,8 @@ impl ToolLoop {
                 warn(on_event, "the model reports no token counts, so the budget of tokens cannot stop it");
             }
             if turn.finish == Finish::Malformed {
-                let reason = reprompt(&mut reprompts, "the model wrote a malformed tool call")?;
+                let said = turn.reason.map(|said| format!(" ({})", one_line(&shorten(&said, 300)))).unwrap_or_default();
+                let reason = reprompt(&mut reprompts, &format!("the model wrote a malformed tool call{said}"))?;
                 on_event(Event::Retry { reason, wait_ms: 0 });
                 continue;
             }
@@ -75,7 +82,10 @@ impl ToolLoop {
                     }
                     return Ok(Stop::Answered);
                 }
-                _ => return Ok(Stop::Incomplete),
+                _ => {
+                    so_far.reason = turn.reason;
+                    return Ok(Stop::Incomplete);
+                }
             }
         }
     }

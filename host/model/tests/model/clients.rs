@@ -8,7 +8,7 @@ use toolcell_model::{
     ClientBuilder, Context, Event, Format, Model, ModelError, ModelErrorKind, Stop, Tokens, ToolChoice, ToolLoop, Turn,
 };
 
-use crate::mock::{KEY, Mock, stalled, status, streamed};
+use crate::mock::{KEY, Mock, history, stalled, status, streamed};
 use crate::support::{STREAMED, Tools, asked, chat, fixture};
 
 async fn turn_in(context: &Context, client: ClientBuilder) -> (Result<Turn, ModelError>, Vec<u64>) {
@@ -36,13 +36,13 @@ async fn conversation(format: Format) -> (Context, Mock) {
     let (tools, mut context) = (Tools::new(), asked());
     let tool_loop = ToolLoop::new(mock.client(format).build().unwrap(), tools.clone());
     let outcome = tool_loop.run(&mut context, drop).await.unwrap();
-    assert_eq!((outcome.stop, outcome.turns, outcome.usage), (Stop::Answered, 2, Tokens::new(250, 30)), "{format}");
+    assert_eq!(
+        (outcome.stop, outcome.turns, outcome.usage.input, outcome.usage.output),
+        (Stop::Answered, 2, 250, 30),
+        "{format}"
+    );
     assert_eq!(tools.runs(), [json!({"expression": "2 + 3"}), json!({"expression": "1 / 0"})]);
     (context, mock)
-}
-
-fn history(body: &Value) -> &[Value] {
-    ["messages", "input", "contents"].iter().find_map(|key| body[key].as_array()).unwrap()
 }
 
 #[tokio::test]

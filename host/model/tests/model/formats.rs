@@ -134,7 +134,7 @@ fn an_image_goes_back_in_each_providers_own_way() {
         (Format::OpenAi, "/1/content/1/image_url/url", "data:image/png;base64,aGk="),
         (Format::OpenAiResponses, "/0/output/1/image_url", "data:image/png;base64,aGk="),
         (Format::Anthropic, "/0/content/0/content/1/source/data", "aGk="),
-        (Format::Gemini, "/0/parts/0/functionResponse/parts/0/inlineData/data", "aGk="),
+        (Format::Gemini, "/0/parts/1/inlineData/data", "aGk="),
         (Format::Bedrock, "/0/content/0/toolResult/content/1/image/source/bytes", "aGk="),
         (Format::Pi, "/0/content/1/data", "aGk="),
         (Format::Prompt, "", "RESULT of f:\n[image]\n[images cannot be shown]"),

@@ -9,8 +9,10 @@ use axum::http::{HeaderMap, Uri};
 use axum::response::Response;
 use axum::{Json, Router};
 use futures::{StreamExt, stream};
-use serde_json::Value;
-use toolcell_model::{Client, ClientBuilder, Format};
+use serde_json::{Value, json};
+use toolcell_model::{Client, ClientBuilder, Context, Event, Format, ModelError, Outcome, ToolLoop};
+
+use crate::support::{Tools, specs};
 
 pub(crate) const KEY: &str = "sk-not-a-real-key";
 
@@ -48,6 +50,46 @@ impl Mock {
     pub(crate) fn requests(&self) -> Vec<Request> {
         self.requests.lock().unwrap().clone()
     }
+}
+
+/// A conversation with a mock provider.
+pub(crate) struct Chat {
+    mock: Mock,
+    pub(crate) tools: Arc<Tools>,
+    pub(crate) tool_loop: ToolLoop,
+    pub(crate) context: Context,
+    pub(crate) events: Vec<Event>,
+}
+
+impl Chat {
+    pub(crate) async fn start(format: Format, replies: impl IntoIterator<Item = Response>) -> Self {
+        let (mock, tools) = (Mock::start(replies).await, Tools::new());
+        let tool_loop = ToolLoop::new(mock.client(format).build().unwrap(), tools.clone());
+        Self { mock, tools, tool_loop, context: Context::new("Be brief.", specs()), events: Vec::new() }
+    }
+
+    pub(crate) async fn ask(&mut self, prompt: &str) -> Result<Outcome, ModelError> {
+        self.context.push_user(prompt);
+        self.tool_loop.run(&mut self.context, |event| self.events.push(event)).await
+    }
+
+    /// One field of each request.
+    pub(crate) fn sent(&self, field: &str) -> Vec<Value> {
+        self.mock.requests().iter().map(|request| request.body[field].clone()).collect()
+    }
+
+    /// The messages of the last request.
+    pub(crate) fn history(&self) -> Vec<Value> {
+        history(&self.mock.requests().pop().unwrap().body).to_vec()
+    }
+}
+
+pub(crate) fn history(body: &Value) -> &[Value] {
+    ["messages", "input", "contents"].iter().find_map(|key| body[key].as_array()).unwrap()
+}
+
+pub(crate) fn bad_request(message: &str) -> Response {
+    status(400, &[], json!({"error": {"message": message}}).to_string())
 }
 
 pub(crate) fn streamed(body: impl Into<Body>) -> Response {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use toolcell_core::Arguments;
-use toolcell_model::{Event, Finish, Format, ModelErrorKind, Tokens};
+use toolcell_model::{Event, Finish, Format, ModelErrorKind};
 
 use crate::support::{STREAMED, chat, fixture, read, read_pieces, sse, without_ids};
 
@@ -42,7 +42,9 @@ fn every_provider_gives_the_same_events() {
         assert_eq!(ended, [json!({"expression": "2 + 3"}), json!({"expression": "1 / 0"})]);
         assert_eq!(Vec::from_iter(written.iter().map(|(_, text)| text.parse::<Value>().unwrap())), ended);
         assert!(written.iter().all(|(name, _)| *name == "calculate"));
-        assert!(matches!(events.last(), Some(Event::TurnEnd { usage, .. }) if *usage == Tokens::new(100, 20)));
+        assert!(
+            matches!(events.last(), Some(Event::TurnEnd { usage, .. }) if (usage.input, usage.output) == (100, 20))
+        );
         assert_eq!(turn.unwrap().text, text);
     }
 }

@@ -1,6 +1,7 @@
 //! A stand-in for the host, and ways to write and read streams.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::sync::Barrier;
@@ -11,7 +12,8 @@ use toolcell_model::{Context, Event, Format, Message, ModelError, StreamReader, 
 pub(crate) const STREAMED: [Format; 4] = [Format::OpenAi, Format::OpenAiResponses, Format::Anthropic, Format::Gemini];
 
 /// Tools that note each run. `fail` fails, `hang` never ends, `meet` ends once two calls of it are running, `talk`
-/// sends a chunk, and the others return their arguments.
+/// sends a chunk, and the others return their arguments, after as many milliseconds as `ms` says. Only `write` can
+/// change something.
 pub(crate) struct Tools {
     runs: Mutex<Vec<Value>>,
     meeting: Barrier,
@@ -31,6 +33,9 @@ impl Tools {
         let schema = Schema::for_input(&json!({"type": "object"})).unwrap();
         let arguments = repair::accept(&call.name, call.arguments, &schema, true)?.value;
         self.runs.lock().unwrap().push(arguments.clone());
+        if let Some(ms) = arguments["ms"].as_u64() {
+            tokio::time::sleep(Duration::from_millis(ms)).await;
+        }
         match call.name.as_str() {
             "fail" => return Err(ToolError::new("It broke.")),
             "hang" => std::future::pending().await,
@@ -59,8 +64,12 @@ impl Toolbox for Tools {
 }
 
 pub(crate) fn specs() -> Vec<ToolSpec> {
-    let spec = |name| ToolSpec::new(name, "A tool.", json!({"type": "object"}));
-    ["calculate", "f", "fail", "hang", "meet", "talk"].map(spec).into()
+    let spec = |name: &str| {
+        let mut spec = ToolSpec::new(name, "A tool.", json!({"type": "object"}));
+        spec.hints.read_only = Some(name != "write");
+        spec
+    };
+    ["calculate", "f", "fail", "hang", "meet", "talk", "write"].map(spec).into()
 }
 
 /// A conversation that waits for the model.
@@ -96,6 +105,13 @@ pub(crate) fn sse(events: impl IntoIterator<Item = Value>) -> String {
 pub(crate) fn chat(deltas: impl IntoIterator<Item = Value>, finish_reason: &str) -> String {
     let chunks = deltas.into_iter().map(|delta| json!({"choices": [{"delta": delta}]}));
     sse(chunks.chain([json!({"choices": [{"delta": {}, "finish_reason": finish_reason}]})])) + "data: [DONE]\n\n"
+}
+
+/// An Anthropic stream in which each block comes whole.
+pub(crate) fn claude(blocks: impl IntoIterator<Item = Value>, stop_reason: &str) -> String {
+    let start = |(index, block)| json!({"type": "content_block_start", "index": index, "content_block": block});
+    let end = json!({"type": "message_delta", "delta": {"stop_reason": stop_reason}});
+    sse(blocks.into_iter().enumerate().map(start).chain([end]))
 }
 
 /// Reads a stream that arrives in `pieces`.

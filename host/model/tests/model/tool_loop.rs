@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 use toolcell_core::{BoxFuture, ErrorKind, ToolEvent};
 use toolcell_model::{
     Call, Context, Event, Finish, Model, ModelError, ModelErrorKind, OnEvent, Stop, Tokens, ToolChoice, ToolLoop, Turn,
@@ -63,6 +63,20 @@ async fn calls_run_side_by_side_and_are_answered_in_their_own_order() {
     assert_eq!((outcome.stop, outcome.text.as_str()), (Stop::Answered, "Done."));
     assert_eq!(error_kinds(&context), [None, Some(ErrorKind::ToolError), None]);
     assert_eq!(answered(&events), [1, 2, 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_change_waits_for_the_calls_before_it_and_those_after_it_wait_for_it() {
+    let calls = [("f", 30), ("f", 20), ("write", 10), ("write", 5), ("f", 2), ("f", 1)];
+    let turn = Turn::new("", calls.map(|(name, ms)| Call::new("", name, json!({"ms": ms}))).into());
+    let (start, mut ends) = (Instant::now(), Vec::new());
+    let on_event = |event| {
+        if let Event::ToolResult { index, .. } = event {
+            ends.push((index, start.elapsed().as_millis()));
+        }
+    };
+    ToolLoop::new(script([turn, done()]), Tools::new()).run(&mut asked(), on_event).await.unwrap();
+    assert_eq!(ends, [(1, 20), (0, 30), (2, 40), (3, 45), (5, 46), (4, 47)]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -154,6 +168,14 @@ async fn a_failing_call_may_be_repeated_after_one_that_worked() {
     let turns = ["fail", "f", "fail", "f", "fail", "f", "fail"].map(|name| calling(&[name]));
     let tool_loop = ToolLoop::new(script(turns.into_iter().chain([done()])), Tools::new());
     assert_eq!(tool_loop.run(&mut asked(), drop).await.unwrap().stop, Stop::Answered);
+}
+
+#[tokio::test]
+async fn a_failing_call_is_the_same_with_its_arguments_in_another_order() {
+    let turns = [r#"{"a":1,"b":2}"#, r#"{"b":2,"a":1}"#]
+        .map(|json| Turn::new("", vec![Call::new("", "fail", json.parse::<Value>().unwrap())]));
+    let tool_loop = ToolLoop::new(script(turns), Tools::new()).max_repeated_failures(2);
+    assert_eq!(tool_loop.run(&mut asked(), drop).await.unwrap().stop, Stop::RepeatedFailure);
 }
 
 #[tokio::test]

@@ -8,7 +8,7 @@ import os
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable
 from typing import TYPE_CHECKING, Any
 
-from . import _running, _toolcell
+from . import _bedrock, _running, _toolcell
 from ._functions import Function
 from ._json import decode, encode, encode_call, encode_reply
 from ._running import Running
@@ -103,13 +103,15 @@ class Host:
         `reply` is a response or just its message, as a dict or as the vendor library's own object; one of another
         shape raises `ValueError`. `with_turn` puts the model's own message first. For `prompt`, both are text.
         """
-        return self._start(self._host.answer, (format, encode_reply(reply), with_turn), **options).result()
+        messages = self._start(self._host.answer, (format, encode_reply(reply), with_turn), **options).result()
+        return _bedrock.with_bytes(messages) if format == "bedrock" else messages
 
     async def aanswer(
         self, format: Format, reply: Any, *, with_turn: bool = False, **options: Unpack[CallOptions]
     ) -> Any:
         """Like `answer`."""
-        return await self._start(self._host.answer, (format, encode_reply(reply), with_turn), **options).aresult()
+        messages = await self._start(self._host.answer, (format, encode_reply(reply), with_turn), **options).aresult()
+        return _bedrock.with_bytes(messages) if format == "bedrock" else messages
 
     def stream(
         self, name: str, arguments: Arguments = None, **options: Unpack[CallOptions]

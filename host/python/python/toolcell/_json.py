@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import base64
 import dataclasses
-import functools
 import json
 from collections.abc import Mapping
 from typing import Any
@@ -21,8 +21,15 @@ def _plain(value: Any, **options: bool) -> Any:
 
 encode = json.JSONEncoder(default=_plain, allow_nan=False, ensure_ascii=False, separators=(",", ":")).encode
 
-# A vendor's object holds None for each field that the response left out, and the API may not take those back as null.
-encode_reply = json.JSONEncoder(default=functools.partial(_plain, exclude_none=True), ensure_ascii=False).encode
+
+def _plain_reply(value: Any) -> Any:
+    if isinstance(value, bytes):  # As boto3 gives a binary field.
+        return base64.b64encode(value).decode()
+    # A vendor's object holds None for each field that the response left out, and the API may not take those as null.
+    return _plain(value, exclude_none=True)
+
+
+encode_reply = json.JSONEncoder(default=_plain_reply, ensure_ascii=False).encode
 
 decode = json.JSONDecoder().decode
 

@@ -14,6 +14,7 @@ use crate::terminal;
 
 const MAX_ARGUMENTS_CHARS: usize = 80;
 const MAX_ERROR_CHARS: usize = 200;
+const MAX_REASON_CHARS: usize = 1_000;
 
 pub(super) struct Display {
     json: bool,
@@ -77,7 +78,8 @@ impl Display {
             Stop::Cancelled => "cancelled",
             _ => "the model's answer was cut off, refused or filtered",
         };
-        self.note(style("stopped:").yellow().bold().for_stderr(), reason)
+        let said = outcome.reason.as_ref().map(|said| format!(" ({})", shorten(said, MAX_REASON_CHARS)));
+        self.note(style("stopped:").yellow().bold().for_stderr(), &format!("{reason}{}", said.unwrap_or_default()))
     }
 
     pub(super) fn error(&mut self, error: &ModelError) -> io::Result<()> {

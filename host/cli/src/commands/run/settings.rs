@@ -68,7 +68,7 @@ pub(super) struct LoopArgs {
     /// auto, none, required, or the name of a tool that must be called
     #[arg(long, value_name = "CHOICE", default_value = "auto")]
     tool_choice: String,
-    /// Run a turn's calls in order, and not side by side
+    /// Run a turn's calls one at a time, even those that only read
     #[arg(long)]
     sequential: bool,
     /// The model's turns for one prompt
