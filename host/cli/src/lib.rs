@@ -40,7 +40,7 @@ pub fn main() -> ExitCode {
             return ExitCode::SUCCESS;
         }
         let label = style("error:").red().bold().for_stderr();
-        let _ = writeln!(io::stderr(), "{label} {}", printable(&format!("{error:#}")));
+        let _ = writeln!(io::stderr(), "{label} {}", printable(&terminal::describe(&error)));
         ExitCode::from(BAD_USAGE)
     })
 }

@@ -88,3 +88,11 @@ pub(crate) async fn read_line() -> Option<String> {
     });
     LINES.lock().await.recv().await
 }
+
+/// `error` and its causes, without any that a message before it already quotes.
+pub(crate) fn describe(error: &anyhow::Error) -> String {
+    let causes = error.chain().map(ToString::to_string);
+    causes
+        .reduce(|text, cause| if text.contains(&cause) { text } else { format!("{text}: {cause}") })
+        .unwrap_or_default()
+}

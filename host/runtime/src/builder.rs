@@ -9,21 +9,30 @@ use serde_json::Value;
 use toolcell_core::config::{CallerConfig, ComponentConfig, CompositeConfig, Config, ToolConfig, expand_home};
 use toolcell_core::{Approver, Limits, ToolError, ToolOutput, ToolResult, ToolSpec};
 
-use crate::component::Source;
-use crate::library::{Base, Library, Recipe};
-use crate::native::{Handler, Native};
-use crate::pipeline::Hooks;
-use crate::{CallContext, Compiler, Engine, Error, HookCall, Host, host};
+use crate::component::{Compiler, Source};
+use crate::engine::Engine;
+use crate::error::Error;
+use crate::host::Host;
+use crate::loader::{Base, LoadOptions, Loader};
+use crate::native::{CallContext, Handler, Native};
+use crate::pipeline::{HookCall, Hooks, Pipeline};
 
 /// Sets up a [`Host`]. Whatever `toolcell.toml` can say can be said here too, and is applied on top of it.
 /// In every path, `~/` is the home directory.
 #[derive(Default)]
 #[must_use]
 pub struct HostBuilder {
-    recipe: Recipe,
+    options: LoadOptions,
     natives: Vec<(ToolSpec, Handler)>,
     approver: Option<Approver>,
     hooks: Hooks,
+}
+
+impl Host {
+    /// Starts with no tools, the default limits and no grants.
+    pub fn builder() -> HostBuilder {
+        HostBuilder::default()
+    }
 }
 
 /// Where tools come from.
@@ -36,13 +45,13 @@ impl HostBuilder {
 
     /// Loads one component, named after its file.
     pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
-        self.recipe.sources.push(Source::file(expand_home(path)));
+        self.options.sources.push(Source::file(expand_home(path)));
         self
     }
 
     /// Loads a component from memory, as if it were the file `{name}.wasm`.
     pub fn bytes(mut self, name: impl Into<String>, wasm: impl Into<Vec<u8>>) -> Self {
-        self.recipe.sources.push(Source::Bytes { name: name.into(), wasm: wasm.into().into() });
+        self.options.sources.push(Source::Bytes { name: name.into(), wasm: wasm.into().into() });
         self
     }
 
@@ -76,21 +85,21 @@ impl HostBuilder {
 
     /// Makes a file that cannot be loaded fail [`build`](Self::build), where it would be logged and skipped.
     pub fn strict(mut self, strict: bool) -> Self {
-        self.recipe.strict = strict;
+        self.options.strict = strict;
         self
     }
 
     /// Applies changes to the files and the config for as long as the host lives. The tools directory need not exist
     /// yet.
     pub fn watch(mut self, watch: bool) -> Self {
-        self.recipe.watch = watch;
+        self.options.watch = watch;
         self
     }
 
     /// Lets [`build`](Self::build) return after this long, while files that are still compiling go on in the
     /// background. A call waits for its tool, up to its time limit. A strict host waits for every file all the same.
     pub fn start_timeout(mut self, timeout: Duration) -> Self {
-        self.recipe.start_timeout = Some(timeout);
+        self.options.start_timeout = Some(timeout);
         self
     }
 }
@@ -99,25 +108,25 @@ impl HostBuilder {
 impl HostBuilder {
     /// Starts from `config`.
     pub fn config(mut self, config: Config) -> Self {
-        self.recipe.base = Base::Given(Box::new(config));
+        self.options.base = Base::Given(Box::new(config));
         self
     }
 
     /// Starts from a `toolcell.toml`.
     pub fn config_file(mut self, path: impl Into<PathBuf>) -> Self {
-        self.recipe.base = Base::File { path: expand_home(path), required: true };
+        self.options.base = Base::File { path: expand_home(path), required: true };
         self
     }
 
     /// Like [`config_file`](Self::config_file), with the defaults until there is such a file.
     pub fn optional_config_file(mut self, path: impl Into<PathBuf>) -> Self {
-        self.recipe.base = Base::File { path: expand_home(path), required: false };
+        self.options.base = Base::File { path: expand_home(path), required: false };
         self
     }
 
     /// Changes any setting. Edits run in the order given, and again whenever the file is reloaded.
     pub fn configure(mut self, edit: impl Fn(&mut Config) + Send + Sync + 'static) -> Self {
-        self.recipe.edits.push(Box::new(edit));
+        self.options.edits.push(Box::new(edit));
         self
     }
 
@@ -177,7 +186,7 @@ impl HostBuilder {
     /// Keeps quotas and tool state in this SQLite file when the config has no `[store]`. It is made only when one of
     /// them is set, and needs the `sqlite` feature.
     pub fn default_store_file(mut self, path: impl Into<PathBuf>) -> Self {
-        self.recipe.store_file = Some(expand_home(path));
+        self.options.store_file = Some(expand_home(path));
         self
     }
 
@@ -186,7 +195,7 @@ impl HostBuilder {
         mut self,
         answer: impl Fn(http::Request<Vec<u8>>) -> Result<http::Response<Vec<u8>>, String> + Send + Sync + 'static,
     ) -> Self {
-        self.recipe.http_stub = Some(Arc::new(answer));
+        self.options.http_stub = Some(Arc::new(answer));
         self
     }
 }
@@ -195,19 +204,19 @@ impl HostBuilder {
 impl HostBuilder {
     /// Runs on an engine that other hosts share. The caps, the cache and the compiler are then the engine's to set.
     pub fn engine(mut self, engine: Engine) -> Self {
-        self.recipe.shared_engine = Some(engine);
+        self.options.shared_engine = Some(engine);
         self
     }
 
     /// See [`EngineBuilder::cache_dir`](crate::EngineBuilder::cache_dir).
     pub fn cache_dir(mut self, dir: impl Into<PathBuf>) -> Self {
-        self.recipe.own_engine = Some(self.recipe.own_engine.unwrap_or_default().cache_dir(expand_home(dir)));
+        self.options.own_engine = Some(self.options.own_engine.unwrap_or_default().cache_dir(expand_home(dir)));
         self
     }
 
     /// Sets where components are compiled.
     pub fn compiler(mut self, compiler: Compiler) -> Self {
-        self.recipe.own_engine = Some(self.recipe.own_engine.unwrap_or_default().compiler(compiler));
+        self.options.own_engine = Some(self.options.own_engine.unwrap_or_default().compiler(compiler));
         self
     }
 
@@ -217,11 +226,11 @@ impl HostBuilder {
     /// # Errors
     /// A setting cannot hold, the config or the tools directory cannot be read, or a native tool is malformed.
     pub async fn build(self) -> Result<Host, Error> {
-        let Self { recipe, natives, approver, hooks } = self;
-        let library = Library::open(recipe, Native::compile_all(natives)?)?;
-        let engine = library.engine().clone();
-        let (catalog, _loader) = library.start().await?;
-        Ok(Host(Arc::new(host::Parts { engine, catalog, approver, hooks, _loader })))
+        let Self { options, natives, approver, hooks } = self;
+        let loader = Loader::open(options, Native::compile_all(natives)?)?;
+        let admission = loader.engine.sandbox.admission.clone();
+        let (catalogs, task) = loader.start().await?;
+        Ok(Host { pipeline: Arc::new(Pipeline { catalogs, admission, approver, hooks }), _loader: Arc::new(task) })
     }
 }
 

@@ -7,6 +7,8 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::admission::Admission;
+
 /// Holds the parent's process id.
 const PARENT_VARIABLE: &str = "TOOLCELL_PARENT";
 
@@ -17,22 +19,12 @@ pub(crate) struct Program {
     pub(crate) arguments: Vec<OsString>,
 }
 
-/// The memory that guests and child processes share.
-pub(crate) trait SharedMemory: Send + Sync {
-    fn cap(&self) -> u64;
-
-    /// Takes `bytes`, if that much is left.
-    fn take(&self, bytes: u64) -> bool;
-
-    fn give_back(&self, bytes: u64);
-}
-
 /// How to start a worker, and where its memory comes from.
 #[derive(Clone)]
 #[cfg_attr(not(feature = "sqlite"), allow(dead_code, reason = "only SQLite has workers"))]
 pub(crate) struct Launcher {
     pub(crate) program: Program,
-    pub(crate) memory: Arc<dyn SharedMemory>,
+    pub(crate) memory: Arc<Admission>,
 }
 
 impl Program {

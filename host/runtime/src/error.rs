@@ -7,6 +7,8 @@ use toolcell_core::ErrorKind;
 use toolcell_core::config::ConfigError;
 use toolcell_core::text::{one_line, shorten};
 
+pub(crate) const MEND_THE_TOOL: &str = "Mend the tool and build it again.";
+
 /// Why a host or an engine could not be built. Calls never give one of these: they end in a result.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -21,6 +23,7 @@ pub enum Error {
         /// The file or directory.
         path: PathBuf,
         /// Why not.
+        #[source]
         cause: std::io::Error,
     },
     /// Components could not be loaded, and the host is strict.
@@ -56,9 +59,9 @@ pub struct LoadError {
 
 impl LoadError {
     /// An error whose file is filled in later, by [`Self::in_file`].
-    pub(crate) fn new(cause: impl fmt::Display, cure: impl Into<String>) -> Self {
+    pub(crate) fn new(cause: impl fmt::Display, hint: impl Into<String>) -> Self {
         let cause = shorten(cause.to_string().trim_end_matches('.'), 600).into_owned();
-        Self { file: PathBuf::new(), cause, cure: cure.into(), kind: None }
+        Self { file: PathBuf::new(), cause, cure: hint.into(), kind: None }
     }
 
     pub(crate) fn in_file(self, file: impl Into<PathBuf>) -> Self {

@@ -4,33 +4,22 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde_json::Value;
-use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
-use toolcell_core::{Approver, BoxFuture, Status, ToolCall, ToolResult, ToolSpec, ToolStream, Toolbox};
+use toolcell_core::{BoxFuture, Status, ToolCall, ToolResult, ToolSpec, ToolStream, Toolbox};
 
-use crate::catalog::Catalog;
-use crate::pipeline::{self, Hooks};
-use crate::{ComponentInfo, Engine, HostBuilder, LoadError};
+use crate::component::ComponentInfo;
+use crate::error::LoadError;
+use crate::pipeline::Pipeline;
 
 /// A set of sandboxed tools under one policy. Clones are cheap and refer to the same host.
 #[derive(Clone)]
-pub struct Host(pub(crate) Arc<Parts>);
-
-pub(crate) struct Parts {
-    pub(crate) engine: Engine,
-    pub(crate) catalog: watch::Receiver<Arc<Catalog>>,
-    pub(crate) approver: Option<Approver>,
-    pub(crate) hooks: Hooks,
+pub struct Host {
+    pub(crate) pipeline: Arc<Pipeline>,
     /// Finishes loading, and then watches for changes if it was asked to.
-    pub(crate) _loader: AbortOnDropHandle<()>,
+    pub(crate) _loader: Arc<AbortOnDropHandle<()>>,
 }
 
 impl Host {
-    /// Starts with no tools, the default limits and no grants.
-    pub fn builder() -> HostBuilder {
-        HostBuilder::default()
-    }
-
     /// Every enabled tool, sorted by name.
     pub fn tools(&self) -> Vec<ToolSpec> {
         self.tools_for(None)
@@ -38,7 +27,7 @@ impl Host {
 
     /// The tools that `caller` may use, sorted by name.
     pub fn tools_for(&self, caller: Option<&str>) -> Vec<ToolSpec> {
-        self.catalog().visible_to(caller).map(|tool| tool.spec.clone()).collect()
+        self.pipeline.catalog().visible_to(caller).map(|tool| tool.spec.clone()).collect()
     }
 
     /// Calls a tool as the operator, under its usual limits.
@@ -48,7 +37,7 @@ impl Host {
 
     /// Runs a call, which may name a caller, limits of its own or an approver.
     pub async fn execute(&self, call: ToolCall) -> ToolResult {
-        pipeline::execute(self, call, None).await
+        self.pipeline.execute(call).await
     }
 
     /// Runs a call as a stream of the tool's events, the last of which holds the result.
@@ -61,28 +50,18 @@ impl Host {
     /// Every step has the caller and approver of `first`, and all share one deadline and one fuel budget: the host's,
     /// or else those of `first`. The structured result is `{"steps": [{"tool", "value"}, …], "final_result"}`.
     pub async fn chain(&self, first: ToolCall, next: impl FnMut(&ToolResult) -> Option<ToolCall> + Send) -> ToolResult {
-        pipeline::chain(self, first, next).await
+        self.pipeline.chain(first, next).await
     }
 
     /// The components that are loaded, sorted by name.
     pub fn components(&self) -> Vec<ComponentInfo> {
-        self.catalog().stock.components.iter().map(|component| component.info()).collect()
+        self.pipeline.catalog().loaded.components.iter().map(|component| component.info()).collect()
     }
 
     /// The files that could not be loaded. While the host watches, the config may be among them, and an earlier version
     /// of one may still be serving.
     pub fn load_errors(&self) -> Vec<LoadError> {
-        self.catalog().stock.errors.clone()
-    }
-
-    pub(crate) fn catalog(&self) -> Arc<Catalog> {
-        self.0.catalog.borrow().clone()
-    }
-
-    /// The first catalog, from the present one on, that is `wanted`.
-    pub(crate) async fn catalog_once(&self, wanted: impl Fn(&Catalog) -> bool) -> Option<Arc<Catalog>> {
-        let mut catalogs = self.0.catalog.clone();
-        catalogs.wait_for(|catalog| wanted(catalog)).await.ok().map(|catalog| catalog.clone())
+        self.pipeline.catalog().loaded.errors.clone()
     }
 }
 
@@ -96,27 +75,27 @@ impl Toolbox for Host {
     }
 
     fn authenticate(&self, token: &str) -> Option<String> {
-        self.catalog().policy.tokens.owner(token).map(str::to_owned)
+        self.pipeline.catalog().policy.tokens.owner(token).map(str::to_owned)
     }
 
     fn instructions(&self) -> Option<String> {
-        self.catalog().policy.config.instructions.clone()
+        self.pipeline.catalog().policy.config.instructions.clone()
     }
 
     fn status(&self) -> Status {
-        let catalog = self.catalog();
+        let catalog = self.pipeline.catalog();
         let mut status = Status::default();
-        (status.running, status.queued) = self.0.engine.0.gate.load();
-        status.concurrency = self.0.engine.0.gate.caps().concurrency;
+        (status.running, status.queued) = self.pipeline.admission.running_and_waiting();
+        status.concurrency = self.pipeline.admission.caps().concurrency;
         status.revision = catalog.revision;
-        status.loading = catalog.stock.loading;
+        status.loading = catalog.loaded.loading;
         status.has_tokens = !catalog.policy.tokens.is_empty();
         status
     }
 
     fn changed(&self, seen: u64) -> BoxFuture<'_, ()> {
         Box::pin(async move {
-            if self.catalog_once(|catalog| catalog.revision != seen).await.is_none() {
+            if self.pipeline.catalogs.clone().wait_for(|catalog| catalog.revision != seen).await.is_err() {
                 std::future::pending().await
             }
         })
@@ -125,7 +104,7 @@ impl Toolbox for Host {
 
 impl fmt::Debug for Host {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let catalog = self.catalog();
+        let catalog = self.pipeline.catalog();
         let tools: Vec<_> = catalog.visible_to(None).map(|tool| &tool.spec.name).collect();
         f.debug_struct("Host").field("tools", &tools).finish_non_exhaustive()
     }

@@ -5,7 +5,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use toolcell_core::text::parsed_size;
 use toolcell_core::{Arguments, Content, ToolError, ToolOutput};
 
-use crate::cell::internal;
+use crate::failure::internal;
 
 /// Below this, parsing or checking a value takes about a millisecond, and a change of thread is not worth its cost.
 pub(crate) const LARGE_BYTES: usize = 64 << 10;

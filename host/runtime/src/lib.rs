@@ -26,24 +26,29 @@
 //! None is on by default. `clients` adds model clients, `postgres` and `sqlite` add databases for tools to query, and
 //! `redis` and `sqlite` add stores for rates, quotas and tool state.
 
+mod admission;
 mod audit;
 mod bindings;
 mod builder;
+mod call;
 mod capability;
 mod catalog;
-mod cell;
 mod child;
 mod component;
 mod compose;
 mod engine;
 mod error;
+mod failure;
 mod host;
 mod large;
-mod library;
+mod loader;
 mod native;
 mod pipeline;
+mod policy;
+mod resources;
+mod sandbox;
+mod schemas;
 mod store;
-mod sync;
 
 pub use toolcell_core::{
     ApprovalRequest, Approver, Arguments, BoxFuture, Content, Decision, ErrorKind, EventSender, Hints, Limits,
@@ -54,8 +59,7 @@ pub use toolcell_core::{
 pub use toolcell_model as model;
 
 pub use self::builder::HostBuilder;
-pub use self::component::ComponentInfo;
-pub use self::engine::compiler::Compiler;
+pub use self::component::{Compiler, ComponentInfo};
 pub use self::engine::{Engine, EngineBuilder};
 pub use self::error::{Error, LoadError};
 pub use self::host::Host;

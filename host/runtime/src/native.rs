@@ -10,9 +10,9 @@ use futures::FutureExt;
 use serde_json::Value;
 use toolcell_core::{BoxFuture, ErrorKind, ToolCall, ToolError, ToolEvent, ToolOutput, ToolResult, ToolSpec, names};
 
-use crate::Error;
-use crate::component::Schemas;
-use crate::pipeline::Scope;
+use crate::call::CallState;
+use crate::error::Error;
+use crate::schemas::Schemas;
 
 pub(crate) type Handler =
     Box<dyn Fn(Value, CallContext) -> BoxFuture<'static, Result<ToolOutput, ToolError>> + Send + Sync>;
@@ -38,8 +38,8 @@ impl Native {
         natives.into_iter().map(compile).collect()
     }
 
-    pub(crate) async fn run(&self, arguments: Value, scope: Scope) -> Result<ToolOutput, ToolError> {
-        let running = async { (self.handler)(arguments, CallContext(scope)).await };
+    pub(crate) async fn run(&self, arguments: Value, call: Arc<CallState>) -> Result<ToolOutput, ToolError> {
+        let running = async { (self.handler)(arguments, CallContext(call)).await };
         AssertUnwindSafe(running).catch_unwind().await.unwrap_or_else(|panic| {
             let said = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref().copied());
             Err(ToolError::of_kind(ErrorKind::Trap, format!("The tool crashed: {}", said.unwrap_or("it panicked"))))
@@ -49,7 +49,7 @@ impl Native {
 
 /// What a native tool can know and do while it runs.
 #[derive(Clone)]
-pub struct CallContext(Scope);
+pub struct CallContext(Arc<CallState>);
 
 impl CallContext {
     /// Who is calling.
@@ -59,7 +59,7 @@ impl CallContext {
 
     /// What [`ToolCall::data`] attached, if it is a `T`.
     pub fn data<T: Any>(&self) -> Option<&T> {
-        self.0.data()
+        self.0.request.data.as_deref()?.downcast_ref()
     }
 
     /// Sends an event to whoever streams the call, and waits while they are behind.

@@ -58,6 +58,13 @@ impl Redactor {
         }
     }
 
+    /// `text`, scrubbed.
+    pub fn scrubbed(&self, text: impl Into<String>) -> String {
+        let mut text = text.into();
+        self.text(&mut text);
+        text
+    }
+
     /// Scrubs every string and key in a value.
     pub fn value(&self, value: &mut Value) {
         match value {

@@ -7,8 +7,8 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use super::CallId;
 use super::file::{LockedFile, private_file};
+use crate::call::CallId;
 
 const SUFFIX: &str = ".running";
 

@@ -6,53 +6,55 @@ mod marker;
 mod writer;
 
 use std::collections::BTreeSet;
-use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
+use toolcell_core::config::{Config, ConfigError, error_at};
+use toolcell_core::redact::Redactor;
 use toolcell_core::text::shorten;
-use toolcell_core::{ErrorKind, ToolCall, ToolError, Usage};
+use toolcell_core::{ErrorKind, ToolError, Usage};
 
 pub(crate) use self::arguments::RecordedArguments;
 use self::marker::Marker;
-pub(crate) use self::writer::AuditLog;
-use self::writer::Entry;
-use crate::catalog::{Policy, Runner, Tool};
-use crate::cell::{Deadline, Trail};
+use self::writer::{AuditLog, Entry};
+use crate::call::{CallId, CallLog, CallState, Deadline};
 
 /// Keys may be added to a line. Any other change needs a new version.
 const VERSION: u32 = 1;
 const MAX_ID_CHARS: usize = 256;
 
-#[derive(Clone, Copy)]
-pub(crate) struct CallId(u128);
+/// The `[audit]` section, with its log open.
+pub(crate) struct Audit {
+    log: Arc<AuditLog>,
+    redactor: Redactor,
+    keeps_arguments: bool,
+}
 
-impl CallId {
-    pub(crate) fn random() -> Self {
-        Self(fastrand::u128(..))
+impl Audit {
+    /// Lines that `previous` has still to write carry over, if the path is the same.
+    pub(crate) fn open(
+        config: &Config,
+        redactor: Redactor,
+        previous: Option<&Self>,
+    ) -> Result<Option<Self>, ConfigError> {
+        let Some(section) = &config.audit else { return Ok(None) };
+        let log = match previous.filter(|previous| previous.log.path() == section.path) {
+            Some(previous) => previous.log.clone(),
+            None => Arc::new(AuditLog::open(&section.path).map_err(|error| {
+                error_at(config, &["audit", "path"], format_args!("cannot write {}: {error}", section.path.display()))
+            })?),
+        };
+        Ok(Some(Self { log, redactor, keeps_arguments: section.arguments }))
     }
 }
 
-impl fmt::Display for CallId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:032x}", self.0)
-    }
-}
-
-impl Serialize for CallId {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
-/// A call's line in the making. With no log it is empty, and costs nothing.
+/// A call's line, until it is written. With no log it is empty, and costs nothing.
 pub(crate) struct Record(Option<Box<Draft>>);
 
 struct Draft {
-    policy: Arc<Policy>,
-    log: Arc<AuditLog>,
+    audit: Arc<Audit>,
     line: Line,
     /// The tool may have run.
     is_reserved: bool,
@@ -83,16 +85,16 @@ struct Line {
 }
 
 impl Record {
-    pub(crate) fn begin(policy: &Arc<Policy>, id: CallId, parent_id: Option<CallId>, call: &ToolCall) -> Self {
-        let Some(log) = policy.audit.clone() else { return Self(None) };
+    pub(crate) fn begin(audit: Option<Arc<Audit>>, call: &CallState) -> Self {
+        let Some(audit) = audit else { return Self(None) };
         let line = Line {
             version: VERSION,
             time: SystemTime::now(),
-            id,
-            parent_id,
-            tool_call_id: call.id.as_ref().map(|id| scrub(policy, shorten(id, MAX_ID_CHARS).into_owned())),
-            caller: call.caller.clone(),
-            tool: scrub(policy, call.name.clone()),
+            id: call.id,
+            parent_id: call.parent.as_ref().map(|parent| parent.id),
+            tool_call_id: call.request.id.as_ref().map(|id| audit.redactor.scrubbed(shorten(id, MAX_ID_CHARS))),
+            caller: call.request.caller.clone(),
+            tool: audit.redactor.scrubbed(&call.request.name),
             component: None,
             component_sha256: None,
             arguments_sha256: None,
@@ -104,7 +106,7 @@ impl Record {
             secrets: BTreeSet::new(),
             refused: Vec::new(),
         };
-        Self(Some(Box::new(Draft { policy: policy.clone(), log, line, is_reserved: false, marker: None })))
+        Self(Some(Box::new(Draft { audit, line, is_reserved: false, marker: None })))
     }
 
     /// For a call that began `ago`, before its record did.
@@ -114,10 +116,9 @@ impl Record {
         }
     }
 
-    pub(crate) fn found(&mut self, tool: &Tool) {
-        if let (Some(draft), Runner::Component { component, .. }) = (&mut self.0, &tool.runner) {
-            draft.line.component = Some(component.source.name().to_owned());
-            draft.line.component_sha256 = Some(component.program.hash.clone());
+    pub(crate) fn component(&mut self, name: &str, sha256: &str) {
+        if let Some(draft) = &mut self.0 {
+            (draft.line.component, draft.line.component_sha256) = (Some(name.to_owned()), Some(sha256.to_owned()));
         }
     }
 
@@ -143,7 +144,7 @@ impl Record {
         let Some(draft) = &mut self.0 else { return Ok(()) };
         draft.line.outcome = "interrupted";
         let if_killed = can_change.then(|| (draft.line.id, draft.line.to_bytes()));
-        let Some(marker) = deadline.bound(draft.log.reserve(if_killed)).await.flatten() else {
+        let Ok(Some(marker)) = deadline.bound(draft.audit.log.reserve(if_killed)).await else {
             self.0 = None;
             return Err(unwritable());
         };
@@ -151,46 +152,37 @@ impl Record {
         Ok(())
     }
 
+    /// Completes the line of a call that has ended.
+    pub(crate) fn finish(&mut self, outcome: &'static str, usage: Usage, log: &CallLog) -> Option<Finished> {
+        let Draft { audit, line, is_reserved, marker } = *self.0.take()?;
+        let hosts = log.hosts.iter().map(|host| audit.redactor.scrubbed(host)).collect();
+        let refused = log.refusals.iter().map(|refusal| audit.redactor.scrubbed(&refusal.what)).collect();
+        let line = Line { outcome, usage, secrets: log.secrets.clone(), hosts, refused, ..line };
+        Some(Finished { audit, entry: Entry { line: line.to_bytes(), has_run: is_reserved, _marker: marker } })
+    }
+}
+
+pub(crate) struct Finished {
+    audit: Arc<Audit>,
+    entry: Entry,
+}
+
+impl Finished {
     /// Writes the line, and waits at most `limit` for that.
-    pub(crate) async fn write(
-        &mut self,
-        ending: Ending<'_>,
-        limit: impl FnOnce() -> Duration,
-    ) -> Result<(), ToolError> {
-        let Some((log, entry)) = self.finish(ending) else { return Ok(()) };
-        let has_run = entry.has_run;
-        match tokio::time::timeout(limit(), log.append(entry)).await {
+    pub(crate) async fn write(self, limit: Duration) -> Result<(), ToolError> {
+        const WITHHELD: &str = "The tool ran, but the audit log cannot be written, so its result is withheld.";
+        let has_run = self.entry.has_run;
+        match tokio::time::timeout(limit, self.audit.log.append(self.entry)).await {
             Ok(true) => Ok(()),
-            _ if has_run => Err(ToolError::of_kind(
-                ErrorKind::Unavailable,
-                "The tool ran, but the audit log cannot be written, so its result is withheld.",
-            )
-            .suggestion("Tell the user.")),
+            _ if has_run => Err(ToolError::of_kind(ErrorKind::Unavailable, WITHHELD).suggestion("Tell the user.")),
             _ => Err(unwritable()),
         }
     }
 
     /// Writes the line of a call that was dropped.
-    pub(crate) fn write_blocking(&mut self, ending: Ending<'_>) {
-        if let Some((log, entry)) = self.finish(ending) {
-            log.append_blocking(entry);
-        }
+    pub(crate) fn write_blocking(self) {
+        self.audit.log.append_blocking(self.entry);
     }
-
-    fn finish(&mut self, Ending { outcome, usage, trail }: Ending<'_>) -> Option<(Arc<AuditLog>, Entry)> {
-        let Draft { policy, log, line, is_reserved, marker } = *self.0.take()?;
-        let hosts = trail.hosts().into_iter().map(|host| scrub(&policy, host)).collect();
-        let refused = trail.refusals().into_iter().map(|refusal| scrub(&policy, refusal)).collect();
-        let line = Line { outcome, usage, secrets: trail.secrets(), hosts, refused, ..line };
-        Some((log, Entry { line: line.to_bytes(), has_run: is_reserved, _marker: marker }))
-    }
-}
-
-/// What is known of a call only once it has ended.
-pub(crate) struct Ending<'a> {
-    pub(crate) outcome: &'static str,
-    pub(crate) usage: Usage,
-    pub(crate) trail: &'a Trail,
 }
 
 impl Line {
@@ -200,11 +192,6 @@ impl Line {
         bytes.push(b'\n');
         bytes
     }
-}
-
-fn scrub(policy: &Policy, mut text: String) -> String {
-    policy.redactor.text(&mut text);
-    text
 }
 
 fn rfc3339<S: Serializer>(time: &SystemTime, serializer: S) -> Result<S::Ok, S::Error> {

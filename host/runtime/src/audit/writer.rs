@@ -3,22 +3,22 @@
 use std::collections::VecDeque;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use super::CallId;
 use super::file::{self, LockedFile};
 use super::marker::{Marker, Markers};
-use crate::sync::lock;
+use crate::call::CallId;
 
 /// When one write has taken this long, calls are refused at once and do not pile up behind it.
 const STALLED_AFTER: Duration = Duration::from_secs(5);
 /// How long a thread that cannot await gives the writer.
 const BLOCKING_WAIT: Duration = Duration::from_millis(200);
 
-pub(crate) struct AuditLog {
+pub(super) struct AuditLog {
     path: PathBuf,
     requests: mpsc::Sender<Request>,
     health: Arc<Mutex<Health>>,
@@ -44,7 +44,7 @@ pub(super) struct Entry {
 }
 
 impl AuditLog {
-    pub(crate) fn open(path: &Path) -> io::Result<Self> {
+    pub(super) fn open(path: &Path) -> io::Result<Self> {
         let mut writer = Writer {
             path: path.to_owned(),
             unwritten: VecDeque::new(),
@@ -61,7 +61,7 @@ impl AuditLog {
         Ok(Self { path: path.to_owned(), requests, health })
     }
 
-    pub(crate) fn path(&self) -> &Path {
+    pub(super) fn path(&self) -> &Path {
         &self.path
     }
 
@@ -98,7 +98,7 @@ impl AuditLog {
     }
 
     fn busy_for(&self) -> Duration {
-        lock(&self.health).busy_since.map_or(Duration::ZERO, |since| since.elapsed())
+        self.health.lock().busy_since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 
     fn is_stalled(&self) -> bool {
@@ -151,7 +151,7 @@ impl Writer {
 
     /// The file is opened anew each time, so that a rotated log needs no signal.
     fn with_file<T>(&mut self, work: impl FnOnce(&mut LockedFile, &mut Markers) -> io::Result<T>) -> io::Result<T> {
-        lock(&self.health).busy_since = Some(Instant::now());
+        self.health.lock().busy_since = Some(Instant::now());
         let outcome = LockedFile::open(&self.path).and_then(|mut file| {
             self.markers.recover(&self.path, &mut file)?;
             while let Some(entry) = self.unwritten.front() {
@@ -160,7 +160,7 @@ impl Writer {
             }
             work(&mut file, &mut self.markers)
         });
-        lock(&self.health).busy_since = None;
+        self.health.lock().busy_since = None;
         report(&self.health, &self.path, outcome.as_ref().err());
         outcome
     }
@@ -168,7 +168,7 @@ impl Writer {
 
 /// Logs the start and the end of an outage.
 fn report(health: &Mutex<Health>, path: &Path, failure: Option<&io::Error>) {
-    let was_down = std::mem::replace(&mut lock(health).is_down, failure.is_some());
+    let was_down = std::mem::replace(&mut health.lock().is_down, failure.is_some());
     let path = path.display();
     match (was_down, failure) {
         (false, Some(error)) => {

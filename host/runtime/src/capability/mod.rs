@@ -1,153 +1,177 @@
-//! Everything that a guest can ask of the host. Each ability has three stages:
+//! Everything that a guest can ask of the host. Each capability is a module with its own types, and this file only
+//! lists them, in three stages:
 //!
 //! 1. [`link`], once for an engine, makes it importable.
-//! 2. [`Grants::configure`], once for a component, checks and prepares what the operator granted.
-//! 3. [`Grants::prepare`], for each call, sets up the state of that call. With no grant it must cost nothing.
+//! 2. [`Grants::configure`], once for a component, checks what the operator granted.
+//! 3. [`Capabilities::prepare`], for each call, sets up its state. With no grant that must not allocate.
 
 mod calls;
 mod env;
 mod events;
 mod files;
 mod http;
+mod memory;
+mod section;
 mod sql;
 mod state;
+mod stdio;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use toolcell_core::ToolError;
-use toolcell_core::config::{ComponentConfig, Config, ConfigError, snippet};
-use toolcell_core::limits::{self, Budget, Limits};
-use wasmtime::component::{HasSelf, Linker};
-use wasmtime_wasi::WasiCtxBuilder;
+use toolcell_core::config::{ComponentConfig, Config, ConfigError};
+use wasmtime::component::{HasSelf, Linker, ResourceTable};
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi_http::{WasiHttpCtxView, WasiHttpView};
 
+pub(crate) use self::files::HostPaths;
 pub(crate) use self::http::HttpStub;
+use self::memory::MemoryMeter;
+pub(crate) use self::memory::{MAX_CORE_INSTANCES, MAX_MEMORIES, MAX_TABLES, Shortage};
+use self::section::Section;
 #[cfg(feature = "sqlite")]
 pub(crate) use self::sql::serve_sqlite_if_child;
+use crate::admission::Admission;
 use crate::bindings;
-use crate::cell::{Cell, Trail};
+use crate::call::CallState;
 use crate::child::Launcher;
 use crate::store::Stores;
 
-pub(crate) fn link(engine: &wasmtime::Engine) -> wasmtime::Result<Linker<Cell>> {
-    let mut linker = Linker::new(engine);
-    wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+pub(crate) const MAX_HOST_RESOURCES: usize = 512;
+const MAX_RANDOM_BYTES: u64 = 64 << 10;
 
-    calls::link(&mut linker)?;
-    env::link(&mut linker)?;
-    bindings::events::add_to_linker::<_, HasSelf<_>>(&mut linker, |cell| cell)?;
-    files::link(&mut linker)?;
-    http::link(&mut linker)?;
-    bindings::sql::add_to_linker::<_, HasSelf<_>>(&mut linker, |cell| cell)?;
-    bindings::state::add_to_linker::<_, HasSelf<_>>(&mut linker, |cell| cell)?;
+pub(crate) fn link(engine: &wasmtime::Engine) -> wasmtime::Result<Linker<Capabilities>> {
+    let mut linker = Linker::<Capabilities>::new(engine);
+    wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+    wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
+
+    calls::link(&mut linker, |all| &all.calls)?;
+    env::link(&mut linker, |all| &all.env)?;
+    files::link(&mut linker, |all| all.files.view(&mut all.wasi, &mut all.table))?;
+    bindings::events::add_to_linker::<_, HasSelf<_>>(&mut linker, |all| &mut all.events)?;
+    bindings::sql::add_to_linker::<_, HasSelf<_>>(&mut linker, |all| &mut all.sql)?;
+    bindings::state::add_to_linker::<_, HasSelf<_>>(&mut linker, |all| &mut all.state)?;
     Ok(linker)
 }
 
-/// What the builder knows that the config does not.
-#[derive(Clone, Default)]
-pub(crate) struct Surroundings {
-    /// The tools directory, and any files loaded one by one.
-    pub(crate) tool_paths: Vec<PathBuf>,
-    pub(crate) cache_dir: Option<PathBuf>,
-    pub(crate) http_stub: Option<HttpStub>,
-    /// Starts SQLite's workers. With none, SQLite runs in this process.
-    pub(crate) launcher: Option<Launcher>,
-}
-
-/// What all components share under one config.
+/// The pools and clients that all components share under one config.
 pub(crate) struct Services {
-    pub(crate) surroundings: Surroundings,
     pub(crate) stores: Stores,
+    paths: HostPaths,
     http: http::Service,
     sql: sql::Service,
 }
 
 impl Services {
-    pub(crate) fn open(config: &Config, surroundings: Surroundings, stores: Stores) -> Result<Self, ConfigError> {
-        let http = http::Service::open(config, surroundings.http_stub.clone())?;
-        let sql = sql::Service::open(config, surroundings.launcher.as_ref())?;
-        Ok(Self { http, sql, surroundings, stores })
+    /// With no `launcher`, SQLite runs in this process.
+    pub(crate) fn open(
+        config: &Config,
+        mut paths: HostPaths,
+        stores: Stores,
+        http_stub: Option<HttpStub>,
+        launcher: Option<&Launcher>,
+    ) -> Result<Self, ConfigError> {
+        let (http, sql) = (http::Service::open(config, http_stub)?, sql::Service::open(config, launcher)?);
+        paths.store = stores.file().map(ToOwned::to_owned);
+        paths.databases = sql.files().map(ToOwned::to_owned).collect();
+        paths.sqlite = sql.sqlite_files().map(ToOwned::to_owned).collect();
+        Ok(Self { stores, paths, http, sql })
     }
 }
 
 /// What the operator granted one component. The default is nothing.
 #[derive(Default)]
 pub(crate) struct Grants {
-    /// The component's name.
-    pub(crate) component: String,
-    /// It has a writable mount or database, state, or an HTTP rule beyond `GET` and `HEAD`.
-    pub(crate) allows_changes: bool,
-    env: Vec<(String, String)>,
-    calls: Vec<String>,
-    /// The component's own, as the config has them.
-    limits: Limits,
-    files: files::Grant,
-    http: http::Grant,
-    sql: sql::Grant,
-    state: state::Grant,
-}
-
-/// The state of one call's abilities.
-pub(crate) struct Access {
-    files: files::Access,
-    http: http::Access,
+    calls: Arc<calls::Grant>,
+    env: Arc<env::Grant>,
+    files: Arc<files::Grant>,
+    http: Arc<http::Grant>,
+    sql: Arc<sql::Grant>,
+    state: Arc<state::Grant>,
 }
 
 impl Grants {
-    pub(crate) fn nothing(component: &str) -> Self {
-        Self { component: component.to_owned(), ..Self::default() }
-    }
-
     pub(crate) fn configure(
         config: &Config,
         name: &str,
-        section: &ComponentConfig,
+        own: &ComponentConfig,
         services: &Services,
     ) -> Result<Self, ConfigError> {
-        let http = http::Grant::configure(config, name, services)?;
-        let is_writable = |database: &String| config.database.get(database).is_some_and(|database| database.write);
+        let section = || Section { name: name.to_owned(), limits: own.limits };
         Ok(Self {
-            component: name.to_owned(),
-            allows_changes: http.allows_changes()
-                || section.state.is_some()
-                || section.mounts.iter().any(|mount| mount.write)
-                || section.databases.iter().any(is_writable),
-            env: env::configure(config, name, section)?,
-            calls: section.calls.clone(),
-            limits: section.limits,
-            files: files::Grant::configure(config, name, section, services)?,
-            http,
-            sql: sql::Grant::configure(config, name, section, services)?,
-            state: state::Grant::configure(config, name, section, services)?,
+            calls: calls::Grant { section: section(), patterns: own.calls.clone() }.into(),
+            env: env::Grant::configure(config, name, own)?.into(),
+            files: files::Grant::configure(config, section(), own, &services.paths)?.into(),
+            http: http::Grant::configure(config, section(), &services.http)?.into(),
+            sql: sql::Grant::configure(config, section(), own, &services.sql)?.into(),
+            state: state::Grant::configure(config, section(), own, &services.stores)?.into(),
         })
     }
 
+    /// Whether a guest can change something with these, other than by calling a tool.
+    pub(crate) fn allows_changes(&self) -> bool {
+        self.files.allows_changes()
+            || self.http.allows_changes()
+            || self.sql.allows_changes()
+            || self.state.allows_changes()
+    }
+
     pub(crate) fn has_calls(&self) -> bool {
-        !self.calls.is_empty()
+        !self.calls.patterns.is_empty()
     }
 
     /// The values that must never leave the host.
     pub(crate) fn secret_values(&self) -> impl Iterator<Item = &str> {
         self.http.secret_values()
     }
+}
 
-    pub(crate) fn prepare(
-        self: &Arc<Self>,
-        wasi: &mut WasiCtxBuilder,
-        budget: &Budget,
-        trail: &Trail,
-    ) -> Result<Access, ToolError> {
-        wasi.envs(&self.env);
-        Ok(Access { files: files::Access::new(self)?, http: http::Access::new(self, budget, trail) })
+/// The host's side of one running guest, which wasmtime keeps in its store.
+pub(crate) struct Capabilities {
+    pub(crate) call: Arc<CallState>,
+    pub(crate) memory: MemoryMeter,
+    wasi: WasiCtx,
+    table: ResourceTable,
+    calls: calls::Calls,
+    env: Arc<env::Grant>,
+    events: events::Events,
+    files: files::Files,
+    http: http::Http,
+    sql: sql::Sql,
+    state: state::State,
+}
+
+impl Capabilities {
+    pub(crate) fn prepare(grants: &Grants, call: Arc<CallState>, admission: Arc<Admission>) -> Result<Self, ToolError> {
+        let mut wasi = WasiCtx::builder();
+        wasi.max_random_size(MAX_RANDOM_BYTES).envs(&grants.env.0);
+        stdio::prepare(&mut wasi, &call);
+        let mut table = ResourceTable::new();
+        table.set_max_capacity(MAX_HOST_RESOURCES);
+        Ok(Self {
+            memory: MemoryMeter::new(call.budget().memory, admission),
+            calls: calls::Calls { grant: grants.calls.clone(), call: call.clone() },
+            env: grants.env.clone(),
+            events: events::Events { call: call.clone() },
+            files: files::Files::prepare(grants.files.clone(), call.clone())?,
+            http: http::Http::prepare(grants.http.clone(), call.clone()),
+            sql: sql::Sql { grant: grants.sql.clone(), call: call.clone() },
+            state: state::State { grant: grants.state.clone(), call: call.clone() },
+            wasi: wasi.build(),
+            table,
+            call,
+        })
     }
+}
 
-    /// The `limits` line with `raised` in it. It repeats the component's other limits, so that pasting it lifts none.
-    fn limits_line(&self, raised: Limits) -> String {
-        limits::line_for(&raised.or(self.limits))
+impl WasiView for Capabilities {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
     }
+}
 
-    /// `line` with this component's section before it, as [`Trail::refuse`] takes it.
-    pub(crate) fn setting(&self, line: impl std::fmt::Display) -> String {
-        snippet::section("component", &self.component, line)
+impl WasiHttpView for Capabilities {
+    fn http(&mut self) -> WasiHttpCtxView<'_> {
+        self.http.view(&mut self.table)
     }
 }

@@ -3,18 +3,18 @@
 use toolcell_core::config::{Approval, ToolConfig, snippet};
 use toolcell_core::policy::permissions::permits;
 
-use super::policy::section_of;
 use super::{Catalog, Tool};
-use crate::cell::Trail;
+use crate::call::CallLog;
+use crate::policy::section_of;
 
 impl Catalog {
-    /// Notes on `trail` why `caller` cannot see the tool `name`, if there is such a tool.
-    pub(crate) fn explain_absence(&self, name: &str, caller: Option<&str>, trail: &Trail) {
+    /// Notes in `log` why `caller` cannot see the tool `name`, if there is such a tool.
+    pub(crate) fn explain_absence(&self, name: &str, caller: Option<&str>, log: &mut CallLog) {
         let Some(tool) = self.tools.get(name) else { return };
         if !tool.enabled {
             let setting =
                 self.replacing(tool, |section| section.enabled == Some(false), snippet::line("enabled", true));
-            return trail.refuse("use by anyone, as it is not enabled", setting);
+            return log.refuse("use by anyone, as it is not enabled", setting);
         }
         let Some(caller) = caller else { return };
         let config = &self.policy.config;
@@ -36,13 +36,13 @@ impl Catalog {
             _ => (caller, "as a name in the config may be misspelt", None),
         };
         let setting = line.map(|line| snippet::section("caller", key, line));
-        trail.refuse(format!("use by the caller {caller:?}, {why}"), setting);
+        log.refuse(format!("use by the caller {caller:?}, {why}"), setting);
     }
 
-    /// Notes on `trail` that `tool` needs an approver, and has none.
-    pub(crate) fn explain_no_approver(&self, tool: &Tool, trail: &Trail) {
+    /// Notes in `log` that `tool` needs an approver, and has none.
+    pub(crate) fn explain_no_approver(&self, tool: &Tool, log: &mut CallLog) {
         let asks = |section: &ToolConfig| section.approval == Approval::Ask;
-        trail.refuse(
+        log.refuse(
             "approval, as there is nobody to ask",
             self.replacing(tool, asks, snippet::line("approval", "auto")),
         );

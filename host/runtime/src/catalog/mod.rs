@@ -1,14 +1,9 @@
 //! The tools and the policy at one moment. A reload makes a new catalog, and a call keeps the one that it began with.
 
-mod bounds;
-mod held;
 mod hints;
-mod meters;
 mod naming;
-mod policy;
 mod readiness;
 mod references;
-mod tokens;
 mod tool;
 mod write_access;
 
@@ -18,33 +13,35 @@ use std::sync::Arc;
 use toolcell_core::config::ConfigError;
 use toolcell_core::policy::permissions::ToolNames;
 
-use self::held::{Before, Present};
 use self::naming::Serving;
-pub(crate) use self::policy::Policy;
 pub(crate) use self::tool::{Runner, Tool};
-use crate::LoadError;
 use crate::component::Component;
+use crate::error::LoadError;
 use crate::native::Native;
+use crate::policy::Policy;
+use crate::policy::held::{Before, Loaded};
+use crate::resources::Resources;
 
 pub(crate) struct Catalog {
     pub(crate) policy: Arc<Policy>,
-    pub(crate) stock: Stock,
+    pub(crate) resources: Arc<Resources>,
+    pub(crate) loaded: LoadedComponents,
     pub(crate) revision: u64,
     /// By listed name. Those that are turned off are here too, as the config may refer to them.
     tools: BTreeMap<String, Tool>,
     serving: Serving,
 }
 
-/// What has been made of the files so far.
+/// The files, as far as they have loaded.
 #[derive(Default)]
-pub(crate) struct Stock {
+pub(crate) struct LoadedComponents {
     pub(crate) components: Vec<Arc<Component>>,
     pub(crate) errors: Vec<LoadError>,
     /// The names of all files, loaded or not.
     pub(crate) names: Vec<String>,
     /// For each file, a number that is equal for those that were first seen together.
     pub(crate) arrivals: HashMap<String, u64>,
-    /// How many files are on their way, with no earlier version to stand in.
+    /// How many files are loading, and have no earlier version that is serving.
     pub(crate) loading: usize,
 }
 
@@ -52,8 +49,9 @@ impl Catalog {
     /// `previous` is the catalog that is serving.
     pub(crate) fn assemble(
         policy: Arc<Policy>,
+        resources: Arc<Resources>,
         natives: &[Arc<Native>],
-        mut stock: Stock,
+        mut loaded: LoadedComponents,
         previous: Option<&Self>,
     ) -> Self {
         let natives = natives.iter().map(|native| (&native.spec, Runner::Native(native.clone())));
@@ -62,16 +60,16 @@ impl Catalog {
         let mut named: Vec<_> =
             natives.chain(composites).map(|(spec, runner)| (spec, ToolNames::fixed(&spec.name), runner)).collect();
 
-        let offers: Vec<_> = (stock.components.iter())
+        let offers: Vec<_> = (loaded.components.iter())
             .flat_map(|component| {
                 component.offers.iter().enumerate().map(move |(index, offer)| (component, index, offer))
             })
             .collect();
         let claims = offers.iter().map(|(component, _, offer)| naming::Claim {
             file: component.source.name(),
-            interface: offer.export.as_ref().and_then(|export| export.interface_name()),
+            interface: offer.export.interface_name(),
             name: &offer.spec.name,
-            arrival: stock.arrivals.get(component.source.name()).copied().unwrap_or_default(),
+            arrival: loaded.arrivals.get(component.source.name()).copied().unwrap_or_default(),
         });
         let claims: Vec<_> = claims.collect();
         let reserved: Vec<_> = named.iter().map(|&(spec, ..)| spec.name.as_str()).collect();
@@ -80,13 +78,13 @@ impl Catalog {
         let (names, serving) = unedited.map_or(&Serving::default(), |it| &it.serving).name(&claims, &reserved);
         for ((&(component, index, offer), claim), names) in offers.iter().zip(&claims).zip(names) {
             if serving.has_displaced(claim) {
-                stock.errors.push(name_in_use(&names).in_file(component.source.label()));
+                loaded.errors.push(name_in_use(&names).in_file(component.source.label()));
             }
-            let grants = policy.grants_of(component.source.name());
+            let grants = policy.grants_of(component.source.name(), &resources.services);
             named.push((&offer.spec, names, Runner::Component { component: component.clone(), index, grants }));
         }
 
-        let present = Present { files: &stock.names, tools: named.iter().map(|(_, names, _)| names).collect() };
+        let present = Loaded { files: &loaded.names, tools: named.iter().map(|(_, names, _)| names).collect() };
         let before = previous.map(|previous| Before {
             config: &previous.policy.config,
             tools: previous.tools.keys().map(String::as_str).collect(),
@@ -97,7 +95,7 @@ impl Catalog {
             .map(|(spec, names, runner)| (names.listed.clone(), Tool::new(spec, names, runner, &policy)))
             .collect();
         let revision = previous.map_or(1, |previous| previous.revision + 1);
-        let mut catalog = Self { policy, stock, revision, tools, serving };
+        let mut catalog = Self { policy, resources, loaded, revision, tools, serving };
         catalog.mark_write_access();
         catalog
     }
@@ -125,27 +123,27 @@ impl Catalog {
     }
 
     /// What the operator should know about tools that work all the same.
-    pub(crate) fn remarks(&self) -> Vec<String> {
-        // Until every file has loaded, a name that matches nothing is no news.
-        let mut remarks = if self.stock.loading == 0 { self.policy.held.remarks() } else { Vec::new() };
-        for component in &self.stock.components {
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        // Until every file has loaded, a name that matches nothing may yet match.
+        let mut warnings = if self.loaded.loading == 0 { self.policy.held.warnings() } else { Vec::new() };
+        for component in &self.loaded.components {
             let file = component.source.label().display();
-            remarks.extend(component.warnings().iter().map(|warning| format!("{file}: {warning}")));
+            warnings.extend(component.warnings().iter().map(|warning| format!("{file}: {warning}")));
         }
         let mut undescribed = BTreeMap::<_, Vec<_>>::new();
         for tool in self.visible_to(None) {
             let ToolNames { listed, bare, .. } = &tool.names;
             if listed != bare {
-                remarks.push(format!("several tools are named {bare}, so one is listed as {listed}"));
+                warnings.push(format!("several tools are named {bare}, so one is listed as {listed}"));
             }
             if matches!(tool.runner, Runner::Composite(_)) && tool.spec.description.trim().is_empty() {
-                remarks.push(format!("a model sees only the name of {listed}. Set `description` in toolcell.toml"));
+                warnings.push(format!("a model sees only the name of {listed}. Set `description` in toolcell.toml"));
             }
             if let (false, Runner::Component { component, .. }) = (tool.is_described, &tool.runner) {
                 undescribed.entry(component.source.label()).or_default().push(listed);
             }
         }
-        remarks.extend(undescribed.into_iter().map(|(file, tools)| {
+        warnings.extend(undescribed.into_iter().map(|(file, tools)| {
             format!(
                 "{}: a model sees only the signature of {}. Put comments in {}, or set `description` in toolcell.toml",
                 file.display(),
@@ -153,7 +151,7 @@ impl Catalog {
                 file.with_extension("wit").display(),
             )
         }));
-        remarks
+        warnings
     }
 }
 

@@ -8,7 +8,7 @@ impl Catalog {
     /// Whether the tool `name`, or one that the config lets it call, may be in a file that is still loading. A tree of
     /// calls keeps the catalog that it began with, so its root must wait for them all.
     pub(crate) fn is_awaiting(&self, name: &str, caller: Option<&str>) -> bool {
-        if self.stock.loading == 0 {
+        if self.loaded.loading == 0 {
             return false;
         }
         // A forbidden tool waits too, or a quick answer would show that it exists.

@@ -8,7 +8,7 @@ use toolcell_core::text::{list, nearest};
 use super::{Catalog, Tool};
 
 pub(super) fn to_components(catalog: &Catalog) -> Vec<ConfigError> {
-    let (config, files) = (&catalog.policy.config, &catalog.stock.names);
+    let (config, files) = (&catalog.policy.config, &catalog.loaded.names);
     let unmatched = config.component.keys().filter(|name| files.binary_search(name).is_err());
     let fault = |name: &String| {
         let hint = did_you_mean(name, files.iter().map(String::as_str));

@@ -9,13 +9,13 @@ use toolcell_core::limits::Budget;
 use toolcell_core::policy::permissions::ToolNames;
 use toolcell_core::{ToolError, ToolSpec};
 
-use super::Policy;
-use super::meters::Meters;
-use crate::Engine;
 use crate::capability::Grants;
-use crate::component::{Component, Schemas};
+use crate::component::Component;
 use crate::compose::Composite;
 use crate::native::Native;
+use crate::policy::Policy;
+use crate::policy::meters::Meters;
+use crate::schemas::Schemas;
 use crate::store::{Meter, Subject};
 
 pub(crate) struct Tool {
@@ -57,9 +57,7 @@ impl Runner {
 impl Tool {
     pub(super) fn new(spec: &ToolSpec, names: ToolNames, runner: Runner, policy: &Policy) -> Self {
         let is_described = match &runner {
-            Runner::Component { component, index, .. } => {
-                component.offers[*index].export.as_ref().is_none_or(|export| export.described)
-            }
+            Runner::Component { component, index, .. } => component.offers[*index].is_described,
             Runner::Native(_) | Runner::Composite(_) => true,
         };
         let mut tool = Self {
@@ -91,7 +89,7 @@ impl Tool {
         self.meters.add(&Subject::Tool(name.to_owned()), section.rate, section.quota);
     }
 
-    /// The section that comes last has the last word.
+    /// A later section overrides an earlier one.
     fn describe(&mut self, section: &ToolConfig) {
         self.spec.title = section.title.clone().or(self.spec.title.take());
         self.spec.hints.read_only = section.read_only.or(self.spec.hints.read_only);
@@ -119,9 +117,9 @@ impl Tool {
         if callers.is_empty() { Cow::Borrowed(&self.meters.0) } else { [&self.meters.0[..], &callers].concat().into() }
     }
 
-    pub(crate) async fn schemas(&self, engine: &Engine) -> Result<&Arc<Schemas>, ToolError> {
+    pub(crate) async fn schemas(&self) -> Result<&Arc<Schemas>, ToolError> {
         Ok(match &self.runner {
-            Runner::Component { component, index, .. } => &component.callable(engine, *index).await?.schemas,
+            Runner::Component { component, index, .. } => &component.callable(*index).await?.schemas,
             Runner::Native(native) => &native.schemas,
             Runner::Composite(composite) => &composite.schemas,
         })

@@ -7,7 +7,7 @@ impl Catalog {
     pub(super) fn mark_write_access(&mut self) {
         for tool in self.tools.values_mut() {
             tool.spec.has_no_write_access = match &tool.runner {
-                Runner::Component { grants, .. } => !grants.allows_changes,
+                Runner::Component { grants, .. } => !grants.allows_changes(),
                 Runner::Native(_) => false,
                 Runner::Composite(_) => true,
             };
@@ -29,7 +29,7 @@ impl Catalog {
         self.called_by(tool).into_iter().any(|pattern| {
             let is_writer = |called: &Tool| called.enabled && called.spec.can_change();
             // A file that is still loading may hold any tool.
-            self.stock.loading > 0
+            self.loaded.loading > 0
                 || self.tools.values().any(|called| is_writer(called) && called.names.is_allowed_by(pattern))
         })
     }

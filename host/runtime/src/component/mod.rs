@@ -1,6 +1,10 @@
 //! A `.wasm` file as a set of tools.
 
+mod cache;
 mod code;
+mod compiler;
+mod kind;
+mod listing;
 mod plain;
 mod preflight;
 mod program;
@@ -10,16 +14,18 @@ mod source;
 use std::sync::Arc;
 
 use serde::Serialize;
-use sha2::{Digest, Sha256};
 use toolcell_core::text::list;
 use toolcell_core::{ToolError, ToolSpec};
 
-pub(crate) use self::code::{Callable, Schemas};
+pub use self::compiler::Compiler;
+use self::kind::Callable;
+use self::listing::Offer;
 use self::plain::Docs;
-pub(crate) use self::program::{Offer, Program};
-pub(crate) use self::sdk::to_wit_output;
+pub(crate) use self::program::Programs;
+use self::program::{Program, blocking};
+use self::source::sha256;
 pub(crate) use self::source::{Source, read_at_most};
-use crate::{Engine, LoadError};
+use crate::error::LoadError;
 
 /// A loaded component.
 pub(crate) struct Component {
@@ -48,7 +54,7 @@ pub struct ComponentInfo {
 
 impl Component {
     /// Loads `source`, unless `pin` is the hash of other bytes.
-    pub(crate) async fn load(engine: &Engine, source: Source, pin: Option<&str>) -> Result<Self, LoadError> {
+    pub(crate) async fn load(programs: &Arc<Programs>, source: Source, pin: Option<&str>) -> Result<Self, LoadError> {
         let load = async {
             let reader = source.clone();
             let (wasm, hash, beside) = blocking(move || {
@@ -57,11 +63,11 @@ impl Component {
                 Ok((wasm, hash, reader.read_wit().and_then(|text| text.as_deref().map(Docs::from_wit).transpose())))
             })
             .await?;
-            if !fits(&hash, pin) {
+            if !matches_pin(&hash, pin) {
                 let cause = format!("its SHA-256 is {hash}, not the one that the config pins");
                 return Err(LoadError::new(cause, "Restore the file, or change `sha256` if you trust this one."));
             }
-            Ok((Program::load(engine, source.name(), wasm, hash).await?, beside))
+            Ok((programs.load(source.name(), wasm, hash).await?, beside))
         };
         let (program, beside) = load.await.map_err(|error| error.in_file(source.label()))?;
 
@@ -75,8 +81,8 @@ impl Component {
         Ok(Self { source, program, offers, warnings })
     }
 
-    pub(crate) fn fits(&self, pin: Option<&str>) -> bool {
-        fits(&self.program.hash, pin)
+    pub(crate) fn matches_pin(&self, pin: Option<&str>) -> bool {
+        matches_pin(&self.program.hash, pin)
     }
 
     pub(crate) fn warnings(&self) -> &[String] {
@@ -94,8 +100,8 @@ impl Component {
     }
 
     /// A host gives its own warning, since its config may describe what the component does not.
-    pub(crate) fn lack_of_comments(&self) -> Option<String> {
-        let bare = self.offers.iter().filter(|offer| offer.export.as_ref().is_some_and(|export| !export.described));
+    pub(crate) fn undescribed_warning(&self) -> Option<String> {
+        let bare = self.offers.iter().filter(|offer| !offer.is_described);
         let names = Some(list(bare.map(|offer| &offer.spec.name), "and")).filter(|names| !names.is_empty())?;
         Some(format!(
             "a model sees only the signature of {names}. Put comments in {}",
@@ -104,22 +110,11 @@ impl Component {
     }
 
     /// The tool at `index`, ready to run. The first time, this loads the component's code.
-    pub(crate) async fn callable(&self, engine: &Engine, index: usize) -> Result<&Callable, ToolError> {
-        self.program.callable(engine, &self.source, index).await
+    pub(crate) async fn callable(&self, index: usize) -> Result<&Callable, ToolError> {
+        self.program.callable(&self.source, index).await
     }
 }
 
-fn fits(hash: &str, pin: Option<&str>) -> bool {
+fn matches_pin(hash: &str, pin: Option<&str>) -> bool {
     pin.is_none_or(|pin| pin.eq_ignore_ascii_case(hash))
-}
-
-pub(crate) fn sha256(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
-}
-
-/// Runs file or CPU work off the executor's threads.
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, LoadError> + Send + 'static,
-) -> Result<T, LoadError> {
-    tokio::task::spawn_blocking(work).await.map_err(|error| LoadError::new(error, "This is a fault in toolcell."))?
 }

@@ -1,14 +1,14 @@
 //! A quick look at a file before it is compiled, to name the common mistakes.
 
-use wasmparser::{Parser, Payload};
+use wasmparser::Parser;
 
-use crate::LoadError;
+use crate::error::LoadError;
 
 const BUILD_A_COMPONENT: &str = "Build it with `--target wasm32-wasip2`.";
 const COPY_AGAIN: &str = "Copy or build it again.";
 
-/// Checks that `wasm` is a whole component, and gives its `package-docs` section if it has one.
-pub(super) fn check(wasm: &[u8]) -> Result<Option<&[u8]>, LoadError> {
+/// Checks that `wasm` is a whole component.
+pub(super) fn check(wasm: &[u8]) -> Result<(), LoadError> {
     if Parser::is_core_wasm(wasm) {
         return Err(LoadError::new("it is a core module, not a component", BUILD_A_COMPONENT));
     }
@@ -18,13 +18,6 @@ pub(super) fn check(wasm: &[u8]) -> Result<Option<&[u8]>, LoadError> {
     if !wasm.starts_with(b"\0asm") {
         return Err(LoadError::new("it is not WebAssembly", BUILD_A_COMPONENT));
     }
-    let mut docs = None;
-    for payload in Parser::new(0).parse_all(wasm) {
-        match payload {
-            Ok(Payload::CustomSection(section)) if section.name() == "package-docs" => docs = Some(section.data()),
-            Ok(_) => {}
-            Err(error) => return Err(LoadError::new(format_args!("it is cut short or damaged: {error}"), COPY_AGAIN)),
-        }
-    }
-    Ok(docs)
+    let parsed = Parser::new(0).parse_all(wasm).try_for_each(|payload| payload.map(drop));
+    parsed.map_err(|error| LoadError::new(format_args!("it is cut short or damaged: {error}"), COPY_AGAIN))
 }

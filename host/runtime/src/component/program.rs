@@ -1,101 +1,149 @@
 //! All that follows from a component's bytes alone, and so can be cached and shared.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
 
-use serde::{Deserialize, Serialize};
-use tokio::sync::OnceCell;
-use toolcell_core::{ErrorKind, ToolError, ToolSpec};
+use parking_lot::Mutex;
+use tokio::sync::{OnceCell, Semaphore};
+use toolcell_core::{ErrorKind, ToolError};
 
-use super::code::{Callable, Code};
-use super::plain::{self, Docs, Export};
-use super::{Source, blocking, preflight, sdk, sha256};
-use crate::engine::cache::Entry;
-use crate::sync::lock;
-use crate::{Engine, LoadError};
+use super::cache::{Cache, Entry};
+use super::code::Code;
+use super::compiler::Compiler;
+use super::kind::{Callable, Kind};
+use super::listing::Listing;
+use super::preflight;
+use super::source::{Source, sha256};
+use crate::child::Launcher;
+use crate::error::LoadError;
+use crate::sandbox::Sandbox;
 
 const MAX_TOOLS: usize = 1_024;
 
+/// Makes programs, from the cache or with the compiler.
+pub(crate) struct Programs {
+    sandbox: Arc<Sandbox>,
+    pub(crate) cache: Cache,
+    compiler: Compiler,
+    compiling: Semaphore,
+    /// By content hash, so that hosts which load the same bytes share their code.
+    loaded: Mutex<HashMap<String, Weak<Program>>>,
+}
+
 pub(crate) struct Program {
+    programs: Arc<Programs>,
     pub(crate) hash: String,
+    kind: Kind,
     pub(super) listing: Listing,
     /// Loaded at the first call, so that an idle tool costs next to nothing.
     callables: OnceCell<Vec<Callable>>,
 }
 
-/// What can be said of a component without its code.
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Listing {
-    pub(super) offers: Vec<Offer>,
-    pub(super) imports: Vec<String>,
-    pub(super) warnings: Vec<String>,
-}
+impl Programs {
+    pub(crate) fn new(
+        sandbox: Arc<Sandbox>,
+        cache_dir: Option<PathBuf>,
+        compiler: Compiler,
+        cores: usize,
+    ) -> Arc<Self> {
+        let cache = Cache::open(cache_dir, &sandbox.wasm);
+        // More than the cores, so that a few slow files hold up no other.
+        Arc::new(Self { sandbox, cache, compiler, compiling: Semaphore::new(cores + 2), loaded: Mutex::default() })
+    }
 
-/// A tool as its component offers it.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Offer {
-    pub(crate) spec: ToolSpec,
-    /// The function behind it, in a plain component.
-    pub(crate) export: Option<Export>,
-}
+    /// How to start a worker under the host's cap on memory, if this engine has child processes.
+    pub(crate) fn launcher(&self) -> Option<Launcher> {
+        Some(Launcher { program: self.compiler.program()?, memory: self.sandbox.admission.clone() })
+    }
 
-impl Program {
     pub(super) async fn load(
-        engine: &Engine,
+        self: &Arc<Self>,
         name: &str,
         wasm: Arc<[u8]>,
         hash: String,
-    ) -> Result<Arc<Self>, LoadError> {
-        if let Some(shared) = lock(&engine.0.programs).get(&hash).and_then(|known| known.upgrade()) {
+    ) -> Result<Arc<Program>, LoadError> {
+        if let Some(shared) = self.loaded.lock().get(&hash).and_then(Weak::upgrade) {
             return Ok(shared);
         }
-        let cached = read_cache(engine, &hash, Entry::Tools).await?.and_then(|json| serde_json::from_slice(&json).ok());
+        let cached = self.read_cache(&hash, Entry::Tools).await?.and_then(|json| serde_json::from_slice(&json).ok());
         let program = Arc::new(match cached {
-            Some(listing) => Self { hash, listing, callables: OnceCell::new() },
-            None => Self::examine(engine, name, wasm, hash).await?,
+            Some((kind, listing)) => {
+                Program { programs: self.clone(), hash, kind, listing, callables: OnceCell::new() }
+            }
+            None => self.examine(name, wasm, hash).await?,
         });
-        let mut programs = lock(&engine.0.programs);
-        if programs.len() == programs.capacity() {
-            programs.retain(|_, known| known.strong_count() > 0);
+        let mut loaded = self.loaded.lock();
+        if loaded.len() == loaded.capacity() {
+            loaded.retain(|_, known| known.strong_count() > 0);
         }
-        programs.insert(program.hash.clone(), Arc::downgrade(&program));
+        loaded.insert(program.hash.clone(), Arc::downgrade(&program));
         Ok(program)
     }
 
-    async fn examine(engine: &Engine, name: &str, wasm: Arc<[u8]>, hash: String) -> Result<Self, LoadError> {
+    async fn examine(self: &Arc<Self>, name: &str, wasm: Arc<[u8]>, hash: String) -> Result<Program, LoadError> {
         let checked = wasm.clone();
-        let docs = blocking(move || Ok(preflight::check(&checked)?.map(Docs::from_section))).await?;
-        let code = load_code(engine, name, &hash, move || Ok(wasm)).await?;
-        let mut listing = match sdk::Provider::find(&code)? {
-            Some(provider) => Listing { offers: provider.list(engine, &code, name).await?, ..Listing::default() },
-            None => plain::list(&code, docs.as_ref())?,
-        };
+        let code = self.load_code(name, &hash, move || preflight::check(&checked).map(|()| checked)).await?;
+        let kind = Kind::detect(&code);
+        let listing = Listing { imports: code.imports(), ..kind.list(&code, name, &wasm).await? };
         if listing.offers.len() > MAX_TOOLS {
             return Err(LoadError::new(format_args!("it has more than {MAX_TOOLS} tools"), "Split it into several."));
         }
-        listing.imports = code.imports();
 
-        let engine = engine.clone();
+        let programs = self.clone();
         blocking(move || {
-            let callables = code.callables(&listing.offers)?;
-            if let Ok(json) = serde_json::to_vec(&listing) {
-                engine.0.cache.write(&hash, Entry::Tools, &json);
+            let callables = listing.offers.iter().map(|offer| kind.prepare(&code, offer)).collect::<Result<_, _>>()?;
+            if let Ok(json) = serde_json::to_vec(&(kind, &listing)) {
+                programs.cache.write(&hash, Entry::Tools, &json);
             }
             // Loaded code holds a descriptor, so it is kept only where it would have to be compiled again.
-            let callables = OnceCell::new_with((!engine.0.cache.has(&hash, Entry::Code)).then_some(callables));
-            Ok(Self { hash, listing, callables })
+            let callables = OnceCell::new_with((!programs.cache.has(&hash, Entry::Code)).then_some(callables));
+            Ok(Program { programs, hash, kind, listing, callables })
         })
         .await
     }
 
-    pub(super) async fn callable(
-        &self,
-        engine: &Engine,
-        source: &Source,
-        index: usize,
-    ) -> Result<&Callable, ToolError> {
+    async fn read_cache(self: &Arc<Self>, hash: &str, entry: Entry) -> Result<Option<Vec<u8>>, LoadError> {
+        let (programs, hash) = (self.clone(), hash.to_owned());
+        blocking(move || Ok(programs.cache.read(&hash, entry))).await
+    }
+
+    /// The code for the bytes that `wasm` gives, which is called only if the cache has none.
+    async fn load_code(
+        self: &Arc<Self>,
+        name: &str,
+        hash: &str,
+        wasm: impl FnOnce() -> Result<Arc<[u8]>, LoadError> + Send + 'static,
+    ) -> Result<Code, LoadError> {
+        let (compiled, is_new) = match self.read_cache(hash, Entry::Code).await? {
+            Some(cached) => (cached, false),
+            None => {
+                let (wasm, _permit) = (blocking(wasm).await?, self.compiling.acquire().await);
+                (self.compiler.compile(name, wasm, &self.sandbox.wasm, self.sandbox.layout).await?, true)
+            }
+        };
+        let (programs, hash) = (self.clone(), hash.to_owned());
+        blocking(move || {
+            // SAFETY: these bytes come from the compiler, or from a cache entry that it wrote, whose checksum holds and
+            // whose directory no other user and no guest can write to.
+            #[expect(unsafe_code, reason = "loading compiled code cannot be checked")]
+            let component = unsafe { wasmtime::component::Component::deserialize(&programs.sandbox.wasm, &compiled) };
+            let hint = "Build it with fewer memories, tables and modules, or smaller tables.";
+            let component = component.map_err(|error| LoadError::new(format_args!("{error:#}"), hint))?;
+            if is_new {
+                programs.cache.write(&hash, Entry::Code, &compiled);
+            }
+            Code::link(programs.sandbox.clone(), &component)
+        })
+        .await
+    }
+}
+
+impl Program {
+    pub(super) async fn callable(&self, source: &Source, index: usize) -> Result<&Callable, ToolError> {
         let callables = match self.callables.get() {
             Some(loaded) => Ok(loaded),
-            None => Box::pin(self.callables.get_or_try_init(|| self.load_callables(engine, source))).await,
+            None => Box::pin(self.callables.get_or_try_init(|| self.load_callables(source))).await,
         };
         let callables = callables.inspect_err(|error| tracing::error!("{}", error.clone().in_file(source.label())));
         callables.ok().and_then(|callables| callables.get(index)).ok_or_else(|| {
@@ -105,50 +153,21 @@ impl Program {
         })
     }
 
-    async fn load_callables(&self, engine: &Engine, source: &Source) -> Result<Vec<Callable>, LoadError> {
+    async fn load_callables(&self, source: &Source) -> Result<Vec<Callable>, LoadError> {
         let (reader, hash) = (source.clone(), self.hash.clone());
         let read_again = move || {
             let wasm = Some(reader.read()?).filter(|wasm| sha256(wasm) == hash);
             wasm.ok_or_else(|| LoadError::new("it changed after it was listed", "Load it again."))
         };
-        let code = load_code(engine, source.name(), &self.hash, read_again).await?;
-        let offers = self.listing.offers.clone();
-        blocking(move || code.callables(&offers)).await
+        let code = self.programs.load_code(source.name(), &self.hash, read_again).await?;
+        let (kind, offers) = (self.kind, self.listing.offers.clone());
+        blocking(move || offers.iter().map(|offer| kind.prepare(&code, offer)).collect()).await
     }
 }
 
-async fn read_cache(engine: &Engine, hash: &str, entry: Entry) -> Result<Option<Vec<u8>>, LoadError> {
-    let (engine, hash) = (engine.clone(), hash.to_owned());
-    blocking(move || Ok(engine.0.cache.read(&hash, entry))).await
-}
-
-/// The code for the bytes that `wasm` gives, which is called only if the cache has none.
-async fn load_code(
-    engine: &Engine,
-    name: &str,
-    hash: &str,
-    wasm: impl FnOnce() -> Result<Arc<[u8]>, LoadError> + Send + 'static,
-) -> Result<Code, LoadError> {
-    let (compiled, is_new) = match read_cache(engine, hash, Entry::Code).await? {
-        Some(cached) => (cached, false),
-        None => (engine.compile(name, blocking(wasm).await?).await?, true),
-    };
-    let (engine, hash) = (engine.clone(), hash.to_owned());
-    blocking(move || {
-        // SAFETY: these bytes come from the compiler, or from a cache entry that it wrote, whose checksum holds and
-        // whose directory no other user and no guest can write to.
-        #[expect(unsafe_code, reason = "loading compiled code cannot be checked")]
-        let component = unsafe { wasmtime::component::Component::deserialize(&engine.0.wasm, &compiled) };
-        let component = component.map_err(|error| {
-            LoadError::new(
-                format_args!("{error:#}"),
-                "Build it with fewer memories, tables and modules, or smaller tables.",
-            )
-        })?;
-        if is_new {
-            engine.0.cache.write(&hash, Entry::Code, &compiled);
-        }
-        Code::link(&engine, &component)
-    })
-    .await
+/// Runs file or CPU work off the executor's threads.
+pub(super) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, LoadError> + Send + 'static,
+) -> Result<T, LoadError> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| LoadError::new(error, "This is a fault in toolcell."))?
 }

@@ -9,22 +9,22 @@ use std::time::Duration;
 use serde_json::Value;
 use toolcell_core::limits::Budget;
 use toolcell_core::redact::Redactor;
-use toolcell_core::text::shorten;
-use toolcell_core::{Hints, ToolError, ToolOutput, ToolSpec, names};
+use toolcell_core::text::{one_line, shorten};
+use toolcell_core::{Hints, ToolCall, ToolError, ToolOutput, ToolSpec, names};
 use wasmtime::Store;
 use wasmtime::component::{ComponentExportIndex, Instance};
 
-pub(crate) use self::output::to_wit_output;
-use super::Offer;
 use super::code::Code;
+use super::listing::{Export, Listing, Offer};
 use crate::bindings::types;
-use crate::capability::Grants;
-use crate::cell::{self, Cell, Deadline, Errand, Job, Trail};
+use crate::call::CallState;
+use crate::capability::Capabilities;
+use crate::error::{LoadError, MEND_THE_TOOL};
 use crate::large::{LARGE_BYTES, offload, reserve_for_result};
-use crate::{Engine, LoadError};
+use crate::sandbox::{GuestEntry, Run};
 
 const PROVIDER: &str = "toolcell:tool/provider@1.0.0";
-const MEND: &str = "Mend the tool and build it again.";
+const PACKAGE: &str = "toolcell:tool/";
 
 /// The list is cached by content, so it cannot depend on any one config's limits.
 const LISTING: Budget =
@@ -36,41 +36,39 @@ pub(super) struct Provider {
     call: ComponentExportIndex,
 }
 
+/// Whether `code` exports any version of the SDK's interfaces.
+pub(super) fn is_exported(code: &Code) -> bool {
+    code.exports().iter().any(|name| name.starts_with(PACKAGE))
+}
+
 impl Provider {
-    pub(super) fn find(code: &Code) -> Result<Option<Self>, LoadError> {
+    pub(super) fn find(code: &Code) -> Result<Self, LoadError> {
         let component = code.component();
         let provider = component.get_export_index(None, PROVIDER).and_then(|interface| {
             let function = |name| component.get_export_index(Some(&interface), name);
             Some(Self { list: function("list-tools")?, call: function("call-tool")? })
         });
-        let exports = component.component_type();
-        let other =
-            exports.exports(code.0.engine()).map(|(name, _)| name).find(|name| name.starts_with("toolcell:tool/"));
-        match (provider, other) {
-            (None, Some(other)) => Err(LoadError::new(
+        provider.ok_or_else(|| {
+            let other = code.exports().into_iter().find(|name| name.starts_with(PACKAGE)).unwrap_or_default();
+            LoadError::new(
                 format_args!("it exports {other}, which is not the whole of {PROVIDER}"),
                 "Build it against this version's WIT, or upgrade toolcell.",
-            )),
-            _ => Ok(provider),
-        }
+            )
+        })
     }
 
     /// Asks the guest for its tools, with nothing granted.
-    pub(super) async fn list(self, engine: &Engine, code: &Code, name: &str) -> Result<Vec<Offer>, LoadError> {
-        let trail = Trail::default();
-        let job = Job {
-            budget: LISTING,
-            deadline: Deadline::after(LISTING.timeout),
-            trail: trail.clone(),
-            grants: Arc::new(Grants::nothing(name)),
-            scope: None,
-            permit: None,
-        };
-        let listed = cell::run(engine, code.0.clone(), job, List(self.list)).await;
-        trail.log(&toolcell_core::text::one_line(name), &Redactor::default());
+    pub(super) async fn list(self, code: &Code, name: &str) -> Result<Listing, LoadError> {
+        let call = CallState::new(ToolCall::new(name, Value::Null), None);
+        call.start(LISTING, None);
+        let listed = code.run(Run { call: call.clone(), grants: Arc::default(), permit: None }, List(self.list)).await;
+        call.log().report(&one_line(name), &Redactor::default());
         let specs = listed.map_err(|error| LoadError {
             kind: Some(error.kind),
-            ..LoadError::new(format_args!("listing its tools ended in {}: {}", error.kind, error.message), MEND)
+            ..LoadError::new(
+                format_args!("listing its tools ended in {}: {}", error.kind, error.message),
+                MEND_THE_TOOL,
+            )
         })?;
         if specs.is_empty() {
             return Err(LoadError::new("it lists no tools", "Name them in `export!` and build it again."));
@@ -81,15 +79,16 @@ impl Provider {
             let name = shorten(&spec.name, 80).into_owned();
             let read =
                 if seen.insert(spec.name.clone()) { read_spec(spec) } else { Err("it is listed twice".to_owned()) };
-            let spec = read.map_err(|fault| LoadError::new(format_args!("the tool {name:?}: {fault}"), MEND))?;
-            Ok(Offer { spec, export: None })
+            let spec =
+                read.map_err(|fault| LoadError::new(format_args!("the tool {name:?}: {fault}"), MEND_THE_TOOL))?;
+            Ok(Offer { spec, export: Export::default(), is_described: true })
         };
-        specs.into_iter().map(offer).collect()
+        Ok(Listing { offers: specs.into_iter().map(offer).collect::<Result<_, _>>()?, ..Listing::default() })
     }
 
-    pub(super) fn call(self, name: &str, arguments: Value) -> impl Errand<Output = ToolOutput> + use<> {
+    pub(super) fn call(self, name: String, arguments: Value) -> impl GuestEntry<Output = ToolOutput> {
         let arguments = serde_json::to_string(&arguments).unwrap_or_default();
-        Call(self.call, types::Call { name: name.to_owned(), arguments, meta: None })
+        Call(self.call, types::Call { name, arguments, meta: None })
     }
 }
 
@@ -112,12 +111,12 @@ fn read_spec(spec: types::Spec) -> Result<ToolSpec, String> {
 
 struct List(ComponentExportIndex);
 
-impl Errand for List {
+impl GuestEntry for List {
     type Output = Vec<types::Spec>;
 
     async fn run(
         self,
-        store: &mut Store<Cell>,
+        store: &mut Store<Capabilities>,
         instance: Instance,
     ) -> wasmtime::Result<Result<Self::Output, ToolError>> {
         let (specs,) = instance.get_typed_func(&mut *store, self.0)?.call_async(store, ()).await?;
@@ -127,19 +126,23 @@ impl Errand for List {
 
 struct Call(ComponentExportIndex, types::Call);
 
-impl Errand for Call {
+impl GuestEntry for Call {
     type Output = ToolOutput;
 
-    async fn run(self, store: &mut Store<Cell>, instance: Instance) -> wasmtime::Result<Result<ToolOutput, ToolError>> {
+    async fn run(
+        self,
+        store: &mut Store<Capabilities>,
+        instance: Instance,
+    ) -> wasmtime::Result<Result<ToolOutput, ToolError>> {
         let (answer,): (Result<types::Output, types::Error>,) =
             instance.get_typed_func(&mut *store, self.0)?.call_async(&mut *store, (self.1,)).await?;
-        let limit = store.data().budget.output;
+        let limit = store.data().call.budget().output;
         let json = answer.as_ref().ok().and_then(|output| output.structured.as_ref());
         let is_large = json.is_some_and(|json| json.len() > LARGE_BYTES);
         if let Some(json) = json
             && let Some(memory) = reserve_for_result(json).await
         {
-            store.data().trail.hold(memory);
+            store.data().call.log().result_memory = Some(memory);
         }
         Ok(offload(is_large, move || output::from_wit_answer(answer, limit)).await)
     }

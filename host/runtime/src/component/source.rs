@@ -5,9 +5,10 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use sha2::{Digest, Sha256};
 use toolcell_core::text::size;
 
-use crate::LoadError;
+use crate::error::LoadError;
 
 const MAX_WASM_BYTES: u64 = 256 << 20;
 const MAX_WIT_BYTES: u64 = 1 << 20;
@@ -63,6 +64,10 @@ impl Source {
         let bytes = read_at_most(&path, MAX_WIT_BYTES).map_err(|error| error.to_string())?;
         String::from_utf8(bytes).map(Some).map_err(|_| "it is not UTF-8".to_owned())
     }
+}
+
+pub(super) fn sha256(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
 }
 
 pub(crate) fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {

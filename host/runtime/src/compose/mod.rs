@@ -16,8 +16,8 @@ use toolcell_core::{Limits, ToolCall, ToolError, ToolOutput, ToolResult, ToolSpe
 use self::steps::Steps;
 use self::workflow::Workflow;
 pub(crate) use self::workflow::check_step;
-use crate::component::Schemas;
-use crate::pipeline::Scope;
+use crate::call::CallState;
+use crate::schemas::Schemas;
 
 pub(crate) struct Composite {
     pub(crate) spec: ToolSpec,
@@ -67,28 +67,28 @@ impl Composite {
         Ok(Self { spec, schemas: Arc::new(schemas), fixed })
     }
 
-    pub(crate) async fn run(&self, mut arguments: Value, scope: &Scope) -> Result<ToolOutput, ToolError> {
+    pub(crate) async fn run(&self, mut arguments: Value, call: &Arc<CallState>) -> Result<ToolOutput, ToolError> {
         if let Some(fixed) = &self.fixed {
-            return fixed.run(Some(arguments), scope).await;
+            return fixed.run(Some(arguments), call).await;
         }
         let name = &self.spec.name;
         let steps: Vec<Step> =
             serde_json::from_value(arguments["workflow"].take()).map_err(|error| invalid(name, &error.to_string()))?;
         let workflow = Workflow::compile(&steps, None).map_err(|(_, fault)| invalid(name, &fault))?;
-        workflow.run(None, scope).await
+        workflow.run(None, call).await
     }
 }
 
 pub(crate) async fn chain(
-    scope: &Scope,
+    call: &Arc<CallState>,
     first: ToolCall,
     mut next: impl FnMut(&ToolResult) -> Option<ToolCall>,
 ) -> Result<ToolOutput, ToolError> {
-    let mut steps = Steps::new(scope);
-    let mut call = Some(first);
-    while let Some(current) = call {
+    let mut steps = Steps::new(call);
+    let mut request = Some(first);
+    while let Some(current) = request {
         let result = steps.call(current).await?;
-        call = next(&result);
+        request = next(&result);
         steps.keep(result, None)?;
     }
     Ok(steps.finish())

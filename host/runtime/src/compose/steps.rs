@@ -1,14 +1,16 @@
 //! The steps taken so far, and the result that they add up to.
 
+use std::sync::Arc;
+
 use serde_json::{Map, Value, json};
 use toolcell_core::text::json_len;
 use toolcell_core::{Content, ToolCall, ToolError, ToolOutput, ToolResult};
 
-use crate::cell::too_large;
-use crate::pipeline::Scope;
+use crate::call::CallState;
+use crate::failure::too_large;
 
 pub(super) struct Steps<'a> {
-    scope: &'a Scope,
+    call: &'a Arc<CallState>,
     /// Each is `{tool, output_var, value}`.
     taken: Vec<Value>,
     bytes: u64,
@@ -19,8 +21,8 @@ pub(super) struct Steps<'a> {
 }
 
 impl<'a> Steps<'a> {
-    pub(super) fn new(scope: &'a Scope) -> Self {
-        Self { scope, taken: Vec::new(), bytes: 0, media: Vec::new(), tokens: None, cost: None }
+    pub(super) fn new(call: &'a Arc<CallState>) -> Self {
+        Self { call, taken: Vec::new(), bytes: 0, media: Vec::new(), tokens: None, cost: None }
     }
 
     pub(super) fn value(&self, index: usize) -> Option<&Value> {
@@ -28,17 +30,15 @@ impl<'a> Steps<'a> {
     }
 
     /// Makes the next step's call.
-    pub(super) async fn call(&self, call: ToolCall) -> Result<ToolResult, ToolError> {
-        let tool = call.name.clone();
-        let step = async {
-            let mut result = self.scope.step(call).await;
-            result.error.take().map_or(Ok(result), Err)
-        };
-        self.scope.bound(step).await.map_err(|error| self.blame(&tool, error))
+    pub(super) async fn call(&self, request: ToolCall) -> Result<ToolResult, ToolError> {
+        let tool = request.name.clone();
+        let result = self.call.deadline().bound(self.call.step(request)).await;
+        let outcome = result.and_then(|mut result| result.error.take().map_or(Ok(result), Err));
+        outcome.map_err(|error| self.step_error(&tool, error))
     }
 
     /// `error` as the failure of the next step.
-    pub(super) fn blame(&self, tool: &str, mut error: ToolError) -> ToolError {
+    pub(super) fn step_error(&self, tool: &str, mut error: ToolError) -> ToolError {
         let done = match self.taken.len() {
             0 => String::new(),
             1 => ", after step 1 had run".to_owned(),
@@ -51,9 +51,9 @@ impl<'a> Steps<'a> {
     pub(super) fn keep(&mut self, mut result: ToolResult, output_var: Option<&str>) -> Result<(), ToolError> {
         let value = result.structured.take().unwrap_or_else(|| result.text().into());
         self.bytes += json_len(&value);
-        let limit = self.scope.budget().output;
+        let limit = self.call.budget().output;
         if self.bytes > limit {
-            return Err(self.blame(&result.tool, too_large(limit)));
+            return Err(self.step_error(&result.tool, too_large(limit)));
         }
         result.content.retain(|block| block.as_text().is_none());
         self.media = result.content;

@@ -1,8 +1,8 @@
 //! A list of steps, checked as a whole before the first of them runs.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use futures::FutureExt;
 use serde_json::Value;
 use toolcell_core::config::Step;
 use toolcell_core::schema::{Violation, summarize};
@@ -11,7 +11,7 @@ use toolcell_core::{ErrorKind, ToolCall, ToolError, ToolEvent, ToolOutput, ToolS
 
 use super::steps::Steps;
 use super::template::{Reference, Template, is_name};
-use crate::pipeline::Scope;
+use crate::call::CallState;
 
 pub(super) const INPUT: &str = "input";
 
@@ -68,19 +68,19 @@ impl Workflow {
         Err(format!("{reference} names no earlier step{choice}"))
     }
 
-    pub(super) async fn run(&self, input: Option<Value>, scope: &Scope) -> Result<ToolOutput, ToolError> {
-        let mut steps = Steps::new(scope);
+    pub(super) async fn run(&self, input: Option<Value>, call: &Arc<CallState>) -> Result<ToolOutput, ToolError> {
+        let mut steps = Steps::new(call);
         for (index, Planned { tool, arguments, name }) in self.steps.iter().enumerate() {
             let value_of = |name: &str| self.names.get(name).map_or(input.as_ref(), |index| steps.value(*index));
-            let arguments = arguments.fill(&value_of, input.is_some(), scope.budget().input).map_err(|fault| {
-                steps.blame(tool, ToolError::of_kind(ErrorKind::InvalidArguments, format!("{fault}.")))
+            let arguments = arguments.fill(&value_of, input.is_some(), call.budget().input).map_err(|fault| {
+                steps.step_error(tool, ToolError::of_kind(ErrorKind::InvalidArguments, format!("{fault}.")))
             })?;
             let result = steps.call(ToolCall::new(tool, arguments)).await?;
             steps.keep(result, Some(name))?;
-            if scope.is_streamed() {
+            if call.request.events.is_some() {
                 let (done, total) = ((index + 1) as f64, Some(self.steps.len() as f64));
                 let progress = ToolEvent::Progress { done, total, message: Some(tool.clone()) };
-                scope.bound(scope.emit(progress).map(Ok)).await?;
+                call.deadline().bound(call.emit(progress)).await?;
             }
         }
         Ok(steps.finish())

@@ -1,34 +1,41 @@
 //! Finding a call's tool. One that the caller may not use looks the same as one that does not exist.
 
+use std::sync::Arc;
+
+use tokio::sync::watch;
 use toolcell_core::text::{list, nearest};
-use toolcell_core::{ErrorKind, ToolCall, ToolError};
+use toolcell_core::{ErrorKind, ToolError};
 
-use super::Passage;
+use super::pending::PendingCall;
+use crate::call::CallState;
 use crate::catalog::{Catalog, Tool};
-use crate::cell::Trail;
 
-/// Moves `passage` on to a later catalog, if a call of `name` may need a file that is still loading. Says whether it did.
-pub(super) async fn wait_for_files(passage: &mut Passage<'_>, name: &str) -> Result<bool, ToolError> {
-    let caller = passage.call.caller.as_deref();
-    if passage.parent.is_some() || !passage.catalog.is_awaiting(name, caller) {
+/// Moves `pending` on to a later catalog, if a call of `name` may need a file that is still loading. Says whether it did.
+pub(super) async fn wait_for_files(
+    pending: &mut PendingCall,
+    name: &str,
+    catalogs: &watch::Receiver<Arc<Catalog>>,
+) -> Result<bool, ToolError> {
+    let caller = pending.call.caller();
+    if pending.call.parent.is_some() || !pending.catalog.is_awaiting(name, caller) {
         return Ok(false);
     }
-    let usual = passage.catalog.get_for(name, caller).map_or(&passage.catalog.policy.budget, |tool| &tool.budget);
-    let limit = passage.budget(usual).timeout;
-    let ready = passage.host.catalog_once(|catalog| !catalog.is_awaiting(name, caller));
-    let later = tokio::time::timeout(limit, ready).await.map_err(|_| {
-        let waited = humantime::format_duration(limit);
-        let message = format!("Nothing ran: after {waited}, tools that this call may need were still loading.");
-        ToolError::of_kind(ErrorKind::Timeout, message).suggestion("Try again shortly.").retryable()
-    })?;
-    Ok(later.map(|later| passage.adopt(later)).is_some())
+    let usual = pending.catalog.get_for(name, caller).map_or(&pending.catalog.policy.budget, |tool| &tool.budget);
+    let (limit, mut catalogs) = (pending.budget(usual).timeout, catalogs.clone());
+    let later =
+        tokio::time::timeout(limit, catalogs.wait_for(|it| !it.is_awaiting(name, caller))).await.map_err(|_| {
+            let waited = humantime::format_duration(limit);
+            let message = format!("Nothing ran: after {waited}, tools that this call may need were still loading.");
+            ToolError::of_kind(ErrorKind::Timeout, message).suggestion("Try again shortly.").retryable()
+        })?;
+    Ok(later.map(|later| pending.switch_to(later.clone())).is_ok())
 }
 
-pub(super) fn tool<'a>(catalog: &'a Catalog, call: &ToolCall, trail: &Trail) -> Result<&'a Tool, ToolError> {
-    let caller = call.caller.as_deref();
-    catalog.get_for(&call.name, caller).ok_or_else(|| {
-        catalog.explain_absence(&call.name, caller, trail);
-        unknown(&call.name, &catalog.visible_to(caller).collect::<Vec<_>>())
+pub(super) fn tool<'a>(catalog: &'a Catalog, call: &CallState) -> Result<&'a Tool, ToolError> {
+    let (name, caller) = (&call.request.name, call.caller());
+    catalog.get_for(name, caller).ok_or_else(|| {
+        catalog.explain_absence(name, caller, &mut call.log());
+        unknown(name, &catalog.visible_to(caller).collect::<Vec<_>>())
     })
 }
 

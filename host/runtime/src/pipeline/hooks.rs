@@ -1,7 +1,9 @@
 //! The embedder's own code, before and after each call.
 
 use serde_json::Value;
-use toolcell_core::{BoxFuture, ErrorKind, ToolError, ToolResult};
+use toolcell_core::{BoxFuture, ErrorKind, ToolCall, ToolError, ToolResult};
+
+use crate::call::CallState;
 
 /// A call as a hook sees it.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +19,13 @@ pub struct HookCall {
     pub id: Option<String>,
     /// The call comes from another tool.
     pub nested: bool,
+}
+
+impl HookCall {
+    pub(super) fn new(call: &CallState, arguments: Value) -> Self {
+        let ToolCall { name, caller, id, .. } = &call.request;
+        Self { tool: name.clone(), arguments, caller: caller.clone(), id: id.clone(), nested: call.parent.is_some() }
+    }
 }
 
 type Before = Box<dyn Fn(HookCall) -> BoxFuture<'static, Result<Value, ToolError>> + Send + Sync>;

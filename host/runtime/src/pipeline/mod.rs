@@ -2,152 +2,202 @@
 
 mod find;
 mod hooks;
-mod passage;
-mod scope;
+mod pending;
 mod sizes;
 
 use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 
 use futures::FutureExt;
 use futures::future::OptionFuture;
 use serde_json::{Map, Value};
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
-use toolcell_core::{Arguments, ErrorKind, ToolCall, ToolError, ToolOutput, ToolResult};
+use toolcell_core::limits::Budget;
+use toolcell_core::policy::permissions::ToolNames;
+use toolcell_core::redact::Redactor;
+use toolcell_core::{Approver, Arguments, BoxFuture, ErrorKind, ToolCall, ToolError, ToolOutput, ToolResult, ToolSpec};
 use tracing::Instrument;
 
 pub use self::hooks::HookCall;
 pub(crate) use self::hooks::Hooks;
-use self::passage::Passage;
-use self::scope::Parent;
-pub(crate) use self::scope::Scope;
-use crate::catalog::Runner;
-use crate::cell::{Changes, Job, internal};
+use self::pending::PendingCall;
+use crate::admission::{Admission, Permit};
+use crate::call::{CallState, Tools};
+use crate::catalog::{Catalog, Runner};
+use crate::compose;
+use crate::failure::internal;
 use crate::large::{IsLarge, offload};
-use crate::{Host, compose};
+use crate::sandbox::Run;
 
 /// What a chain is called in its result and in the audit log.
 const CHAIN: &str = "chain";
 
-pub(crate) async fn execute(host: &Host, mut call: ToolCall, parent: Option<Parent<'_>>) -> ToolResult {
-    // A quick call never waits, so a loop of them would otherwise hold its thread for good.
-    tokio::task::coop::consume_budget().await;
-    let catalog = parent.as_ref().map_or_else(|| host.catalog(), |parent| parent.scope.catalog().clone());
-    let arguments = std::mem::replace(&mut call.arguments, Value::Null.into());
-    let mut passage = Passage::begin(host, catalog, call, parent);
-    let span = passage.span.clone();
-    let whole = async {
-        let shutdown = OptionFuture::from(passage.call.shutdown.take().map(CancellationToken::cancelled_owned));
-        let outcome = tokio::select! {
-            biased;
-            Some(()) = shutdown => {
-                Err(ToolError::of_kind(ErrorKind::Cancelled, "The server is shutting down.").retryable())
-            }
-            outcome = attempt(&mut passage, arguments) => outcome,
+pub(crate) struct Pipeline {
+    pub(crate) catalogs: watch::Receiver<Arc<Catalog>>,
+    pub(crate) admission: Arc<Admission>,
+    pub(crate) approver: Option<Approver>,
+    pub(crate) hooks: Hooks,
+}
+
+impl Pipeline {
+    pub(crate) fn catalog(&self) -> Arc<Catalog> {
+        self.catalogs.borrow().clone()
+    }
+
+    pub(crate) async fn execute(self: &Arc<Self>, request: ToolCall) -> ToolResult {
+        self.run(PendingCall::begin(self.catalog(), request, None, u64::MAX)).await
+    }
+
+    async fn run(self: &Arc<Self>, (mut pending, arguments): (PendingCall, Arguments)) -> ToolResult {
+        // A quick call never waits, so a loop of them would otherwise hold its thread for good.
+        tokio::task::coop::consume_budget().await;
+        let span = pending.span.clone();
+        let whole = async {
+            let shutdown = pending.call.request.shutdown.clone().map(CancellationToken::cancelled_owned);
+            let outcome = tokio::select! {
+                biased;
+                Some(()) = OptionFuture::from(shutdown) => {
+                    Err(ToolError::of_kind(ErrorKind::Cancelled, "The server is shutting down.").retryable())
+                }
+                outcome = self.attempt(&mut pending, arguments) => outcome,
+            };
+            let result = pending.result(outcome);
+            self.hooks.after(pending.hooked.take(), result).await
         };
-        let result = passage.result(outcome);
-        host.0.hooks.after(passage.hooked.take(), result).await
-    };
-    let result = AssertUnwindSafe(whole).catch_unwind().instrument(span).await;
-    let result = result.unwrap_or_else(|_| passage.result(Err(internal("a hook, an approver or the host panicked"))));
-    passage.end(result).await
+        let result = AssertUnwindSafe(whole).catch_unwind().instrument(span).await;
+        let result =
+            result.unwrap_or_else(|_| pending.result(Err(internal("a hook, an approver or the host panicked"))));
+        pending.end(result).await
+    }
+
+    async fn attempt(
+        self: &Arc<Self>,
+        pending: &mut PendingCall,
+        arguments: Arguments,
+    ) -> Result<ToolOutput, ToolError> {
+        let call = pending.call.clone();
+        let mut arguments = pending.record_as_sent(arguments).await?;
+        if find::wait_for_files(pending, &call.request.name, &self.catalogs).await? {
+            arguments = pending.record_as_sent(arguments).await?;
+        }
+        let catalog = pending.catalog.clone();
+        let (policy, stores) = (&catalog.policy, &catalog.resources.services.stores);
+        call.count_as_step()?;
+        let tool = find::tool(&catalog, &call)?;
+        pending.found(tool);
+        let budget = pending.budget(&tool.budget);
+
+        let schemas = tool.schemas().await?;
+        let mut value = pending.accept(arguments, schemas, budget.input, policy.repairs()).await?;
+        if !self.hooks.is_empty() {
+            let seen = pending.hooked.insert(HookCall::new(&call, value));
+            self.hooks.before(seen).await?;
+            let changed = seen.arguments.clone().into();
+            value = pending.accept(changed, schemas, u64::MAX, false).await?;
+        }
+        if tool.spec.can_change() {
+            policy.redactor.refuse_mask(&value)?;
+        }
+
+        let mut meters = tool.meters_with(policy.meters_of(call.caller()));
+        if !meters.is_empty() && (tool.spec.needs_approval || (call.parent.is_none() && self.admission.is_full())) {
+            // Nobody should wait, or be asked, for a call that its rate will refuse. Other calls skip this extra check.
+            stores.check(&meters).await?;
+        }
+        if tool.spec.needs_approval {
+            let approval = pending.get_approval(tool, &value, self.approver.as_ref()).await;
+            pending.record.approved(approval.is_ok());
+            meters.to_mut().extend(approval?);
+        }
+        let permit = self.queue(pending, budget).await?;
+        pending.record.reserve(tool.spec.can_change(), call.deadline()).await?;
+        call.deadline().bound(stores.charge(&meters)).await??;
+
+        // While it runs the call counts as a change, since a tool that is dropped does not stop in the same instant.
+        let running = tool.spec.can_change().then(|| call.begin_change());
+        let outcome = match &tool.runner {
+            Runner::Component { component, index, grants } => {
+                let run = Run { call: call.clone(), grants: grants.clone(), permit };
+                component.callable(*index).await?.run(value, run).await
+            }
+            Runner::Native(native) => call.deadline().bound(native.run(value, call.clone())).await?,
+            // It holds each step to the deadline itself, so as to name the one that was stopped.
+            Runner::Composite(composite) => composite.run(value, &call).await,
+        };
+        // The host saw each change that a guest began. A native tool made none only if it says that a retry is safe.
+        let is_accounted_for =
+            !matches!(tool.runner, Runner::Native(_)) || outcome.as_ref().is_err_and(|error| error.retryable);
+        if let Some(running) = running.filter(|_| is_accounted_for) {
+            running.rule_out();
+        }
+
+        let (is_root, is_relayed) = (call.parent.is_none(), tool.runner.may_read_scrubbed_text());
+        let (mut output, schemas, redactor) = (outcome?, schemas.clone(), policy.redactor.clone());
+        offload(output.is_large(), move || {
+            sizes::check_output(&output, budget.output)?;
+            schemas.check_output(&output)?;
+            match is_root {
+                true => redactor.output_with_note(&mut output, is_relayed),
+                // An inner call's text is data for the tool that asked.
+                false => redactor.output(&mut output),
+            }
+            Ok(output)
+        })
+        .await
+    }
+
+    /// Starts the deadline and waits for a permit. A call made by a tool runs on its parent's, so that a full queue of
+    /// parents cannot wait on their own children.
+    async fn queue(self: &Arc<Self>, pending: &PendingCall, budget: Budget) -> Result<Option<Permit>, ToolError> {
+        let call = &pending.call;
+        call.start(budget, Some(Box::new(InnerCalls { pipeline: self.clone(), catalog: pending.catalog.clone() })));
+        match call.parent {
+            Some(_) => Ok(None),
+            None => call.deadline().bound(self.admission.enter()).await?.map(Some),
+        }
+    }
+
+    pub(crate) async fn chain(
+        self: &Arc<Self>,
+        first: ToolCall,
+        next: impl FnMut(&ToolResult) -> Option<ToolCall> + Send,
+    ) -> ToolResult {
+        let mut whole = first.clone();
+        whole.name = CHAIN.to_owned();
+        let (mut pending, _) = PendingCall::begin(self.catalog(), whole, None, u64::MAX);
+        pending.call.count_changes();
+        let span = pending.span.clone();
+        let run = async {
+            find::wait_for_files(&mut pending, &first.name, &self.catalogs).await?;
+            pending.record_as_sent(Value::Object(Map::new()).into()).await?;
+            let _permit = self.queue(&pending, pending.budget(&pending.catalog.policy.budget)).await?;
+            pending.record.reserve(true, pending.call.deadline()).await?;
+            // Each step's result has been redacted.
+            compose::chain(&pending.call, first, next).await
+        };
+        let outcome = AssertUnwindSafe(run).catch_unwind().instrument(span).await;
+        let result = pending.result(outcome.unwrap_or_else(|_| Err(internal("a chain's closure panicked"))));
+        pending.end(result).await
+    }
 }
 
-async fn attempt(passage: &mut Passage<'_>, arguments: Arguments) -> Result<ToolOutput, ToolError> {
-    let mut arguments = passage.record_as_sent(arguments).await?;
-    if passage.catalog.stock.loading > 0 {
-        let name = passage.call.name.clone();
-        if find::wait_for_files(passage, &name).await? {
-            arguments = passage.record_as_sent(arguments).await?;
-        }
-    }
-    let (host, catalog) = (passage.host, passage.catalog.clone());
-    let (engine, policy) = (&host.0.engine, &catalog.policy);
-    passage.count_step()?;
-    let tool = find::tool(&catalog, &passage.call, &passage.trail)?;
-    passage.found(tool);
-    let budget = passage.budget(&tool.budget);
-
-    let schemas = tool.schemas(engine).await?;
-    let mut value = passage.accept(arguments, schemas, budget.input, policy.repairs()).await?;
-    if !host.0.hooks.is_empty() {
-        let seen = passage.hooked.insert(passage.describe(value));
-        host.0.hooks.before(seen).await?;
-        let changed = seen.arguments.clone().into();
-        value = passage.accept(changed, schemas, u64::MAX, false).await?;
-    }
-
-    if tool.spec.can_change() {
-        policy.redactor.refuse_mask(&value)?;
-    }
-
-    let asks = tool.spec.needs_approval;
-    let mut meters = tool.meters_with(policy.meters_of(passage.call.caller.as_deref()));
-    if !meters.is_empty() && (asks || passage.would_queue()) {
-        // Nobody should wait, or be asked, for a call that is then refused. Any other call finds out when it is charged.
-        policy.services.stores.check(&meters).await?;
-    }
-    if asks {
-        let approval = passage.get_approval(tool, &value).await;
-        passage.record.approved(approval.is_ok());
-        meters.to_mut().extend(approval?);
-    }
-    let (scope, permit) = passage.queue(budget).await?;
-    passage.record.reserve(tool.spec.can_change(), scope.deadline()).await?;
-    scope.bound(policy.services.stores.charge(&meters)).await?;
-
-    // While it runs the call counts as a change, since a tool that is dropped does not stop in the same instant.
-    let running = tool.spec.can_change().then(|| passage.trail.begin_change());
-    let outcome = match &tool.runner {
-        Runner::Component { component, index, grants } => {
-            let (deadline, trail) = (scope.deadline().clone(), scope.trail().clone());
-            let job = Job { budget, deadline, trail, grants: grants.clone(), scope: Some(scope), permit };
-            component.callable(engine, *index).await?.run(engine, value, job).await
-        }
-        Runner::Native(native) => scope.bound(native.run(value, scope.clone()).map(Ok)).await?,
-        // It holds each step to the deadline itself, so as to name the one that was stopped.
-        Runner::Composite(composite) => composite.run(value, &scope).await,
-    };
-    // The host saw each change that a guest began. Of a native tool it has only the tool's word.
-    let is_accounted_for =
-        !matches!(tool.runner, Runner::Native(_)) || outcome.as_ref().is_err_and(|error| error.retryable);
-    if let Some(running) = running.filter(|_| is_accounted_for) {
-        running.rule_out();
-    }
-
-    let (is_root, is_relayed) = (passage.parent.is_none(), tool.runner.may_read_scrubbed_text());
-    let (mut output, schemas, policy) = (outcome?, schemas.clone(), policy.clone());
-    offload(output.is_large(), move || {
-        sizes::check_output(&output, budget.output)?;
-        schemas.check_output(&output)?;
-        match is_root {
-            true => policy.redactor.output_with_note(&mut output, is_relayed),
-            // An inner call's text is data for the tool that asked.
-            false => policy.redactor.output(&mut output),
-        }
-        Ok(output)
-    })
-    .await
+/// Leads a tool's own calls back into the pipeline, under the catalog that the root of their tree began with.
+struct InnerCalls {
+    pipeline: Arc<Pipeline>,
+    catalog: Arc<Catalog>,
 }
 
-pub(crate) async fn chain(
-    host: &Host,
-    first: ToolCall,
-    next: impl FnMut(&ToolResult) -> Option<ToolCall> + Send,
-) -> ToolResult {
-    let mut whole = first.clone();
-    whole.name = CHAIN.to_owned();
-    let mut passage = Passage::begin(host, host.catalog(), whole, None);
-    passage.trail.count_changes_in(Changes::default().child());
-    let span = passage.span.clone();
-    let run = async {
-        find::wait_for_files(&mut passage, &first.name).await?;
-        passage.record_as_sent(Value::Object(Map::new()).into()).await?;
-        let (scope, _permit) = passage.queue(passage.budget(&passage.catalog.policy.budget)).await?;
-        passage.record.reserve(true, scope.deadline()).await?;
-        // Each step's result has been redacted.
-        compose::chain(&scope, first, next).await
-    };
-    let outcome = AssertUnwindSafe(run).catch_unwind().instrument(span).await;
-    let result = passage.result(outcome.unwrap_or_else(|_| Err(internal("a chain's closure panicked"))));
-    passage.end(result).await
+impl Tools for InnerCalls {
+    fn find(&self, name: &str) -> Option<(&ToolSpec, &ToolNames)> {
+        self.catalog.get(name).map(|tool| (&tool.spec, &tool.names))
+    }
+
+    fn redactor(&self) -> &Redactor {
+        &self.catalog.policy.redactor
+    }
+
+    fn execute(&self, request: ToolCall, parent: Arc<CallState>, fuel: u64) -> BoxFuture<'_, ToolResult> {
+        Box::pin(self.pipeline.run(PendingCall::begin(self.catalog.clone(), request, Some(parent), fuel)))
+    }
 }

@@ -5,7 +5,7 @@ use toolcell_core::schema::{MAX_VALUE_NESTING, nests_deeper_than};
 use toolcell_core::text::{json_len, size};
 use toolcell_core::{Arguments, Content, ToolError, ToolOutput};
 
-use crate::cell::too_large;
+use crate::failure::too_large;
 
 pub(super) fn check_input(tool: &str, arguments: &Arguments, limit: u64) -> Result<(), ToolError> {
     let bytes = match arguments {

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Bound;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use async_trait::async_trait;
+use parking_lot::{Mutex, MutexGuard};
 use toolcell_core::ToolError;
 use toolcell_core::policy::meter::{self, Meter, Tally};
 use toolcell_core::policy::state::{Write, Written, cost};
@@ -46,7 +47,7 @@ struct Entry {
 impl Memory {
     /// [`Store::admit`], which here cannot fail or wait.
     pub(super) fn count(&self, meters: &[Meter], spend: bool) -> Result<(), ToolError> {
-        let mut tallies = lock(&self.tallies);
+        let mut tallies = self.tallies.lock();
         let now = now();
         let before = meters.iter().map(|meter| tallies.by_key.get(meter.key()).copied().unwrap_or_default().0);
         let after = meter::admit(meters, before.collect(), now)?;
@@ -64,7 +65,7 @@ impl Memory {
 
     /// Takes back a call that was counted here and then refused elsewhere.
     pub(super) fn refund(&self, meters: &[Meter]) {
-        let mut tallies = lock(&self.tallies);
+        let mut tallies = self.tallies.lock();
         for meter in meters {
             if let Some((tally, _)) = tallies.by_key.get_mut(meter.key()) {
                 tally.level = (tally.level - meter.period()).max(0);
@@ -74,7 +75,7 @@ impl Memory {
 
     /// The state, without what has expired.
     fn live_state(&self) -> MutexGuard<'_, State> {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         let now = now();
         while let Some((_, space, key)) = state.expiries.first().filter(|(expires, ..)| *expires <= now).cloned() {
             state.remove(&space, &key);
@@ -138,8 +139,4 @@ impl Store for Memory {
         }
         Ok(written)
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -105,7 +105,7 @@ impl HttpPolicy {
     }
 
     /// Whether the host of `url` gets a secret with any request, and so could give it back in any reply.
-    pub fn confides_in(&self, url: &Url) -> bool {
+    pub fn sends_secret_to(&self, url: &Url) -> bool {
         self.secrets.iter().any(|secret| secret.pattern.matches_host(url))
     }
 

@@ -9,11 +9,12 @@ use toolcell_core::config::{
 use wasmtime_wasi::filesystem::{Dir, FsPerms, OpenMode};
 
 use super::path::shown;
-use super::protected::Protected;
-use crate::capability::Services;
+use super::protected::{HostPaths, Protected};
+use crate::capability::section::Section;
 
 #[derive(Default)]
 pub(in crate::capability) struct Grant {
+    pub(super) section: Section,
     pub(super) mounts: Vec<Mounted>,
     /// Where the config's relative paths start.
     pub(super) base: PathBuf,
@@ -49,22 +50,27 @@ impl Mounted {
 impl Grant {
     pub(in crate::capability) fn configure(
         config: &Config,
-        name: &str,
-        section: &ComponentConfig,
-        services: &Services,
+        section: Section,
+        own: &ComponentConfig,
+        paths: &HostPaths,
     ) -> Result<Self, ConfigError> {
         let mut grant = Self {
+            section,
             mounts: Vec::new(),
             base: base_dir(config).to_owned(),
-            protected: Protected::find(config, services),
+            protected: Protected::find(config, paths),
             private_config: file_of(config).filter(|_| file_holds_credentials(config)).map(Path::to_owned),
         };
-        for (index, mount) in section.mounts.iter().enumerate() {
+        for (index, mount) in own.mounts.iter().enumerate() {
             let checked = grant.resolve(mount).and_then(|mount| grant.check(&mount, &grant.mounts).map(|()| mount));
-            let at = |cause| error_at(config, &["component", name, "mounts", &index.to_string()], cause);
+            let at = |cause| error_at(config, &["component", &grant.section.name, "mounts", &index.to_string()], cause);
             grant.mounts.push(checked.map_err(at)?);
         }
         Ok(grant)
+    }
+
+    pub(in crate::capability) fn allows_changes(&self) -> bool {
+        self.mounts.iter().any(|mount| mount.write)
     }
 
     fn resolve(&self, mount: &Mount) -> Result<Mounted, String> {

@@ -3,13 +3,12 @@
 use std::any::Any;
 use std::collections::VecDeque;
 use std::io;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use cap_std::fs::{Dir, DirEntry, ReadDir};
+use parking_lot::Mutex;
 use wasmtime_wasi::p2::bindings::filesystem::types::{DescriptorType, DirectoryEntry};
 use wasmtime_wasi::runtime::spawn_blocking;
-
-use crate::sync::lock;
 
 const BATCH: usize = 256;
 
@@ -43,7 +42,7 @@ impl Listing {
     }
 
     fn read(entries: Arc<Mutex<ReadDir>>) -> Self {
-        let mut unread = lock(&entries);
+        let mut unread = entries.lock();
         let described = unread.by_ref().filter_map(|entry| entry.map(|entry| describe(&entry)).transpose());
         let batch: VecDeque<_> = described.take(BATCH).collect();
         drop(unread);

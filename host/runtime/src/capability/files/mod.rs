@@ -14,28 +14,32 @@ mod quota;
 mod wasi;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use toolcell_core::{ErrorKind, ToolError};
-use wasmtime::component::{HasSelf, Linker};
-use wasmtime_wasi::filesystem::Dir;
+use wasmtime::component::{HasData, Linker, ResourceTable};
+use wasmtime_wasi::WasiCtx;
+use wasmtime_wasi::filesystem::{Dir, WasiFilesystemCtxView};
 use wasmtime_wasi::p2::bindings::filesystem::{preopens, types};
 
 pub(super) use self::grant::Grant;
 use self::path::Place;
+pub(crate) use self::protected::HostPaths;
 use self::quota::Spent;
-use super::Grants;
-use crate::cell::Cell;
+use crate::call::CallState;
 
-pub(super) fn link(linker: &mut Linker<Cell>) -> wasmtime::Result<()> {
+pub(super) fn link<T: Send>(linker: &mut Linker<T>, get: fn(&mut T) -> FilesView<'_>) -> wasmtime::Result<()> {
     linker.allow_shadowing(true);
-    preopens::add_to_linker::<_, HasSelf<_>>(linker, |cell| cell)?;
-    types::add_to_linker::<_, HasSelf<_>>(linker, |cell| cell)?;
+    preopens::add_to_linker::<_, Files>(linker, get)?;
+    types::add_to_linker::<_, Files>(linker, get)?;
     linker.allow_shadowing(false);
     Ok(())
 }
 
 /// One call's use of files. Nothing in it allocates until there is a mount, or the guest asks for one.
-pub(super) struct Access {
+pub(super) struct Files {
+    grant: Arc<Grant>,
+    call: Arc<CallState>,
     /// The folder of each mount, in the grant's order.
     folders: Vec<Dir>,
     /// The host's own descriptor for each of them, once the guest has asked for its mounts.
@@ -45,16 +49,38 @@ pub(super) struct Access {
     spent: Spent,
 }
 
-impl Access {
+impl Files {
     /// Opens each folder afresh, so that one which the operator has replaced is not read through a stale handle.
-    pub(super) fn new(grants: &Grants) -> Result<Self, ToolError> {
-        let folders = grants.files.open().map_err(|(mount, error)| {
-            tracing::error!("cannot open {}, which {} mounts: {error}", mount.configured.display(), grants.component);
+    pub(super) fn prepare(grant: Arc<Grant>, call: Arc<CallState>) -> Result<Self, ToolError> {
+        let folders = grant.open().map_err(|(mount, error)| {
+            tracing::error!("cannot open {}, which {} mounts: {error}", mount.configured.display(), grant.section.name);
             let message = format!("The tool's folder {} is unavailable.", path::shown(&mount.guest));
             ToolError::of_kind(ErrorKind::Unavailable, message)
                 .suggestion("Try again later. The operator's log has the cause.")
                 .retryable()
         })?;
-        Ok(Self { folders, roots: None, places: BTreeMap::new(), spent: Spent::default() })
+        Ok(Self { grant, call, folders, roots: None, places: BTreeMap::new(), spent: Spent::default() })
+    }
+
+    pub(super) fn view<'a>(&'a mut self, wasi: &'a mut WasiCtx, table: &'a mut ResourceTable) -> FilesView<'a> {
+        FilesView { files: self, wasi, table }
+    }
+}
+
+/// [`Files`], with what it shares with the rest of WASI.
+pub(super) struct FilesView<'a> {
+    files: &'a mut Files,
+    wasi: &'a mut WasiCtx,
+    table: &'a mut ResourceTable,
+}
+
+impl HasData for Files {
+    type Data<'a> = FilesView<'a>;
+}
+
+impl FilesView<'_> {
+    /// wasmtime's own filesystem, which applies none of this layer's rules.
+    fn filesystem(&mut self) -> WasiFilesystemCtxView<'_> {
+        WasiFilesystemCtxView { ctx: self.wasi.filesystem(), table: self.table }
     }
 }

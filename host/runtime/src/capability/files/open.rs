@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use wasmtime::component::Resource;
-use wasmtime_wasi::filesystem::{Descriptor, WasiFilesystemView};
+use wasmtime_wasi::filesystem::Descriptor;
 use wasmtime_wasi::p2::FsResult;
 use wasmtime_wasi::p2::bindings::filesystem::preopens;
 use wasmtime_wasi::p2::bindings::filesystem::types::{
     DescriptorFlags, DescriptorStat, DescriptorType, ErrorCode, HostDescriptor, OpenFlags, PathFlags,
 };
 
+use super::FilesView;
 use super::path::{Fd, Intent, Place, Reached, Target, shown};
-use crate::cell::Cell;
 
 /// A descriptor, a stream each way, and a pollable for each stream.
 const RESOURCES_FOR_A_FILE: u64 = 5;
@@ -19,19 +19,19 @@ const RESOURCES_FOR_A_FILE: u64 = 5;
 /// What the resource table holds for a folder above the mounts.
 pub(super) struct Above;
 
-impl preopens::Host for Cell {
+impl preopens::Host for FilesView<'_> {
     fn get_directories(&mut self) -> wasmtime::Result<Vec<(Fd, String)>> {
-        let files = &mut self.access.files;
+        let files = &mut *self.files;
         if files.roots.is_none() && !files.folders.is_empty() {
-            let room =
-                usize::try_from(self.budget.open_files.saturating_mul(RESOURCES_FOR_A_FILE)).unwrap_or(usize::MAX);
+            let room = usize::try_from(files.call.budget().open_files.saturating_mul(RESOURCES_FOR_A_FILE))
+                .unwrap_or(usize::MAX);
             self.table.set_max_capacity(self.table.max_capacity().saturating_add(room));
             let roots = files.folders.iter().map(|folder| self.table.push(Descriptor::Dir(folder.clone())));
             files.roots = Some(roots.map(|root| root.map(|root| root.rep())).collect::<Result<_, _>>()?);
         }
 
         let mut preopens = Vec::new();
-        for (index, (mount, folder)) in self.grants.files.mounts.iter().zip(&files.folders).enumerate() {
+        for (index, (mount, folder)) in files.grant.mounts.iter().zip(&files.folders).enumerate() {
             let fd = self.table.push(Descriptor::Dir(folder.clone()))?;
             files
                 .places
@@ -45,7 +45,7 @@ impl preopens::Host for Cell {
     }
 }
 
-impl Cell {
+impl FilesView<'_> {
     pub(super) async fn open(
         &mut self,
         folder: Fd,
@@ -69,8 +69,8 @@ impl Cell {
             opened = self.look_and_open(&target, follow, how, mode, writes).await;
         }
         let fd = opened?;
-        self.access.files.places.insert(fd.rep(), target.place);
-        self.access.files.spent.hold(self.handle(&fd)?);
+        self.files.places.insert(fd.rep(), target.place);
+        self.files.spent.hold(self.handle(&fd)?);
         Ok(fd)
     }
 
@@ -90,12 +90,12 @@ impl Cell {
                 self.check_room_to_create()?;
                 let how = how | OpenFlags::EXCLUSIVE;
                 let created = self.filesystem().open_at(target.folder(), follow, target.path.clone(), how, mode).await;
-                return created.inspect(|_| self.access.files.spent.created += 1);
+                return created.inspect(|_| self.files.spent.created += 1);
             }
             Err(error) => return Err(error),
         }
         let folder = self.folder_handle(target)?;
-        if self.grants.files.protected.is_database(folder, &target.path).await {
+        if self.files.grant.protected.is_database(folder, &target.path).await {
             return Err(self.forbid_place(&target.place, "belongs to a database, and can only be queried"));
         }
         // With a trailing slash it follows a symlink that the look did not.
@@ -116,7 +116,7 @@ impl Cell {
 
     fn open_above(&mut self, path: String) -> Result<Fd, wasmtime::component::ResourceTableError> {
         let rep = self.table.push(Above)?.rep();
-        self.access.files.places.insert(rep, Place { path, mount: None, intent: Intent::List });
+        self.files.places.insert(rep, Place { path, mount: None, intent: Intent::List });
         Ok(Resource::new_own(rep))
     }
 

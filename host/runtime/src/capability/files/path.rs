@@ -11,7 +11,7 @@ use wasmtime_wasi::filesystem::Descriptor;
 use wasmtime_wasi::p2::bindings::filesystem::types::ErrorCode;
 use wasmtime_wasi::p2::{FsError, FsResult};
 
-use crate::cell::Cell;
+use super::FilesView;
 
 pub(super) type Fd = Resource<Descriptor>;
 
@@ -56,9 +56,9 @@ pub(super) enum Intent {
     Change,
 }
 
-impl Cell {
+impl FilesView<'_> {
     pub(super) fn place(&self, fd: &Fd) -> FsResult<&Place> {
-        self.access.files.places.get(&fd.rep()).ok_or_else(|| ErrorCode::BadDescriptor.into())
+        self.files.places.get(&fd.rep()).ok_or_else(|| ErrorCode::BadDescriptor.into())
     }
 
     /// Follows `path` from `folder`, and refuses it if no mount allows `intent` there.
@@ -78,14 +78,14 @@ impl Cell {
             } else {
                 here.extend(["/", step])
             }
-            let roots = self.access.files.roots.iter().flatten();
-            let mut mounts = self.grants.files.mounts.iter().zip(roots).enumerate();
+            let roots = self.files.roots.iter().flatten();
+            let mut mounts = self.files.grant.mounts.iter().zip(roots).enumerate();
             if let Some((index, (_, root))) = mounts.find(|(_, (mount, _))| mount.guest == here) {
                 let rest = ["."].into_iter().chain(steps).collect::<Vec<_>>().join("/");
                 return self.enter(*root, index, &here, rest, intent);
             }
         }
-        if self.ways_on(&here).is_empty() {
+        if self.names_leading_to_mounts(&here).is_empty() {
             Err(self.refuse_unmounted(&here, intent))
         } else {
             Ok(Reached::Above(here))
@@ -108,46 +108,45 @@ impl Cell {
         Ok(Reached::Inside(Target { folder, path, place }))
     }
 
-    /// The names in `folder` that lead to mounts.
-    pub(super) fn ways_on(&self, folder: &str) -> BTreeSet<&str> {
+    pub(super) fn names_leading_to_mounts(&self, folder: &str) -> BTreeSet<&str> {
         let below =
-            self.grants.files.mounts.iter().filter_map(|mount| mount.guest.strip_prefix(folder)?.strip_prefix('/'));
+            self.files.grant.mounts.iter().filter_map(|mount| mount.guest.strip_prefix(folder)?.strip_prefix('/'));
         below.filter_map(|rest| rest.split('/').next()).collect()
     }
 
     pub(super) fn check_writable(&self, place: &Place) -> FsResult<()> {
-        let grant = &self.grants.files;
+        let grant = &self.files.grant;
         let index = place.mount.ok_or(ErrorCode::NotPermitted)?;
         if grant.mounts.get(index).is_some_and(|mount| !mount.write) {
-            let setting = grant.line_to_write(index).map(|line| self.grants.setting(line));
-            self.trail.refuse(format!("a change to {}, which is read-only", shown(&place.path)), setting);
+            let setting = grant.line_to_write(index).and_then(|line| grant.section.setting(line));
+            self.files.call.log().refuse(format!("a change to {}, which is read-only", shown(&place.path)), setting);
             return Err(ErrorCode::NotPermitted.into());
         }
-        self.trail.begin_change();
+        self.files.call.begin_change();
         Ok(())
     }
 
     fn refuse_unmounted(&self, path: &str, intent: Intent) -> FsError {
-        let (grant, write) = (&self.grants.files, intent == Intent::Change);
-        if write || !is_python_source(path) {
-            let name = shorten(shown(path), MAX_SHOWN_CHARS);
-            let folders = list(grant.mounts.iter().map(|mount| shown(&mount.guest)), "and");
-            let has = if folders.is_empty() { "no folders".to_owned() } else { format!("only {folders}") };
-            let what = format!("{} {name} (it has {has})", if write { "a change to" } else { "access to" });
-            let setting =
-                || grant.line_to_add(path, intent == Intent::List, write).map(|line| self.grants.setting(line));
-            if write || folders.is_empty() {
-                self.trail.refuse(what, setting());
-            } else {
-                self.trail.refuse_read(&what, format!("{name} was not found; the folders are {folders}."), setting);
-            }
+        let (grant, write) = (&self.files.grant, intent == Intent::Change);
+        let name = shorten(shown(path), MAX_SHOWN_CHARS);
+        let folders = list(grant.mounts.iter().map(|mount| shown(&mount.guest)), "and");
+        let has = if folders.is_empty() { "no folders".to_owned() } else { format!("only {folders}") };
+        let what = format!("{} {name} (it has {has})", if write { "a change to" } else { "access to" });
+        let setting = || grant.section.setting(grant.line_to_add(path, intent == Intent::List, write)?);
+        let mut log = self.files.call.log();
+        if !write && is_python_source(path) {
+            log.refuse_read(&what, None, || None);
+        } else if write || folders.is_empty() {
+            log.refuse(what, setting());
+        } else {
+            log.refuse_read(&what, Some(format!("{name} was not found; the folders are {folders}.")), setting);
         }
         if write { ErrorCode::NotPermitted } else { ErrorCode::NoEntry }.into()
     }
 
     /// Refuses what no setting allows.
     pub(super) fn forbid(&self, what: String) -> FsError {
-        self.trail.refuse(what, None);
+        self.files.call.log().refuse(what, None);
         ErrorCode::NotPermitted.into()
     }
 
@@ -157,7 +156,7 @@ impl Cell {
         if place.intent == Intent::Change {
             return self.forbid(what);
         }
-        self.trail.refuse_read(&what, format!("The tool was refused {what}."), || None);
+        self.files.call.log().refuse_read(&what, Some(format!("The tool was refused {what}.")), || None);
         ErrorCode::NotPermitted.into()
     }
 
@@ -178,8 +177,8 @@ pub(super) fn parent(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(parent, _)| parent)
 }
 
-/// A componentize-py guest looks where its sources were at build time whenever it prints a traceback. That is not
-/// why it failed.
+/// A componentize-py guest looks where its sources were at build time whenever it prints a traceback. That is on
+/// record like any refusal, but it is not why the guest failed.
 fn is_python_source(path: &str) -> bool {
     let top = path.split('/').nth(1).unwrap_or_default();
     matches!(top, "python" | "world" | "bundled") || top.parse::<u8>().is_ok()

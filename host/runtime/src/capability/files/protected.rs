@@ -6,7 +6,17 @@ use std::sync::Arc;
 
 use toolcell_core::config::{Config, file_of};
 
-use crate::capability::Services;
+/// The host's own files that the config does not name directly.
+#[derive(Default)]
+pub(crate) struct HostPaths {
+    /// The tools directory, and any files loaded one by one.
+    pub(crate) tools: Vec<PathBuf>,
+    pub(crate) cache: Option<PathBuf>,
+    pub(crate) store: Option<PathBuf>,
+    /// The files that database drivers trust, and the SQLite databases among them.
+    pub(crate) databases: Vec<PathBuf>,
+    pub(crate) sqlite: Vec<PathBuf>,
+}
 
 /// Paths as the config has them. Most components have no mount, so nothing is looked up until one is checked.
 #[derive(Default)]
@@ -21,17 +31,17 @@ pub(super) struct Protected {
 }
 
 impl Protected {
-    pub(super) fn find(config: &Config, services: &Services) -> Self {
+    pub(super) fn find(config: &Config, paths: &HostPaths) -> Self {
         let readable = (file_of(config).map(|path| ("the config", path)).into_iter())
             .chain(config.audit.iter().map(|audit| ("the audit log", &*audit.path)))
             .chain(config.http.ca_certificates.iter().map(|path| ("a CA certificate", &**path)))
-            .chain(services.sql.files().map(|path| ("a database's file", path)));
+            .chain(paths.databases.iter().map(|path| ("a database's file", &**path)));
         Self {
-            cache: services.surroundings.cache_dir.clone(),
-            store: services.stores.file().map(Path::to_owned),
-            tools: services.surroundings.tool_paths.clone(),
+            cache: paths.cache.clone(),
+            store: paths.store.clone(),
+            tools: paths.tools.clone(),
             readable: readable.map(|(what, path)| (what, path.to_owned())).collect(),
-            databases: services.sql.sqlite_files().map(Path::to_owned).collect(),
+            databases: paths.sqlite.as_slice().into(),
         }
     }
 

@@ -14,8 +14,8 @@ use wasmtime_wasi::p2::bindings::filesystem::types::ErrorCode;
 use wasmtime_wasi::p2::{DynOutputStream, FsResult, OutputStream, Pollable, StreamError, StreamResult};
 
 use super::path::Fd;
-use crate::capability::Grants;
-use crate::cell::{Cell, Trail};
+use super::{FilesView, Grant};
+use crate::call::CallState;
 
 /// What a call has used of its caps.
 #[derive(Default)]
@@ -33,26 +33,36 @@ impl Spent {
     }
 }
 
-impl Cell {
+impl FilesView<'_> {
     pub(super) fn check_room_to_open(&mut self) -> FsResult<()> {
-        let (open, limit) = (&mut self.access.files.spent.open, self.budget.open_files);
+        let (open, limit) = (&mut self.files.spent.open, self.files.call.budget().open_files);
         open.retain(|handle| handle.strong_count() > 0);
         if (open.len() as u64) < limit {
             return Ok(());
         }
         let what = format!("more than {limit} open files");
-        Err(refuse(&self.trail, &self.grants, what, Limits::default().open_files(limit.saturating_mul(2).max(1)))
-            .into())
+        Err(refuse(
+            &self.files.call,
+            &self.files.grant,
+            what,
+            Limits::default().open_files(limit.saturating_mul(2).max(1)),
+        )
+        .into())
     }
 
     pub(super) fn check_room_to_create(&self) -> FsResult<()> {
-        let limit = self.budget.files_created;
-        if self.access.files.spent.created < limit {
+        let limit = self.files.call.budget().files_created;
+        if self.files.spent.created < limit {
             return Ok(());
         }
         let what = format!("more than {limit} new files and folders in one call");
-        Err(refuse(&self.trail, &self.grants, what, Limits::default().files_created(limit.saturating_mul(2).max(1)))
-            .into())
+        Err(refuse(
+            &self.files.call,
+            &self.files.grant,
+            what,
+            Limits::default().files_created(limit.saturating_mul(2).max(1)),
+        )
+        .into())
     }
 
     /// The meter for writes to `fd`, if it may be written to.
@@ -60,10 +70,9 @@ impl Cell {
         self.check_writable(self.place(fd)?)?;
         Ok(Meter {
             file: self.handle(fd)?,
-            written: self.access.files.spent.written.get_or_insert_default().clone(),
-            limit: self.budget.file_bytes,
-            trail: self.trail.clone(),
-            grants: self.grants.clone(),
+            written: self.files.spent.written.get_or_insert_default().clone(),
+            call: self.files.call.clone(),
+            grant: self.files.grant.clone(),
         })
     }
 
@@ -79,8 +88,8 @@ impl Cell {
     }
 }
 
-fn refuse(trail: &Trail, grants: &Grants, what: String, raised: Limits) -> ErrorCode {
-    trail.refuse(what, grants.setting(grants.limits_line(raised)));
+fn refuse(call: &CallState, grant: &Grant, what: String, raised: Limits) -> ErrorCode {
+    call.log().refuse(what, grant.section.setting(grant.section.limits_line(raised)));
     ErrorCode::Quota
 }
 
@@ -88,9 +97,8 @@ fn refuse(trail: &Trail, grants: &Grants, what: String, raised: Limits) -> Error
 pub(super) struct Meter {
     file: Arc<File>,
     written: Arc<AtomicU64>,
-    limit: u64,
-    trail: Trail,
-    grants: Arc<Grants>,
+    call: Arc<CallState>,
+    grant: Arc<Grant>,
 }
 
 impl Meter {
@@ -98,10 +106,11 @@ impl Meter {
     pub(super) fn charge(&self, offset: u64, bytes: usize) -> Result<(), ErrorCode> {
         let hole = offset.saturating_sub(self.file.metadata()?.len());
         let total = self.written.load(Ordering::Relaxed).saturating_add(hole).saturating_add(bytes as u64);
-        if total > self.limit {
-            let what = format!("more than {} of writing in one call", size(self.limit));
-            let enough = total.max(self.limit.saturating_mul(2)).clamp(1 << 20, 1 << 62).next_power_of_two();
-            return Err(refuse(&self.trail, &self.grants, what, Limits::default().file_bytes(enough)));
+        let limit = self.call.budget().file_bytes;
+        if total > limit {
+            let what = format!("more than {} of writing in one call", size(limit));
+            let enough = total.max(limit.saturating_mul(2)).clamp(1 << 20, 1 << 62).next_power_of_two();
+            return Err(refuse(&self.call, &self.grant, what, Limits::default().file_bytes(enough)));
         }
         self.written.store(total, Ordering::Relaxed);
         Ok(())

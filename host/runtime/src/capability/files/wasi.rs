@@ -3,7 +3,6 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use wasmtime::component::Resource;
-use wasmtime_wasi::filesystem::WasiFilesystemView;
 use wasmtime_wasi::p2::bindings::filesystem::types::{
     Advice, DescriptorFlags, DescriptorStat, DescriptorType, DirectoryEntry, DirectoryEntryStream, ErrorCode, Host,
     HostDescriptor, HostDirectoryEntryStream, MetadataHashValue, NewTimestamp, OpenFlags, PathFlags,
@@ -11,11 +10,11 @@ use wasmtime_wasi::p2::bindings::filesystem::types::{
 use wasmtime_wasi::p2::{DynInputStream, DynOutputStream, FsError, FsResult};
 use wasmtime_wasi::runtime::spawn_blocking;
 
+use super::FilesView;
 use super::listing::Listing;
 use super::moving;
 use super::open::Above;
 use super::path::{Fd, Intent, Reached};
-use crate::cell::Cell;
 
 const ABOVE: DescriptorStat = DescriptorStat {
     type_: DescriptorType::Directory,
@@ -32,7 +31,7 @@ fn hash_above(path: &str) -> MetadataHashValue {
     MetadataHashValue { lower: hasher.finish(), upper: 0 }
 }
 
-impl Host for Cell {
+impl Host for FilesView<'_> {
     fn convert_error_code(&mut self, error: FsError) -> wasmtime::Result<ErrorCode> {
         error.downcast()
     }
@@ -57,7 +56,7 @@ macro_rules! hand_over {
     )+};
 }
 
-impl HostDescriptor for Cell {
+impl HostDescriptor for FilesView<'_> {
     hand_over! {
         fn advise(offset: u64, length: u64, advice: Advice) -> () { Err(ErrorCode::BadDescriptor.into()) }
         fn get_flags() -> DescriptorFlags { Ok(DescriptorFlags::READ) }
@@ -80,7 +79,7 @@ impl HostDescriptor for Cell {
     }
 
     fn drop(&mut self, fd: Fd) -> wasmtime::Result<()> {
-        match self.access.files.places.remove(&fd.rep()).and_then(|place| place.mount) {
+        match self.files.places.remove(&fd.rep()).and_then(|place| place.mount) {
             Some(_) => drop(self.table.delete(fd)?),
             None => _ = self.table.delete(Resource::<Above>::new_own(fd.rep()))?,
         }
@@ -98,10 +97,10 @@ impl HostDescriptor for Cell {
             let folder = self.handle(&fd)?;
             Listing::open(folder).await?
         } else {
-            Listing::of_folders(self.ways_on(&self.place(&fd)?.path))
+            Listing::of_folders(self.names_leading_to_mounts(&self.place(&fd)?.path))
         };
         if let Some(handle) = listing.handle() {
-            self.access.files.spent.hold(handle);
+            self.files.spent.hold(handle);
         }
         Ok(Resource::new_own(self.table.push(listing)?.rep()))
     }
@@ -190,7 +189,7 @@ impl HostDescriptor for Cell {
         let target = self.reach_to_change(&fd, path)?;
         self.check_room_to_create()?;
         let outcome = self.filesystem().create_directory_at(target.folder(), target.path).await;
-        self.note_escape(&target.place, outcome).inspect(|()| self.access.files.spent.created += 1)
+        self.note_escape(&target.place, outcome).inspect(|()| self.files.spent.created += 1)
     }
 
     async fn remove_directory_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
@@ -227,7 +226,7 @@ impl HostDescriptor for Cell {
     }
 }
 
-impl HostDirectoryEntryStream for Cell {
+impl HostDirectoryEntryStream for FilesView<'_> {
     async fn read_directory_entry(
         &mut self,
         stream: Resource<DirectoryEntryStream>,

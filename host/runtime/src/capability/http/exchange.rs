@@ -17,9 +17,9 @@ use super::failure::Failure;
 use super::network::Network;
 use super::session::{Direction, Session};
 use super::{Chunks, Destination, HttpStub, Service, scrub};
-use crate::cell::Change;
+use crate::call::Change;
 
-/// Some servers route by these in place of the URL that was judged.
+/// Some servers route by these in place of the URL that was checked.
 const REROUTING_HEADERS: [&str; 3] = ["x-forwarded-host", "x-original-url", "x-rewrite-url"];
 
 /// A request that the rules allow.
@@ -37,9 +37,9 @@ pub(super) struct Exchange {
 impl Exchange {
     pub(super) fn admit(session: Arc<Session>, head: request::Parts, options: RequestOptions) -> Result<Self, Error> {
         let request::Parts { method, uri, mut headers, .. } = head;
-        // Parsing resolves dot segments and odd spellings of addresses. What is judged is what is sent.
+        // Parsing resolves dot segments and odd spellings of addresses. What is checked is what is sent.
         let url = Url::parse(&uri.to_string()).map_err(|_| Error::HttpRequestUriInvalid)?;
-        let verdict = session.grant().policy.admit(&method, &url, &headers);
+        let verdict = session.grant.policy.admit(&method, &url, &headers);
         let reach = verdict.map_err(|refusal| session.refuse(refusal, Error::HttpRequestDenied))?;
         session.count_request()?;
         session.count_bytes(Direction::Sent, url.as_str().len() + bytes_in(&headers))?;
@@ -48,16 +48,16 @@ impl Exchange {
         for name in REROUTING_HEADERS {
             headers.remove(name);
         }
-        if session.grant().policy.confides_in(&url) {
+        if session.grant.policy.sends_secret_to(&url) {
             scrub::ask_for_plain_reply(&mut headers);
         }
-        let change = can_change(&method, &headers).then(|| session.trail.begin_change());
+        let change = can_change(&method, &headers).then(|| session.call.begin_change());
         Ok(Self { session, method, url, headers, reach, options, change })
     }
 
     pub(super) async fn run(mut self, body: WasiBody) -> Result<Response<WasiBody>, Error> {
         let body = self.outgoing(body).await?;
-        let response = match &self.session.grant().service {
+        let response = match &self.session.grant.service {
             Some(Service(Destination::Network(network))) => self.send(network, body).await,
             Some(Service(Destination::Stub(stub))) => self.ask(stub, body).await,
             None => Err(Error::HttpRequestDenied),
@@ -88,18 +88,18 @@ impl Exchange {
     async fn send(&self, network: &Network, body: Option<Chunks>) -> Result<Response<Chunks>, Error> {
         let (mut url, mut headers) = (self.url.clone(), self.headers.clone());
         // On record before they leave, since the call may end while it waits.
-        for name in self.session.grant().policy.add_secrets(&mut url, &mut headers) {
-            self.session.trail.used_secret(name);
+        for name in self.session.grant.policy.add_secrets(&mut url, &mut headers) {
+            self.session.call.log().secrets.insert(name.to_owned());
         }
-        self.session.trail.reached_host(url.host_str().unwrap_or_default());
+        self.session.call.log().hosts.insert(url.host_str().unwrap_or_default().to_owned());
 
         let mut request = reqwest::Request::new(self.method.clone(), url);
         *request.headers_mut() = headers;
         *request.body_mut() = body.map(reqwest::Body::wrap_stream);
         // Connections are pooled, so the time to make one is not told apart from the time to answer.
         let connecting = self.options.connect_timeout.unwrap_or_default();
-        let patience = self.options.first_byte_timeout.map(|wait| wait.saturating_add(connecting));
-        let response = within(patience, network.send(request, self.reach)).await?;
+        let timeout = self.options.first_byte_timeout.map(|wait| wait.saturating_add(connecting));
+        let response = within(timeout, network.send(request, self.reach)).await?;
         let response = Response::from(response.map_err(|failure| self.report(failure))?);
         Ok(response.map(|body| body.into_data_stream().map_err(|_| Error::HttpResponseIncomplete).boxed()))
     }
@@ -110,7 +110,8 @@ impl Exchange {
         *request.method_mut() = self.method.clone();
         *request.uri_mut() = self.url.as_str().parse().map_err(|_| Error::HttpRequestUriInvalid)?;
         *request.headers_mut() = self.headers.clone();
-        let response = stub(request).map_err(|why| Error::InternalError(Some(self.scrubbed(why))))?;
+        let response =
+            stub(request).map_err(|why| Error::InternalError(Some(self.session.grant.redactor.scrubbed(why))))?;
         Ok(response.map(|body| stream::iter([Ok(body.into())]).boxed()))
     }
 
@@ -118,30 +119,25 @@ impl Exchange {
     fn report(&self, failure: Failure) -> Error {
         match failure {
             Failure::Private => {
-                let refusal = self.session.grant().policy.refuse_private(&self.method, &self.url, &self.headers);
+                let refusal = self.session.grant.policy.refuse_private(&self.method, &self.url, &self.headers);
                 self.session.refuse(refusal, Error::DestinationIpProhibited)
             }
             Failure::Guest(code) => code,
             Failure::Network { code, cause } => {
                 let message = format!("a request to {} failed: {cause}", self.url.origin().ascii_serialization());
-                tracing::warn!("{}", one_line(&self.scrubbed(message)));
+                tracing::warn!("{}", one_line(&self.session.grant.redactor.scrubbed(message)));
                 code
             }
         }
     }
 
-    fn scrubbed(&self, mut text: String) -> String {
-        self.session.grant().redactor.text(&mut text);
-        text
-    }
-
     fn incoming(&self, response: Response<Chunks>) -> Result<Response<WasiBody>, Error> {
-        let (session, grant) = (&self.session, self.session.grant());
+        let (session, grant) = (&self.session, &self.session.grant);
         let (mut head, chunks) = response.into_parts();
         let has_body = self.method != Method::HEAD && head.status != StatusCode::NOT_MODIFIED;
         session.count_bytes(Direction::Received, bytes_in(&head.headers))?;
         session.check_room(Direction::Received, declared_length(&head.headers).filter(|_| has_body).unwrap_or(0))?;
-        if has_body && grant.policy.confides_in(&self.url) && scrub::is_compressed(&head.headers) {
+        if has_body && grant.policy.sends_secret_to(&self.url) && scrub::is_compressed(&head.headers) {
             let request = describe(&self.method, &self.url);
             let what = format!("the reply to {request} (it is compressed, and could hide a secret)");
             return Err(session.refuse(Refusal { what, line: None }, Error::HttpResponseContentCoding(None)));
@@ -188,16 +184,16 @@ fn bytes_in(headers: &HeaderMap) -> usize {
 }
 
 /// A guest's own timeout can only shorten a wait: the call's deadline ends it in any case.
-async fn within<T>(patience: Option<Duration>, work: impl Future<Output = T>) -> Result<T, Error> {
-    match patience {
-        Some(patience) => tokio::time::timeout(patience, work).await.map_err(|_| Error::ConnectionReadTimeout),
+async fn within<T>(timeout: Option<Duration>, work: impl Future<Output = T>) -> Result<T, Error> {
+    match timeout {
+        Some(timeout) => tokio::time::timeout(timeout, work).await.map_err(|_| Error::ConnectionReadTimeout),
         None => Ok(work.await),
     }
 }
 
-fn paced(chunks: Chunks, patience: Option<Duration>) -> Chunks {
+fn paced(chunks: Chunks, timeout: Option<Duration>) -> Chunks {
     let next = move |mut chunks: Chunks| async move {
-        let chunk = within(patience, chunks.try_next()).await??;
+        let chunk = within(timeout, chunks.try_next()).await??;
         Ok(chunk.map(|chunk| (chunk, chunks)))
     };
     stream::try_unfold(chunks, next).boxed()

@@ -1,6 +1,6 @@
 //! Outgoing HTTP, through `wasi:http`. The rules themselves are in [`toolcell_core::policy::http`].
 //!
-//! The host follows no redirect. A guest that does so makes a new request, which is judged like any other.
+//! The host follows no redirect. A guest that does so makes a new request, which is checked like any other.
 
 mod dns;
 mod exchange;
@@ -14,17 +14,16 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures::stream::BoxStream;
 use toolcell_core::config::{Config, ConfigError, error_at};
-use toolcell_core::limits::Budget;
 use toolcell_core::policy::http::HttpPolicy;
 use toolcell_core::redact::Redactor;
-use wasmtime::component::Linker;
-use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks, WasiHttpView};
+use wasmtime::component::ResourceTable;
+use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks};
 
 use self::exchange::Exchange;
 use self::network::Network;
 use self::session::Session;
-use super::{Grants, Services};
-use crate::cell::{Cell, Trail};
+use super::section::Section;
+use crate::call::CallState;
 
 /// These two bound what the host holds for each of a guest's handles.
 const MAX_HEADER_BYTES: usize = 32 << 10;
@@ -37,10 +36,6 @@ pub(crate) type HttpStub = Arc<dyn Fn(http::Request<Vec<u8>>) -> Result<http::Re
 type Chunks = BoxStream<'static, Result<Bytes, Error>>;
 
 type Io = Box<dyn Future<Output = Result<(), Error>> + Send>;
-
-pub(super) fn link(linker: &mut Linker<Cell>) -> wasmtime::Result<()> {
-    wasmtime_wasi_http::p2::add_only_http_to_linker_async(linker)
-}
 
 /// Where allowed requests go.
 #[derive(Clone)]
@@ -64,18 +59,20 @@ impl Service {
 /// One component's `http` and `secrets`.
 #[derive(Default)]
 pub(super) struct Grant {
+    section: Section,
     policy: HttpPolicy,
     redactor: Redactor,
     service: Option<Service>,
 }
 
 impl Grant {
-    pub(super) fn configure(config: &Config, name: &str, services: &Services) -> Result<Self, ConfigError> {
-        let policy = HttpPolicy::load(config, name)?;
+    pub(super) fn configure(config: &Config, section: Section, service: &Service) -> Result<Self, ConfigError> {
+        let policy = HttpPolicy::load(config, &section.name)?;
         // The library's own message would quote the values.
-        let too_long = |_| error_at(config, &["component", name, "secrets"], "the values are too long to scrub");
+        let too_long =
+            |_| error_at(config, &["component", &section.name, "secrets"], "the values are too long to scrub");
         let redactor = Redactor::new(policy.secret_values()).map_err(too_long)?;
-        Ok(Self { policy, redactor, service: Some(services.http.clone()) })
+        Ok(Self { section, policy, redactor, service: Some(service.clone()) })
     }
 
     pub(super) fn allows_changes(&self) -> bool {
@@ -88,30 +85,26 @@ impl Grant {
 }
 
 /// One call's use of HTTP. It allocates nothing until the first request.
-pub(super) struct Access {
+pub(super) struct Http {
     ctx: WasiHttpCtx,
     hooks: Hooks,
 }
 
-impl Access {
-    pub(super) fn new(grants: &Arc<Grants>, budget: &Budget, trail: &Trail) -> Self {
+impl Http {
+    pub(super) fn prepare(grant: Arc<Grant>, call: Arc<CallState>) -> Self {
         let mut ctx = WasiHttpCtx::new();
         ctx.set_field_size_limit(MAX_HEADER_BYTES);
-        Self { ctx, hooks: Hooks { grants: grants.clone(), budget: *budget, trail: trail.clone(), session: None } }
+        Self { ctx, hooks: Hooks { grant, call, session: None } }
     }
-}
 
-impl WasiHttpView for Cell {
-    fn http(&mut self) -> WasiHttpCtxView<'_> {
-        let Access { ctx, hooks } = &mut self.access.http;
-        WasiHttpCtxView { ctx, hooks, table: &mut self.table }
+    pub(super) fn view<'a>(&'a mut self, table: &'a mut ResourceTable) -> WasiHttpCtxView<'a> {
+        WasiHttpCtxView { ctx: &mut self.ctx, hooks: &mut self.hooks, table }
     }
 }
 
 struct Hooks {
-    grants: Arc<Grants>,
-    budget: Budget,
-    trail: Trail,
+    grant: Arc<Grant>,
+    call: Arc<CallState>,
     session: Option<Arc<Session>>,
 }
 
@@ -122,15 +115,15 @@ impl WasiHttpHooks for Hooks {
         options: Option<RequestOptions>,
         _: Io,
     ) -> Box<dyn Future<Output = Result<(http::Response<WasiBody>, Io), Error>> + Send> {
-        let Self { grants, budget, trail, session } = self;
-        let session = session.get_or_insert_with(|| Arc::new(Session::new(grants.clone(), budget, trail.clone())));
+        let Self { grant, call, session } = self;
+        let session = session.get_or_insert_with(|| Arc::new(Session::new(grant.clone(), call.clone())));
         let (head, body) = request.into_parts();
-        // Judged now, so that a refusal is on record even if the guest never waits for it.
+        // Checked now, so that a refusal is on record even if the guest never waits for it.
         let exchange = Exchange::admit(session.clone(), head, options.unwrap_or_default());
         Box::new(async { Ok((exchange?.run(body).await?, Box::new(async { Ok(()) }) as Io)) })
     }
 
-    /// The client derives it from the URL that was judged.
+    /// The client derives it from the URL that was checked.
     fn set_host_header(&mut self) -> bool {
         false
     }

@@ -5,14 +5,13 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use futures::StreamExt;
-use toolcell_core::limits::{Budget, Limits};
+use toolcell_core::limits::Limits;
 use toolcell_core::policy::http::Refusal;
 use toolcell_core::text::size;
 use wasmtime_wasi_http::Error;
 
 use super::{Chunks, Grant};
-use crate::capability::Grants;
-use crate::cell::Trail;
+use crate::call::CallState;
 
 #[derive(Clone, Copy)]
 pub(super) enum Direction {
@@ -21,36 +20,30 @@ pub(super) enum Direction {
 }
 
 pub(super) struct Session {
-    grants: Arc<Grants>,
-    pub(super) trail: Trail,
-    max_requests: u64,
-    max_bytes: u64,
+    pub(super) grant: Arc<Grant>,
+    pub(super) call: Arc<CallState>,
     requests: AtomicU64,
     bytes: AtomicU64,
 }
 
 impl Session {
-    pub(super) fn new(grants: Arc<Grants>, budget: &Budget, trail: Trail) -> Self {
-        let (max_requests, max_bytes) = (budget.http_requests, budget.http_bytes);
-        Self { grants, trail, max_requests, max_bytes, requests: 0.into(), bytes: 0.into() }
-    }
-
-    pub(super) fn grant(&self) -> &Grant {
-        &self.grants.http
+    pub(super) fn new(grant: Arc<Grant>, call: Arc<CallState>) -> Self {
+        Self { grant, call, requests: 0.into(), bytes: 0.into() }
     }
 
     /// Records `refusal`, and gives back the `code` for the guest.
     pub(super) fn refuse(&self, refusal: Refusal, code: Error) -> Error {
-        self.trail.refuse(refusal.what, refusal.line.map(|line| self.grants.setting(line)));
+        self.call.log().refuse(refusal.what, refusal.line.and_then(|line| self.grant.section.setting(line)));
         code
     }
 
     pub(super) fn count_request(&self) -> Result<(), Error> {
-        if self.requests.fetch_add(1, Relaxed) < self.max_requests {
+        let limit = self.call.budget().http_requests;
+        if self.requests.fetch_add(1, Relaxed) < limit {
             return Ok(());
         }
-        let what = format!("more HTTP requests than its limit of {} for one call", self.max_requests);
-        let line = self.grants.limits_line(Limits::default().http_requests(self.max_requests.saturating_mul(2).max(1)));
+        let what = format!("more HTTP requests than its limit of {limit} for one call");
+        let line = self.grant.section.limits_line(Limits::default().http_requests(limit.saturating_mul(2).max(1)));
         Err(self.refuse(Refusal { what, line: Some(line) }, Error::HttpRequestDenied))
     }
 
@@ -62,13 +55,14 @@ impl Session {
     /// Refuses at once a body that is said to have more `bytes` than are left.
     pub(super) fn check_room(&self, direction: Direction, bytes: u64) -> Result<(), Error> {
         let needed = self.bytes.load(Relaxed).saturating_add(bytes);
-        if needed <= self.max_bytes {
+        let limit = self.call.budget().http_bytes;
+        if needed <= limit {
             return Ok(());
         }
-        let what = format!("more HTTP traffic than its limit of {} for one call", size(self.max_bytes));
+        let what = format!("more HTTP traffic than its limit of {} for one call", size(limit));
         // Whole MiB, with room for what is still to come.
         let enough = (needed >> 20).saturating_add(1).saturating_mul(2 << 20);
-        let line = self.grants.limits_line(Limits::default().http_bytes(enough));
+        let line = self.grant.section.limits_line(Limits::default().http_bytes(enough));
         let code = match direction {
             Direction::Sent => Error::HttpRequestBodySize(None),
             Direction::Received => Error::HttpResponseBodySize(None),

@@ -1,15 +1,15 @@
 //! What SQLite and PostgreSQL have in common: a query goes in, and a bounded table or a fault comes out.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::wit::{Column, Table, Value};
-use crate::sync::lock;
 
 /// One kind of database.
 pub(super) trait Driver: Send + Sync {
@@ -124,16 +124,16 @@ impl<C: Send + 'static> Pool<C> {
     }
 
     pub(super) fn take(&self) -> Option<C> {
-        lock(&self.0).connections.pop().map(|(connection, _)| connection)
+        self.0.lock().connections.pop().map(|(connection, _)| connection)
     }
 
     pub(super) fn keep(&self, connection: C) {
-        let mut idle = lock(&self.0);
+        let mut idle = self.0.lock();
         idle.connections.push((connection, tokio::time::Instant::now() + Self::MAX_IDLE));
         if !std::mem::replace(&mut idle.has_timer, true) {
             let pool = Arc::downgrade(&self.0);
             tokio::spawn(async move {
-                while let Some(next) = pool.upgrade().and_then(|idle| lock(&idle).close_expired()) {
+                while let Some(next) = pool.upgrade().and_then(|idle| idle.lock().close_expired()) {
                     tokio::time::sleep_until(next).await;
                 }
             });

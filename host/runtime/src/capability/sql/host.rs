@@ -1,5 +1,6 @@
 //! The `sql` interface.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
@@ -9,19 +10,25 @@ use toolcell_core::{ErrorKind, ToolError};
 
 use super::driver::{Fault, Query};
 use super::wit::{self, Failure, Table, Value};
-use super::{Database, is_script};
-use crate::cell::{Cell, internal};
+use super::{Database, Grant, is_script};
+use crate::call::CallState;
+use crate::failure::internal;
 
 /// An answer is held by the host and then by the guest, in several forms, so it gets a part of the memory limit.
 const PARTS_OF_MEMORY: u64 = 16;
 const MAX_MESSAGE_CHARS: usize = 1_000;
 
-impl wit::Host for Cell {
+pub(in crate::capability) struct Sql {
+    pub(in crate::capability) grant: Arc<Grant>,
+    pub(in crate::capability) call: Arc<CallState>,
+}
+
+impl wit::Host for Sql {
     async fn databases(&mut self) -> wasmtime::Result<Vec<wit::Database>> {
-        let grant = &self.grants.sql;
+        let grant = &self.grant;
         if grant.granted.is_empty() {
-            let setting = grant.withheld.first().map(|name| self.setting_to_grant(name));
-            self.trail.refuse("a database (it has none)", setting);
+            let setting = grant.withheld.first().and_then(|name| self.setting_to_grant(name));
+            self.call.log().refuse("a database (it has none)", setting);
         }
         let described = grant.granted.iter().map(|(name, database)| wit::Database {
             name: name.clone(),
@@ -39,7 +46,7 @@ impl wit::Host for Cell {
         parameters: Vec<Value>,
         limit: Option<u32>,
     ) -> wasmtime::Result<Result<Table, Failure>> {
-        let Some(database) = self.grants.sql.granted.get(&name).cloned() else {
+        let Some(database) = self.grant.granted.get(&name).cloned() else {
             return Ok(Err(self.refuse_database(&name).into()));
         };
         if statement.contains('\0') {
@@ -52,13 +59,13 @@ impl wit::Host for Cell {
         let query = Query {
             statement,
             parameters,
-            max_rows: u32::try_from(self.budget.sql_rows).unwrap_or(u32::MAX).min(limit.unwrap_or(u32::MAX)),
-            max_bytes: self.budget.memory / PARTS_OF_MEMORY,
-            deadline: Instant::now() + self.deadline.remaining(),
+            max_rows: u32::try_from(self.call.budget().sql_rows).unwrap_or(u32::MAX).min(limit.unwrap_or(u32::MAX)),
+            max_bytes: self.call.budget().memory / PARTS_OF_MEMORY,
+            deadline: Instant::now() + self.call.deadline().remaining(),
             stop,
             _turn: turn,
         };
-        let change = database.writable.then(|| self.trail.begin_change());
+        let change = database.writable.then(|| self.call.begin_change());
         let outcome = match database.driver.clone().start(query).await {
             Ok(outcome) => outcome,
             Err(panic) => return Ok(Err(internal(panic).into())),
@@ -75,11 +82,11 @@ impl wit::Host for Cell {
     }
 }
 
-impl Cell {
+impl Sql {
     fn refuse_database(&self, name: &str) -> ToolError {
-        let grant = &self.grants.sql;
-        let setting = grant.withheld.iter().find(|known| *known == name).map(|name| self.setting_to_grant(name));
-        self.trail.refuse(format!("the database {:?}", shorten(name, 64)), setting);
+        let grant = &self.grant;
+        let setting = grant.withheld.iter().find(|known| *known == name).and_then(|name| self.setting_to_grant(name));
+        self.call.log().refuse(format!("the database {:?}", shorten(name, 64)), setting);
         let message = match list(grant.granted.keys(), "and") {
             none if none.is_empty() => "This tool has no databases.".to_owned(),
             some => format!("This tool can use only {some}."),
@@ -87,9 +94,9 @@ impl Cell {
         ToolError::of_kind(ErrorKind::Denied, message)
     }
 
-    fn setting_to_grant(&self, name: &str) -> String {
-        let names = self.grants.sql.granted.keys().map(String::as_str).chain([name]);
-        self.grants.setting(snippet::line("databases", names.collect::<Vec<_>>()))
+    fn setting_to_grant(&self, name: &str) -> Option<String> {
+        let names = self.grant.granted.keys().map(String::as_str).chain([name]);
+        self.grant.section.setting(snippet::line("databases", names.collect::<Vec<_>>()))
     }
 
     fn explain(&self, fault: Fault, name: &str, database: &Database) -> ToolError {
@@ -100,15 +107,15 @@ impl Cell {
             Fault::ReadOnly => {
                 let can_be_writable = !database.file.as_deref().is_some_and(is_script);
                 let setting = can_be_writable.then(|| snippet::section("database", name, snippet::line("write", true)));
-                self.trail.refuse(format!("a change to the database {name:?}"), setting);
+                self.call.log().refuse(format!("a change to the database {name:?}"), setting);
                 ToolError::of_kind(ErrorKind::Denied, "The database is read-only, and runs only queries.")
             }
             Fault::Forbidden(reason) => {
-                self.trail.refuse(format!("a statement on the database {name:?}"), None);
+                self.call.log().refuse(format!("a statement on the database {name:?}"), None);
                 ToolError::of_kind(ErrorKind::Denied, format!("Not allowed: {}.", shorten(&reason, MAX_MESSAGE_CHARS)))
             }
             Fault::TooLarge => {
-                let limit = size(self.budget.memory / PARTS_OF_MEMORY);
+                let limit = size(self.call.budget().memory / PARTS_OF_MEMORY);
                 let message = format!("The query needs too much memory. Its answer, and each value, may take {limit}.");
                 ToolError::of_kind(ErrorKind::OutputTooLarge, message)
                     .suggestion("Select fewer rows or smaller columns.")
@@ -126,14 +133,14 @@ impl Cell {
                     ToolError::of_kind(ErrorKind::Unavailable, format!("The database {name:?} is unavailable."))
                         .suggestion("Try again shortly.")
                         .retry_after(Duration::from_secs(1));
-                self.trail.outage(error.clone());
+                self.call.log().outage = Some(error.clone());
                 error
             }
             Fault::Unconfirmed(cause) => {
                 tracing::error!("the database {name:?} did not confirm a commit: {}", one_line(&cause));
                 let message = format!("The database {name:?} stopped answering. The statement may have been applied.");
                 let error = ToolError::of_kind(ErrorKind::Unavailable, message);
-                self.trail.outage(error.clone());
+                self.call.log().outage = Some(error.clone());
                 error
             }
         }

@@ -17,9 +17,10 @@ use toolcell_core::config::{ComponentConfig, Config, ConfigError, base_dir, erro
 use toolcell_core::text::nearest;
 
 use self::driver::Driver;
+pub(super) use self::host::Sql;
 #[cfg(feature = "sqlite")]
 pub(crate) use self::sqlite::serve_if_child as serve_sqlite_if_child;
-use super::Services;
+use super::section::Section;
 use crate::bindings::sql as wit;
 use crate::child::Launcher;
 
@@ -106,6 +107,7 @@ fn open_postgres(_: &str, _: bool, _: &Path) -> Result<(Arc<dyn Driver>, Option<
 /// A component's `databases`.
 #[derive(Default)]
 pub(super) struct Grant {
+    section: Section,
     granted: BTreeMap<String, Arc<Database>>,
     /// The config's other databases, which a refusal can tell the operator how to grant.
     withheld: Vec<String>,
@@ -114,22 +116,25 @@ pub(super) struct Grant {
 impl Grant {
     pub(super) fn configure(
         config: &Config,
-        component: &str,
-        section: &ComponentConfig,
-        services: &Services,
+        section: Section,
+        own: &ComponentConfig,
+        Service(all): &Service,
     ) -> Result<Self, ConfigError> {
-        let all = &services.sql.0;
-        if let Some(index) = section.databases.iter().position(|name| !all.contains_key(name)) {
-            let name = &section.databases[index];
-            let cure = match nearest(name, all.keys().map(String::as_str)) {
+        if let Some(index) = own.databases.iter().position(|name| !all.contains_key(name)) {
+            let name = &own.databases[index];
+            let hint = match nearest(name, all.keys().map(String::as_str)) {
                 Some(meant) => format!("did you mean `{meant}`?"),
                 None => "add one, with its `url`".to_owned(),
             };
-            let keys = ["component", component, "databases", &index.to_string()];
-            return Err(error_at(config, &keys, format_args!("there is no [database.{name}]; {cure}")));
+            let keys = ["component", &section.name, "databases", &index.to_string()];
+            return Err(error_at(config, &keys, format_args!("there is no [database.{name}]; {hint}")));
         }
         let (granted, withheld): (BTreeMap<_, _>, BTreeMap<_, _>) =
-            all.clone().into_iter().partition(|(name, _)| section.databases.contains(name));
-        Ok(Self { granted, withheld: withheld.into_keys().collect() })
+            all.clone().into_iter().partition(|(name, _)| own.databases.contains(name));
+        Ok(Self { section, granted, withheld: withheld.into_keys().collect() })
+    }
+
+    pub(super) fn allows_changes(&self) -> bool {
+        self.granted.values().any(|database| database.writable)
     }
 }

@@ -9,7 +9,8 @@ use wasmtime::component::{Func, Lift, Lower};
 
 use super::from_json;
 use super::shape::{Shape, Signature};
-use crate::cell::{Cell, too_large};
+use crate::capability::Capabilities;
+use crate::failure::too_large;
 
 pub(super) struct Bulk {
     argument: Argument,
@@ -45,11 +46,11 @@ impl Bulk {
         Some(Self { argument, gives_bytes, can_fail })
     }
 
-    pub(super) async fn run(self, store: &mut Store<Cell>, function: Func) -> wasmtime::Result<Answer> {
+    pub(super) async fn run(self, store: &mut Store<Capabilities>, function: Func) -> wasmtime::Result<Answer> {
         if !self.gives_bytes {
             return Ok(self.call::<String>(store, function).await?.map(ToolOutput::from));
         }
-        let limit = store.data().budget.output;
+        let limit = store.data().call.budget().output;
         Ok(self.call::<Vec<u8>>(store, function).await?.and_then(|bytes| {
             if bytes.len() as u64 > limit { Err(too_large(limit)) } else { Ok(BASE64_STANDARD.encode(bytes).into()) }
         }))
@@ -57,7 +58,7 @@ impl Bulk {
 
     async fn call<R: Lift + 'static>(
         self,
-        store: &mut Store<Cell>,
+        store: &mut Store<Capabilities>,
         function: Func,
     ) -> wasmtime::Result<Result<R, ToolError>> {
         Ok(if self.can_fail {
@@ -69,7 +70,7 @@ impl Bulk {
 }
 
 impl Argument {
-    async fn pass<R: Lift + 'static>(self, store: &mut Store<Cell>, function: Func) -> wasmtime::Result<R> {
+    async fn pass<R: Lift + 'static>(self, store: &mut Store<Capabilities>, function: Func) -> wasmtime::Result<R> {
         match self {
             Self::Text(text) => call_typed(store, function, text).await,
             Self::Bytes(bytes) => call_typed(store, function, bytes).await,
@@ -78,7 +79,7 @@ impl Argument {
 }
 
 async fn call_typed<A: Lower + 'static, R: Lift + 'static>(
-    store: &mut Store<Cell>,
+    store: &mut Store<Capabilities>,
     function: Func,
     argument: A,
 ) -> wasmtime::Result<R> {

@@ -5,17 +5,16 @@ use toolcell_core::ToolSpec;
 use toolcell_core::names::snake_case;
 
 use super::Docs;
-use crate::component::Offer;
+use crate::component::listing::Offer;
 
 /// A record's comments are repeated wherever it is used, so a small file could make a vast schema.
 const MAX_FIELD_COMMENT_BYTES: usize = 16 << 10;
 
 /// Describes each function by its comment in the `.wit` file `beside` the component, or else in the component.
 pub(in crate::component) fn describe(offers: &mut [Offer], beside: Option<&Docs>) {
-    for Offer { spec, export } in offers {
-        let Some(export) = export else { continue };
+    for Offer { spec, export, is_described } in offers.iter_mut().filter(|offer| !offer.is_described) {
         if let Some(comment) = beside.and_then(|docs| docs.comment(export)).or(export.comment.as_deref()) {
-            export.described = describe_function(spec, comment);
+            *is_described = describe_function(spec, comment);
         }
         if let Some(docs) = beside {
             let mut room = MAX_FIELD_COMMENT_BYTES;

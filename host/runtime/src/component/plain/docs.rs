@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 use toolcell_core::names::snake_case;
 use toolcell_core::text::without_bom;
+use wasmparser::{Parser, Payload};
 use wit_parser::{Function, Record, SourceMap, TypeDefKind, UnresolvedPackageGroup, WorldItem, WorldKey};
 
-use super::Export;
+use crate::component::listing::{Export, short_name};
 
 #[derive(Default)]
 pub(in crate::component) struct Docs {
@@ -54,11 +55,16 @@ impl Docs {
         Ok(docs)
     }
 
-    /// Reads a `package-docs` section, taking what it can: tools differ in the names and versions that they write.
-    pub(in crate::component) fn from_section(section: &[u8]) -> Self {
+    /// Reads the `package-docs` section, taking what it can: tools differ in the names and versions that they write.
+    pub(super) fn from_component(wasm: &[u8]) -> Self {
         fn members<'a>(of: &'a Value, keys: &'a [&str]) -> impl Iterator<Item = (&'a String, &'a Value)> {
             keys.iter().filter_map(|key| of[key].as_object()).flatten()
         }
+        let sections = Parser::new(0).parse_all(wasm).filter_map(|payload| match payload {
+            Ok(Payload::CustomSection(section)) if section.name() == "package-docs" => Some(section.data()),
+            _ => None,
+        });
+        let section = sections.last().unwrap_or_default();
         // A version byte comes before the JSON.
         let package: Value = serde_json::from_slice(section.get(1..).unwrap_or_default()).unwrap_or_default();
         let worlds = || members(&package, &["worlds"]).map(|(_, world)| world);
@@ -104,12 +110,6 @@ impl Docs {
         keys.sort_unstable();
         self.records.get(&keys)
     }
-}
-
-/// `time`, from `acme:clock/time@1.0.0`.
-pub(super) fn short_name(interface: &str) -> &str {
-    let unversioned = interface.split_once('@').map_or(interface, |(name, _)| name);
-    unversioned.rsplit_once('/').map_or(unversioned, |(_, name)| name)
 }
 
 fn parse(text: &str) -> Result<UnresolvedPackageGroup, String> {

@@ -12,9 +12,12 @@ use wasmtime::component::{ComponentExportIndex, Instance, Val};
 use super::bulk::Bulk;
 use super::shape::{Shape, Signature};
 use super::to_json::Json;
-use super::{Export, from_json, schema};
-use crate::cell::{Cell, Errand, internal, too_large};
+use super::{from_json, schema};
+use crate::capability::Capabilities;
 use crate::component::code::Code;
+use crate::component::listing::Export;
+use crate::failure::{internal, too_large};
+use crate::sandbox::GuestEntry;
 
 #[derive(Clone)]
 pub(in crate::component) struct Function {
@@ -42,12 +45,12 @@ impl Function {
     }
 
     pub(in crate::component) fn call(
-        &self,
+        self,
         tool: &str,
         mut arguments: Value,
-    ) -> Result<impl Errand<Output = ToolOutput> + use<>, ToolError> {
+    ) -> Result<impl GuestEntry<Output = ToolOutput> + use<>, ToolError> {
         if let Some(bulk) = Bulk::of(&self.signature, &mut arguments) {
-            return Ok(Call { function: self.clone(), arguments: Arguments::Bulk(bulk) });
+            return Ok(Call { function: self, arguments: Arguments::Bulk(bulk) });
         }
         let mut faults = Vec::new();
         let converted = from_json::fields(&self.signature.parameters, arguments);
@@ -55,7 +58,7 @@ impl Function {
             .filter_map(|value| value.map_err(|fault| faults.push(format!("{} {}", fault.path, fault.message))).ok())
             .collect();
         if faults.is_empty() {
-            Ok(Call { function: self.clone(), arguments: Arguments::Values(arguments) })
+            Ok(Call { function: self, arguments: Arguments::Values(arguments) })
         } else {
             Err(invalid(tool, &faults.join("; ")))
         }
@@ -72,7 +75,7 @@ enum Arguments {
     Values(Vec<Val>),
 }
 
-impl Errand for Call {
+impl GuestEntry for Call {
     type Output = ToolOutput;
 
     /// Unless it passes in bulk, every part of a value, down to each byte of a list, is a whole `Val`.
@@ -83,7 +86,11 @@ impl Errand for Call {
         }
     }
 
-    async fn run(self, store: &mut Store<Cell>, instance: Instance) -> wasmtime::Result<Result<ToolOutput, ToolError>> {
+    async fn run(
+        self,
+        store: &mut Store<Capabilities>,
+        instance: Instance,
+    ) -> wasmtime::Result<Result<ToolOutput, ToolError>> {
         let Function { index, signature } = self.function;
         let function =
             instance.get_func(&mut *store, index).ok_or_else(|| wasmtime::format_err!("an export is missing"))?;
@@ -95,7 +102,7 @@ impl Errand for Call {
         function.call_async(&mut *store, &arguments, &mut results).await?;
         drop(arguments);
 
-        let limit = store.data().budget.output;
+        let limit = store.data().call.budget().output;
         Ok(match (&signature.result, results.pop()) {
             (Some(Shape::Result { err, .. }), Some(Val::Result(Err(value)))) => match err.as_deref().zip(value) {
                 Some((shape, value)) => {

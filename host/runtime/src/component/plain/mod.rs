@@ -9,7 +9,6 @@ mod schema;
 mod shape;
 mod to_json;
 
-use serde::{Deserialize, Serialize};
 use toolcell_core::ToolSpec;
 use toolcell_core::names::{make_valid, snake_case};
 use toolcell_core::text::list as prose_list;
@@ -19,37 +18,19 @@ pub(super) use self::describe::describe;
 pub(super) use self::docs::Docs;
 pub(super) use self::function::Function;
 use super::code::Code;
-use super::program::Listing;
-use super::{Offer, Schemas};
-use crate::LoadError;
+use super::listing::{Export, Listing, Offer};
+use crate::error::LoadError;
+use crate::schemas::Schemas;
 
-/// Where a function is in its component.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Export {
-    /// As exported, such as `acme:clock/time@1.0.0`.
-    interface: Option<String>,
-    function: String,
-    /// Its comment in the component's `package-docs`.
-    comment: Option<String>,
-    /// Whether its description is more than its signature.
-    pub(crate) described: bool,
-}
-
-impl Export {
-    /// The interface without its package and version, such as `time`.
-    pub(crate) fn interface_name(&self) -> Option<&str> {
-        self.interface.as_deref().map(docs::short_name)
-    }
-
-    fn is_toolchain_plumbing(&self) -> bool {
-        match self.interface.as_deref() {
-            Some(interface) => interface.starts_with("wasi:") || (interface == "exports" && self.function == "init"),
-            None => matches!(&*self.function, "wizer-initialize" | "wizer-resume" | "wizer-init"),
-        }
+fn is_added_by_toolchain(export: &Export) -> bool {
+    match export.interface.as_deref() {
+        Some(interface) => interface.starts_with("wasi:") || (interface == "exports" && export.function == "init"),
+        None => matches!(&*export.function, "wizer-initialize" | "wizer-resume" | "wizer-init"),
     }
 }
 
-pub(super) fn list(code: &Code, docs: Option<&Docs>) -> Result<Listing, LoadError> {
+pub(super) fn list(code: &Code, wasm: &[u8]) -> Result<Listing, LoadError> {
+    let docs = Docs::from_component(wasm);
     let exports = exports(code);
     let has =
         |prefix| exports.iter().filter_map(|export| export.interface.as_deref()).any(|name| name.starts_with(prefix));
@@ -59,10 +40,10 @@ pub(super) fn list(code: &Code, docs: Option<&Docs>) -> Result<Listing, LoadErro
         _ => None,
     };
     let mut listing = Listing::default();
-    for mut export in exports.into_iter().filter(|export| !export.is_toolchain_plumbing()) {
-        export.comment = docs.and_then(|docs| docs.comment(&export)).map(str::to_owned);
+    for mut export in exports.into_iter().filter(|export| !is_added_by_toolchain(export)) {
+        export.comment = docs.comment(&export).map(str::to_owned);
         match spec(code, &export) {
-            Ok(spec) => listing.offers.push(Offer { spec, export: Some(export) }),
+            Ok(spec) => listing.offers.push(Offer { spec, export, is_described: false }),
             Err(fault) => listing.warnings.push(format!("{} is skipped: {fault}", export.function)),
         }
     }
@@ -83,12 +64,11 @@ pub(super) fn list(code: &Code, docs: Option<&Docs>) -> Result<Listing, LoadErro
 }
 
 fn exports(code: &Code) -> Vec<Export> {
-    let engine = code.0.engine();
+    let engine = code.component().engine();
     let export = |interface: Option<&str>, function: &str| Export {
         interface: interface.map(str::to_owned),
         function: function.to_owned(),
         comment: None,
-        described: false,
     };
     let mut found = Vec::new();
     for (name, item) in code.component().component_type().exports(engine) {

@@ -1,13 +1,13 @@
 //! What a guest's statement may do. SQLite asks about each action while it compiles the statement.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rusqlite::Connection;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 
 use super::Fault;
-use crate::sync::lock;
 
 const TRANSACTION: &str = "a transaction or a savepoint. Each query commits alone, in a transaction of its own";
 const TEMPORARY: &str =
@@ -54,10 +54,10 @@ pub(super) fn as_guest<T>(
 ) -> Result<(T, Actions), Fault> {
     let shared = Arc::new(Mutex::new(Actions::default()));
     let actions = shared.clone();
-    connection.authorizer(Some(move |context: AuthContext<'_>| lock(&actions).authorize(context)))?;
+    connection.authorizer(Some(move |context: AuthContext<'_>| actions.lock().authorize(context)))?;
     let outcome = work(connection);
     connection.authorizer(None::<fn(AuthContext<'_>) -> Authorization>)?;
-    let actions = std::mem::take(&mut *lock(&shared));
+    let actions = std::mem::take(&mut *shared.lock());
     match (outcome, actions.refusal) {
         (Err(_), Some(reason)) => Err(Fault::Forbidden(reason.into())),
         (outcome, _) => Ok((outcome?, actions)),

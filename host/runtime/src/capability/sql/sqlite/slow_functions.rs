@@ -1,15 +1,14 @@
 //! SQLite can be stopped between the steps of a query, but not inside a function. The time of these grows with the
 //! product of two arguments' lengths, so where no process can be killed, that product is capped.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rusqlite::functions::{Context, FunctionFlags};
 use rusqlite::limits::Limit;
 use rusqlite::types::Value;
 use rusqlite::{Connection, Error, ffi, params_from_iter};
 use tokio_util::sync::CancellationToken;
-
-use crate::sync::lock;
 
 /// For functions that compare whole runs of bytes at a time. Either cap is about a second's work.
 const BY_RUN: u64 = 1 << 32;
@@ -53,7 +52,7 @@ pub(super) fn bound(connection: &Connection, stop: &CancellationToken) -> rusqli
                 let message = format!("{name} is too slow for values of {} and {} bytes", length(0), length(1));
                 return Err(Error::UserFunctionError(message.into()));
             }
-            let value = evaluate(&mut lock(&plain), max_length, &select, call)?;
+            let value = evaluate(&mut plain.lock(), max_length, &select, call)?;
             Ok((value, (name == "json_patch").then_some(JSON_SUBTYPE)))
         })?;
     }

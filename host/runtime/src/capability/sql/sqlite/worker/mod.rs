@@ -16,9 +16,10 @@ use self::process::Worker;
 use self::protocol::{Task, encode};
 pub(crate) use self::serve::serve_if_child;
 use super::{Driver, Fault, MAX_HEAP, Query, Request, Target};
+use crate::admission::Admission;
 use crate::capability::sql::driver::Pool;
 use crate::capability::sql::wit::Table;
-use crate::child::{Launcher, SharedMemory};
+use crate::child::Launcher;
 
 /// A query starts with little memory, so that many fit under the host's cap. One that runs out is rolled back, and
 /// starts again in a larger worker.
@@ -34,7 +35,7 @@ pub(super) struct Workers {
 }
 
 /// A part of the host's memory.
-struct Reservation<'a>(&'a dyn SharedMemory, u64);
+struct Reservation<'a>(&'a Admission, u64);
 
 impl Workers {
     pub(super) fn open(target: Target, launcher: Launcher) -> Result<Self, Fault> {
@@ -49,7 +50,7 @@ impl Workers {
 
     /// No query may take all the memory from the guests.
     fn max_heap(&self) -> u64 {
-        MAX_HEAP.min(self.launcher.memory.cap().div_ceil(2))
+        MAX_HEAP.min(self.launcher.memory.memory_cap().div_ceil(2))
     }
 
     fn check(&self, create: bool) -> Result<(), Fault> {
@@ -69,7 +70,7 @@ impl Workers {
     }
 
     async fn attempt(self: &Arc<Self>, task: &[u8], heap: u64, query: &Query) -> Result<Table, Fault> {
-        let reserving = Reservation::wait_for(&*self.launcher.memory, heap);
+        let reserving = Reservation::wait_for(&self.launcher.memory, heap);
         let _memory = query.stop.run_until_cancelled(reserving).await.ok_or(Fault::Stopped)?;
         let is_usual = heap <= self.usual_heap;
         let mut idle = std::iter::from_fn(|| if is_usual { self.idle.take() } else { None });
@@ -114,8 +115,8 @@ impl Driver for Workers {
 }
 
 impl<'a> Reservation<'a> {
-    async fn wait_for(memory: &'a dyn SharedMemory, bytes: u64) -> Self {
-        while !memory.take(bytes) {
+    async fn wait_for(memory: &'a Admission, bytes: u64) -> Self {
+        while !memory.take_memory(bytes) {
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
         Self(memory, bytes)
@@ -124,6 +125,6 @@ impl<'a> Reservation<'a> {
 
 impl Drop for Reservation<'_> {
     fn drop(&mut self) {
-        self.0.give_back(self.1);
+        self.0.return_memory(self.1);
     }
 }

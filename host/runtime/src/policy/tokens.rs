@@ -4,7 +4,7 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use toolcell_core::config::{Config, ConfigError, error_at, resolve};
 
-use super::policy::ANY_CALLER;
+use super::ANY_CALLER;
 
 /// Each token's hash, with its caller. Comparing hashes gives away nothing, not even a token's length.
 #[derive(Clone)]

@@ -8,7 +8,7 @@ use std::sync::Once;
 use std::time::Duration;
 
 /// Raise this when an entry's meaning changes. Entries of other versions are ignored, and in time removed.
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
 const UNUSED_FOR: Duration = Duration::from_secs(60 * 86_400);
 
 #[derive(Clone, Copy)]
@@ -31,7 +31,7 @@ pub(crate) struct Cache {
     dir: Option<PathBuf>,
     usable: bool,
     /// Differs between builds and settings whose entries do not mix.
-    flavour: u64,
+    build_id: u64,
     first_write: Once,
 }
 
@@ -45,9 +45,9 @@ impl Cache {
             let warn = |error: &io::Error| tracing::warn!("compiled code is not cached in {}: {error}", dir.display());
             make_private(dir).inspect_err(warn).is_ok()
         });
-        let mut flavour = DefaultHasher::new();
-        (FORMAT_VERSION, env!("CARGO_PKG_VERSION"), engine.precompile_compatibility_hash()).hash(&mut flavour);
-        Self { dir, usable, flavour: flavour.finish(), first_write: Once::new() }
+        let mut build_id = DefaultHasher::new();
+        (FORMAT_VERSION, env!("CARGO_PKG_VERSION"), engine.precompile_compatibility_hash()).hash(&mut build_id);
+        Self { dir, usable, build_id: build_id.finish(), first_write: Once::new() }
     }
 
     pub(crate) fn dir(&self) -> Option<&Path> {
@@ -87,7 +87,7 @@ impl Cache {
     }
 
     fn locate(&self, hash: &str, entry: Entry) -> Option<(&Path, String)> {
-        Some((self.dir().filter(|_| self.usable)?, format!("{hash}-{:016x}.{}", self.flavour, entry.extension())))
+        Some((self.dir().filter(|_| self.usable)?, format!("{hash}-{:016x}.{}", self.build_id, entry.extension())))
     }
 }
 

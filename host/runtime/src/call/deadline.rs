@@ -1,12 +1,14 @@
 //! A deadline that stands still while a person decides.
 
 use std::pin::pin;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::future::{Either, select};
+use parking_lot::Mutex;
+use toolcell_core::ToolError;
 
-use crate::sync::lock;
+use crate::failure::timed_out;
 
 /// Far enough to be never, and near enough to be added to any instant.
 const FOREVER: Duration = Duration::from_secs(30 * 365 * 86_400);
@@ -54,41 +56,42 @@ impl Deadline {
 
     /// The time since its clock started, without the pauses.
     pub(crate) fn elapsed(&self) -> Duration {
-        lock(&self.clock).reading()
+        self.clock.lock().reading()
     }
 
     /// `limit` from now, unless this deadline comes sooner.
     pub(crate) fn within(&self, limit: Duration) -> Self {
-        let due = lock(&self.clock).reading().saturating_add(limit);
+        let due = self.clock.lock().reading().saturating_add(limit);
         if due < self.due { Self { clock: self.clock.clone(), due, limit } } else { self.clone() }
     }
 
-    pub(crate) fn limit(&self) -> Duration {
-        self.limit
+    /// The error for a call that has reached it.
+    pub(crate) fn error(&self) -> ToolError {
+        timed_out(self.limit)
     }
 
     pub(crate) fn remaining(&self) -> Duration {
-        self.due.saturating_sub(lock(&self.clock).reading())
+        self.due.saturating_sub(self.clock.lock().reading())
     }
 
     pub(crate) fn pause(&self) -> Pause<'_> {
-        let mut clock = lock(&self.clock);
+        let mut clock = self.clock.lock();
         clock.pauses += 1;
         clock.paused_at.get_or_insert_with(Instant::now);
         Pause(&self.clock)
     }
 
-    /// The output of `work`, or `None` if the deadline comes first. Work that is ready at once sets no timer.
-    pub(crate) async fn bound<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+    /// The output of `work`, or a timeout if the deadline comes first. Work that is ready at once sets no timer.
+    pub(crate) async fn bound<T>(&self, work: impl Future<Output = T>) -> Result<T, ToolError> {
         match select(pin!(work), pin!(self.passed())).await {
-            Either::Left((output, _)) => Some(output),
-            Either::Right(_) => None,
+            Either::Left((output, _)) => Ok(output),
+            Either::Right(_) => Err(self.error()),
         }
     }
 
     async fn passed(&self) {
         while !self.remaining().is_zero() {
-            let at_least = if lock(&self.clock).paused_at.is_some() { RECHECK_WHILE_PAUSED } else { Duration::ZERO };
+            let at_least = if self.clock.lock().paused_at.is_some() { RECHECK_WHILE_PAUSED } else { Duration::ZERO };
             tokio::time::sleep(self.remaining().max(at_least)).await;
         }
     }
@@ -96,7 +99,7 @@ impl Deadline {
 
 impl Drop for Pause<'_> {
     fn drop(&mut self) {
-        let mut clock = lock(self.0);
+        let mut clock = self.0.lock();
         clock.pauses -= 1;
         if clock.pauses == 0
             && let Some(since) = clock.paused_at.take()

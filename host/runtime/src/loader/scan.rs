@@ -1,4 +1,4 @@
-//! A look at the files. Looking again and again, rather than asking for events, works the same on network and
+//! Finding the files. Polling, rather than asking for events, works the same on network and
 //! container file systems and through any swap of symlinks, and a file must be seen to settle in any case.
 
 use std::collections::BTreeMap;
@@ -7,12 +7,12 @@ use std::io;
 use std::path::Path;
 use std::time::SystemTime;
 
-use crate::LoadError;
 use crate::component::Source;
+use crate::error::LoadError;
 
 /// Changes whenever a file's content may have.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Stamp {
+pub(super) struct FileVersion {
     len: u64,
     modified: Option<SystemTime>,
     /// Inode and time of last change, which catch a copy that keeps the size and the date.
@@ -20,7 +20,7 @@ pub(super) struct Stamp {
     identity: (u64, i64, i64),
 }
 
-impl Stamp {
+impl FileVersion {
     pub(super) fn of(path: &Path) -> Option<Self> {
         #[cfg(unix)]
         use std::os::unix::fs::MetadataExt;
@@ -35,18 +35,18 @@ impl Stamp {
     }
 }
 
-/// A component, and the stamps of its `.wasm` and `.wit` files.
-pub(super) struct Sighting {
+/// A component, and the versions of its `.wasm` and `.wit` files.
+pub(super) struct FoundFile {
     pub(super) source: Source,
-    pub(super) stamps: [Option<Stamp>; 2],
+    pub(super) versions: [Option<FileVersion>; 2],
 }
 
 #[derive(Default)]
 pub(super) struct Scan {
     /// By name.
-    pub(super) found: BTreeMap<String, Sighting>,
+    pub(super) found: BTreeMap<String, FoundFile>,
     /// Files whose name was already taken.
-    pub(super) twins: Vec<LoadError>,
+    pub(super) duplicates: Vec<LoadError>,
     /// Why the directory could not be read.
     pub(super) fault: Option<io::Error>,
 }
@@ -57,11 +57,12 @@ pub(super) fn scan(sources: &[Source], dir: Option<&Path>) -> Scan {
     for source in sources.iter().cloned().chain(in_dir.into_iter().flatten()) {
         if let Some(first) = scan.found.get(source.name()) {
             let cause = format!("{} has the same name", first.source.label().display());
-            scan.twins.push(LoadError::new(cause, "Rename or remove one of them.").in_file(source.label()));
+            scan.duplicates.push(LoadError::new(cause, "Rename or remove one of them.").in_file(source.label()));
             continue;
         }
-        let stamps = [source.path().and_then(Stamp::of), source.wit_path().as_deref().and_then(Stamp::of)];
-        scan.found.insert(source.name().to_owned(), Sighting { source, stamps });
+        let versions =
+            [source.path().and_then(FileVersion::of), source.wit_path().as_deref().and_then(FileVersion::of)];
+        scan.found.insert(source.name().to_owned(), FoundFile { source, versions });
     }
     scan
 }

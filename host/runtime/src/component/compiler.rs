@@ -11,9 +11,9 @@ use std::time::Duration;
 use tokio::io::AsyncWriteExt;
 use toolcell_core::text::size;
 
-use super::settings::{self, Layout};
-use crate::LoadError;
 use crate::child::{self, Program};
+use crate::error::LoadError;
+use crate::sandbox::settings::{self, Layout};
 
 /// Holds the child's job: its layout, its bytes of memory and its seconds. The component comes on stdin.
 const JOB_VARIABLE: &str = "TOOLCELL_COMPILE_JOB";

@@ -9,10 +9,12 @@ use std::time::Duration;
 use tokio::sync::Semaphore;
 use tokio::task::{AbortHandle, Id, JoinError, JoinSet};
 
-use super::scan::{Scan, Sighting, Stamp};
-use crate::catalog::{Policy, Stock};
+use super::scan::{FileVersion, FoundFile, Scan};
+use crate::catalog::LoadedComponents;
 use crate::component::{Component, Source};
-use crate::{Engine, LoadError};
+use crate::engine::Engine;
+use crate::error::LoadError;
+use crate::policy::Policy;
 
 /// Files read at once. Each is held in memory whole.
 const READERS: usize = 4;
@@ -23,45 +25,45 @@ type Loaded = Result<Component, LoadError>;
 
 /// Everything that decides how a file loads.
 #[derive(Clone, PartialEq, Eq)]
-struct Version {
-    stamps: [Option<Stamp>; 2],
+struct LoadInputs {
+    versions: [Option<FileVersion>; 2],
     pin: Option<String>,
 }
 
 #[derive(Default)]
 struct Slot {
-    /// At the last look, if it was there.
-    seen: Option<Version>,
-    tried: Option<Version>,
+    /// At the last scan, if it was there.
+    seen: Option<LoadInputs>,
+    tried: Option<LoadInputs>,
     load: Option<AbortHandle>,
     good: Option<Arc<Component>>,
     error: Option<LoadError>,
-    /// The look that began its load, when it had no good version.
+    /// The scan that began its load, when it had no good version.
     arrival: u64,
 }
 
-pub(super) struct Shelf {
+pub(super) struct FileSlots {
     engine: Engine,
     slots: BTreeMap<String, Slot>,
-    twins: Vec<LoadError>,
+    duplicates: Vec<LoadError>,
     loads: JoinSet<Loaded>,
     /// The name that each load is for.
     names: HashMap<Id, String>,
     readers: Arc<Semaphore>,
-    looks: u64,
+    scans: u64,
 }
 
-impl Shelf {
+impl FileSlots {
     pub(super) fn new(engine: Engine) -> Self {
-        let (slots, twins, loads, names) = Default::default();
-        Self { engine, slots, twins, loads, names, readers: Arc::new(Semaphore::new(READERS)), looks: 0 }
+        let (slots, duplicates, loads, names) = Default::default();
+        Self { engine, slots, duplicates, loads, names, readers: Arc::new(Semaphore::new(READERS)), scans: 0 }
     }
 
-    /// Acts on each change that two looks in a row agree on, or with `at_once` on any. Says whether the stock changed.
+    /// Acts on each change that two scans in a row agree on, or with `at_once` on any. Says whether the loaded components changed.
     pub(super) fn update(&mut self, scan: Scan, policy: &Policy, at_once: bool) -> bool {
-        self.looks += 1;
-        let mut changed = self.twins != scan.twins;
-        self.twins = scan.twins;
+        self.scans += 1;
+        let mut changed = self.duplicates != scan.duplicates;
+        self.duplicates = scan.duplicates;
         // A directory that is there but cannot be read says nothing of the files in it.
         if scan.fault.is_none_or(|cause| cause.kind() == io::ErrorKind::NotFound) {
             self.slots.retain(|name, slot| {
@@ -70,18 +72,18 @@ impl Shelf {
                 stays
             });
         }
-        for (name, Sighting { source, stamps }) in scan.found {
-            let version = Version { stamps, pin: policy.pin_of(&name).map(str::to_owned) };
+        for (name, FoundFile { source, versions }) in scan.found {
+            let version = LoadInputs { versions, pin: policy.pin_of(&name).map(str::to_owned) };
             let slot = self.slots.entry(name.clone()).or_default();
-            let is_settled = slot.seen.replace(version.clone()).is_some_and(|before| before.stamps == stamps);
+            let is_settled = slot.seen.replace(version.clone()).is_some_and(|before| before.versions == versions);
             if (is_settled || at_once) && slot.tried != slot.seen {
                 let load = load(self.engine.clone(), source, version.pin.clone(), self.readers.clone());
-                let load = self.loads.spawn_on(load, self.engine.0.workers.handle());
+                let load = self.loads.spawn_on(load, self.engine.sandbox.workers.handle());
                 self.names.insert(load.id(), name);
                 slot.load.replace(load).inspect(AbortHandle::abort);
                 slot.tried = Some(version);
                 if slot.good.is_none() {
-                    (slot.arrival, changed) = (self.looks, true);
+                    (slot.arrival, changed) = (self.scans, true);
                 }
             }
         }
@@ -92,16 +94,16 @@ impl Shelf {
         !self.loads.is_empty()
     }
 
-    /// Waits for a load to end, and shelves it with any others that have.
+    /// Waits for a load to end, and stores it with any others that have.
     pub(super) async fn receive(&mut self) {
         let mut ended = self.loads.join_next_with_id().await;
         while let Some(load) = ended {
-            self.shelve(load);
+            self.store(load);
             ended = self.loads.try_join_next_with_id();
         }
     }
 
-    fn shelve(&mut self, ended: Result<(Id, Loaded), JoinError>) {
+    fn store(&mut self, ended: Result<(Id, Loaded), JoinError>) {
         let id = ended.as_ref().map_or_else(JoinError::id, |(id, _)| *id);
         let Some(name) = self.names.remove(&id) else { return };
         let Some(slot) = self.slots.get_mut(&name) else { return };
@@ -115,18 +117,18 @@ impl Shelf {
         }
     }
 
-    pub(super) fn stock(&self, policy: &Policy) -> Stock {
-        let mut stock = Stock { errors: self.twins.clone(), ..Stock::default() };
+    pub(super) fn loaded(&self, policy: &Policy) -> LoadedComponents {
+        let mut loaded = LoadedComponents { errors: self.duplicates.clone(), ..LoadedComponents::default() };
         for (name, slot) in &self.slots {
             // A new pin refuses the last good version too.
-            let good = slot.good.clone().filter(|good| good.fits(policy.pin_of(name)));
-            stock.names.push(name.clone());
-            stock.arrivals.insert(name.clone(), slot.arrival);
-            stock.loading += usize::from(slot.load.is_some() && good.is_none());
-            stock.components.extend(good);
-            stock.errors.extend(slot.error.clone());
+            let good = slot.good.clone().filter(|good| good.matches_pin(policy.pin_of(name)));
+            loaded.names.push(name.clone());
+            loaded.arrivals.insert(name.clone(), slot.arrival);
+            loaded.loading += usize::from(slot.load.is_some() && good.is_none());
+            loaded.components.extend(good);
+            loaded.errors.extend(slot.error.clone());
         }
-        stock
+        loaded
     }
 }
 
@@ -137,10 +139,10 @@ impl Drop for Slot {
 }
 
 async fn load(engine: Engine, source: Source, pin: Option<String>, readers: Arc<Semaphore>) -> Loaded {
-    let turn = readers.acquire().await;
-    let mut load = pin!(Component::load(&engine, source, pin.as_deref()));
+    let permit = readers.acquire().await;
+    let mut load = pin!(Component::load(&engine.programs, source, pin.as_deref()));
     let quick = tokio::time::timeout(READING_TIME, &mut load).await;
-    drop(turn);
+    drop(permit);
     match quick {
         Ok(loaded) => loaded,
         Err(_) => load.await,

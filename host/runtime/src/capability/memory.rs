@@ -4,36 +4,40 @@ use std::sync::Arc;
 
 use wasmtime::ResourceLimiter;
 
-use crate::engine::gate::Gate;
-use crate::engine::settings::{MAX_CORE_INSTANCES, MAX_MEMORIES, MAX_TABLES};
+use crate::admission::Admission;
+
+pub(crate) const MAX_MEMORIES: u32 = 32;
+pub(crate) const MAX_TABLES: u32 = 32;
+/// A Python guest links some forty modules.
+pub(crate) const MAX_CORE_INSTANCES: u32 = 256;
 
 /// Why a guest was refused memory.
 #[derive(Clone, Copy)]
-pub(super) enum Shortage {
+pub(crate) enum Shortage {
     /// It asked for more than this many bytes, which is its limit.
     Own(u64),
     /// Other calls hold the rest.
     Shared,
 }
 
-pub(super) struct MemoryMeter {
+pub(crate) struct MemoryMeter {
     limit: u64,
     held: u64,
     shortage: Option<Shortage>,
-    gate: Arc<Gate>,
+    admission: Arc<Admission>,
 }
 
 impl MemoryMeter {
-    pub(super) fn new(limit: u64, gate: Arc<Gate>) -> Self {
-        Self { limit: limit.min(gate.memory_cap()), held: 0, shortage: None, gate }
+    pub(super) fn new(limit: u64, admission: Arc<Admission>) -> Self {
+        Self { limit: limit.min(admission.memory_cap()), held: 0, shortage: None, admission }
     }
 
     /// Memories and tables never shrink, so this is also the peak.
-    pub(super) fn held(&self) -> u64 {
+    pub(crate) fn held(&self) -> u64 {
         self.held
     }
 
-    pub(super) fn shortage(&self) -> Option<Shortage> {
+    pub(crate) fn shortage(&self) -> Option<Shortage> {
         self.shortage
     }
 
@@ -44,7 +48,7 @@ impl MemoryMeter {
             self.shortage = Some(Shortage::Own(self.limit));
         } else if maximum.is_some_and(|maximum| desired > maximum) {
             self.shortage = Some(Shortage::Own(self.held));
-        } else if self.gate.take_memory(bytes) {
+        } else if self.admission.take_memory(bytes) {
             self.held += bytes;
             return true;
         } else {
@@ -84,6 +88,6 @@ impl ResourceLimiter for MemoryMeter {
 
 impl Drop for MemoryMeter {
     fn drop(&mut self) {
-        self.gate.return_memory(self.held);
+        self.admission.return_memory(self.held);
     }
 }

@@ -11,13 +11,13 @@ use toolcell_core::policy::permissions::ToolNames;
 use toolcell_core::text::list;
 
 #[derive(Clone, Default)]
-pub(super) struct Held {
+pub(crate) struct HeldRestrictions {
     /// The configs that were in force before, oldest first. They bind while an edit since the first has left a name that
     /// matches nothing.
     earlier: Vec<Arc<Config>>,
     /// Those names. There are none until the files have been compared with the last edit.
-    doubtful: Vec<Name>,
-    /// Each name that matches nothing, with the listed name of a tool that it misses by one slip.
+    unmatched_names: Vec<Name>,
+    /// Each name that matches nothing, with the listed name of a tool that it misses by one letter.
     near: BTreeSet<(String, String)>,
     callers: Vec<ReplacedCaller>,
 }
@@ -40,25 +40,25 @@ struct ReplacedCaller {
 }
 
 /// What there is for a config to name.
-pub(super) struct Present<'a> {
-    pub(super) files: &'a [String],
-    pub(super) tools: Vec<&'a ToolNames>,
+pub(crate) struct Loaded<'a> {
+    pub(crate) files: &'a [String],
+    pub(crate) tools: Vec<&'a ToolNames>,
 }
 
 /// The catalog before the one that is being made.
-pub(super) struct Before<'a> {
-    pub(super) config: &'a Config,
-    pub(super) tools: BTreeSet<&'a str>,
+pub(crate) struct Before<'a> {
+    pub(crate) config: &'a Config,
+    pub(crate) tools: BTreeSet<&'a str>,
 }
 
-impl Held {
-    pub(super) fn is_empty(&self) -> bool {
+impl HeldRestrictions {
+    pub(crate) fn is_empty(&self) -> bool {
         self.earlier.is_empty() && self.near.is_empty() && self.callers.is_empty()
     }
 
     /// What holds once `old` has been edited into `new`, until [`Self::reviewed`] finds that every name matches.
-    pub(super) fn after_edit(&self, old: &Config, new: &Config) -> Self {
-        let mut held = Self { doubtful: Vec::new(), ..self.clone() };
+    pub(crate) fn after_edit(&self, old: &Config, new: &Config) -> Self {
+        let mut held = Self { unmatched_names: Vec::new(), ..self.clone() };
         held.earlier.push(Arc::new(old.clone()));
         let successors: Vec<_> = new.caller.keys().filter(|name| !old.caller.contains_key(*name)).cloned().collect();
         let gone = old.caller.iter().filter(|(name, _)| !new.caller.contains_key(*name));
@@ -73,10 +73,10 @@ impl Held {
         held
     }
 
-    /// What holds under `config`, given what is `present`.
-    pub(super) fn reviewed(&self, config: &Config, present: &Present<'_>, before: Option<&Before<'_>>) -> Self {
-        let unmatched: Vec<_> = names_in(config).into_iter().filter(|name| !present.has(name)).collect();
-        let doubtful: Vec<_> = self.earlier.first().map_or_else(Vec::new, |first| {
+    /// What holds under `config`, given what is `loaded`.
+    pub(crate) fn reviewed(&self, config: &Config, loaded: &Loaded<'_>, before: Option<&Before<'_>>) -> Self {
+        let unmatched: Vec<_> = names_in(config).into_iter().filter(|name| !loaded.has(name)).collect();
+        let unmatched_names: Vec<_> = self.earlier.first().map_or_else(Vec::new, |first| {
             let known = names_in(first);
             unmatched.iter().filter(|name| !known.contains(name)).cloned().collect()
         });
@@ -86,53 +86,54 @@ impl Held {
         for name in unmatched.iter().filter(|name| !matches!(name, Name::Component(_))) {
             let written = name.as_str();
             for tool in
-                present.tools.iter().filter(|tool| is_near(written, &tool.bare) || is_near(written, &tool.listed))
+                loaded.tools.iter().filter(|tool| is_near(written, &tool.bare) || is_near(written, &tool.listed))
             {
                 let pair = (written.to_owned(), tool.listed.clone());
-                // A name that has matched one tool is no slip for another that stood beside it.
-                let stood_beside =
+                // A name that has matched one tool is not a misspelling of another that was loaded at the time.
+                let was_loaded =
                     named_before.contains(name) && before.is_some_and(|it| it.tools.contains(&*tool.listed));
-                if !stood_beside || self.near.contains(&pair) {
+                if !was_loaded || self.near.contains(&pair) {
                     near.insert(pair);
                 }
             }
         }
-        let earlier = if doubtful.is_empty() { Vec::new() } else { self.earlier.clone() };
-        Self { earlier, doubtful, near, callers: self.callers.clone() }
+        let earlier = if unmatched_names.is_empty() { Vec::new() } else { self.earlier.clone() };
+        Self { earlier, unmatched_names, near, callers: self.callers.clone() }
     }
 
-    pub(super) fn earlier(&self) -> impl Iterator<Item = &Config> {
+    pub(crate) fn earlier(&self) -> impl Iterator<Item = &Config> {
         self.earlier.iter().map(Arc::as_ref)
     }
 
     /// A pin waits only on the name of a component. It could keep out the very file that a tool's name waits for.
-    pub(super) fn pin_of(&self, component: &str) -> Option<&str> {
-        let applies = self.doubtful.is_empty() || self.doubtful.iter().any(|name| matches!(name, Name::Component(_)));
+    pub(crate) fn pin_of(&self, component: &str) -> Option<&str> {
+        let applies = self.unmatched_names.is_empty()
+            || self.unmatched_names.iter().any(|name| matches!(name, Name::Component(_)));
         let mut newest_first = self.earlier.iter().rev().filter(|_| applies);
         newest_first.find_map(|config| config.component.get(component)?.sha256.as_deref())
     }
 
     /// The names in the config that are taken for `tool`.
-    pub(super) fn misspellings_of<'a>(&'a self, tool: &'a ToolNames) -> impl Iterator<Item = &'a str> {
+    pub(crate) fn misspellings_of<'a>(&'a self, tool: &'a ToolNames) -> impl Iterator<Item = &'a str> {
         self.near.iter().filter(|(_, listed)| *listed == tool.listed).map(|(written, _)| written.as_str())
     }
 
     /// The sections that `caller` had until they were replaced.
-    pub(super) fn sections_of<'a>(&'a self, caller: &'a str) -> impl Iterator<Item = &'a CallerConfig> {
+    pub(crate) fn sections_of<'a>(&'a self, caller: &'a str) -> impl Iterator<Item = &'a CallerConfig> {
         self.callers.iter().filter(move |replaced| replaced.name == caller).map(|replaced| &replaced.section)
     }
 
     /// The names that the token of `section` had before, whose counts go on.
-    pub(super) fn former_names<'a>(&'a self, section: &'a CallerConfig) -> impl Iterator<Item = &'a str> {
+    pub(crate) fn former_names<'a>(&'a self, section: &'a CallerConfig) -> impl Iterator<Item = &'a str> {
         let has_its_token =
             |replaced: &&ReplacedCaller| section.token.is_some() && replaced.section.token == section.token;
         self.callers.iter().filter(has_its_token).map(|replaced| replaced.name.as_str())
     }
 
     /// What the operator is told.
-    pub(super) fn remarks(&self) -> Vec<String> {
-        let doubtful = (!self.doubtful.is_empty()).then(|| {
-            let names = list(self.doubtful.iter().map(|name| format!("`{}`", name.as_str())), "or");
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        let unmatched_names = (!self.unmatched_names.is_empty()).then(|| {
+            let names = list(self.unmatched_names.iter().map(|name| format!("`{}`", name.as_str())), "or");
             format!("while nothing matches {names}, the restrictions that the config had before stay in force")
         });
         let near = (self.near.iter())
@@ -141,7 +142,7 @@ impl Held {
             let successors = list(successors, "or");
             format!("{successors} may be a slip for the caller {name}, who keeps the same restrictions until a restart")
         });
-        doubtful.into_iter().chain(near).chain(callers).collect()
+        unmatched_names.into_iter().chain(near).chain(callers).collect()
     }
 }
 
@@ -152,7 +153,7 @@ impl Name {
     }
 }
 
-impl Present<'_> {
+impl Loaded<'_> {
     fn has(&self, name: &Name) -> bool {
         match name {
             Name::Component(name) => self.files.contains(name),

@@ -18,8 +18,8 @@ const LONG: Duration = Duration::from_millis(20);
 pub(crate) struct Workers {
     runtime: Option<Runtime>,
     handle: Handle,
-    /// One for each thread. Long calls line up here, so a new call never waits behind more than one of them.
-    long_turns: Arc<Semaphore>,
+    /// One for each thread. Long calls wait for these, so a new call never waits behind more than one of them.
+    long_permits: Arc<Semaphore>,
 }
 
 impl Workers {
@@ -35,7 +35,7 @@ impl Workers {
         Ok(Self {
             handle: runtime.handle().clone(),
             runtime: Some(runtime),
-            long_turns: Arc::new(Semaphore::new(threads)),
+            long_permits: Arc::new(Semaphore::new(threads)),
         })
     }
 
@@ -53,7 +53,7 @@ impl Workers {
         });
         match first.await {
             Poll::Ready(output) => Ok(output),
-            Poll::Pending => self.spawn(give_way_when_long(guest, self.long_turns.clone())).await,
+            Poll::Pending => self.spawn(yield_to_newer_calls(guest, self.long_permits.clone())).await,
         }
     }
 
@@ -69,12 +69,12 @@ impl Workers {
     }
 }
 
-async fn give_way_when_long<F: Future>(mut guest: Pin<Box<F>>, long_turns: Arc<Semaphore>) -> F::Output {
+async fn yield_to_newer_calls<F: Future>(mut guest: Pin<Box<F>>, long_permits: Arc<Semaphore>) -> F::Output {
     let mut computed = Duration::ZERO;
     loop {
-        let mut turn = if computed > LONG { long_turns.acquire().await.ok() } else { None };
+        let mut permit = if computed > LONG { long_permits.acquire().await.ok() } else { None };
         let mut polled = false;
-        // Polls the guest once, and ends when it is woken again. The turn is not held while it waits.
+        // Polls the guest once, and ends when it is woken again. The permit is not held while it waits.
         let step = poll_fn(|cx| {
             if std::mem::replace(&mut polled, true) {
                 return Poll::Ready(None);
@@ -82,7 +82,7 @@ async fn give_way_when_long<F: Future>(mut guest: Pin<Box<F>>, long_turns: Arc<S
             let start = Instant::now();
             let poll = guest.as_mut().poll(cx);
             computed += start.elapsed();
-            turn.take();
+            permit.take();
             poll.map(Some)
         });
         if let Some(output) = step.await {

@@ -4,15 +4,13 @@ use std::num::NonZeroUsize;
 
 use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
-pub(crate) const MAX_MEMORIES: u32 = 32;
-pub(crate) const MAX_TABLES: u32 = 32;
-/// A Python guest links some forty modules.
-pub(crate) const MAX_CORE_INSTANCES: u32 = 256;
+use crate::capability::{MAX_CORE_INSTANCES, MAX_MEMORIES, MAX_TABLES};
+
 const MAX_TABLE_ELEMENTS: usize = 1 << 18;
 
 /// How guest memory is laid out. Compiled code suits only the layout that it was compiled for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Layout {
+pub(crate) enum Layout {
     /// Each memory has 4 GiB of address space, so its accesses need no bounds checks.
     Roomy,
     /// Each memory takes little more address space than it uses.
@@ -29,7 +27,7 @@ pub(super) fn start(slots: u32) -> wasmtime::Result<(Engine, Layout)> {
     })
 }
 
-pub(super) fn config(layout: Layout) -> Config {
+pub(crate) fn config(layout: Layout) -> Config {
     let mut config = Config::new();
     config
         .consume_fuel(true)

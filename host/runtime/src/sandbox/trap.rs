@@ -1,45 +1,34 @@
 //! Says why a run failed, in words that a model can act on.
 
-use std::fmt;
-
-use toolcell_core::text::{list, shorten, size};
+use toolcell_core::text::{list, shorten};
 use toolcell_core::{ErrorKind, ToolError};
 use wasmtime::component::ResourceTableError;
 use wasmtime::{PoolConcurrencyLimitError, Trap, WasmBacktrace};
 use wasmtime_wasi::I32Exit;
 
-use super::memory::Shortage;
-use super::{Cell, Deadline, MAX_HOST_RESOURCES};
-use crate::engine::gate::overloaded;
+use crate::call::CallState;
+use crate::capability::{Capabilities, MAX_HOST_RESOURCES, Shortage};
+use crate::failure::{internal, out_of_fuel, out_of_memory, overloaded, too_large};
 
-const ASK_FOR_LESS: &str = "Ask for less in one call, or split the work into several.";
 /// A result cuts a long message, and must still have room to say what was refused.
 const MAX_CHARS_BEFORE_DENIAL: usize = 1_200;
 
-/// The outcome of a run that ended in `ending`, which is `None` if the deadline came first.
-pub(super) fn judge<T>(ending: Option<wasmtime::Result<Result<T, ToolError>>>, cell: &Cell) -> Result<T, ToolError> {
-    let error = match ending {
-        Some(Ok(Ok(output))) => return Ok(output),
-        Some(Ok(Err(error))) => error,
-        Some(Err(trap)) => from_trap(&trap, cell),
-        None => timed_out(&cell.deadline),
-    };
+/// A guest that fails after the host refused it something has most likely failed for that reason.
+pub(super) fn classify_failure(error: ToolError, guest: &Capabilities) -> ToolError {
     if !matches!(error.kind, ErrorKind::ToolError | ErrorKind::Trap) {
-        return Err(error);
+        return error;
     }
-    // A guest that fails after the host told it no has most likely failed for that reason.
-    Err(match (cell.memory.shortage(), cell.trail.denials()) {
-        (Some(Shortage::Own(limit)), _) => {
-            let message = format!("The tool ran out of memory: its limit is {}.", size(limit));
-            ToolError::of_kind(ErrorKind::OutOfMemory, message).suggestion(ASK_FOR_LESS)
-        }
-        (Some(Shortage::Shared), _) => overloaded("calls that hold all of its memory"),
-        (None, denials) if !denials.is_empty() => denied(&error, &denials),
-        (None, _) => cell.trail.last_outage().unwrap_or_else(|| followed_by(error, cell.trail.refused_read())),
-    })
+    let log = guest.call.log();
+    let denials: Vec<_> = log.refusals.iter().filter(|seen| !seen.is_read).map(|seen| &*seen.what).collect();
+    match guest.memory.shortage() {
+        Some(Shortage::Own(limit)) => out_of_memory(limit),
+        Some(Shortage::Shared) => overloaded("calls that hold all of its memory"),
+        None if !denials.is_empty() => denied(&error, &denials),
+        None => log.outage.clone().unwrap_or_else(|| followed_by(error, log.refused_read.clone())),
+    }
 }
 
-fn denied(own: &ToolError, denials: &[String]) -> ToolError {
+fn denied(own: &ToolError, denials: &[&str]) -> ToolError {
     const ADVICE: &str =
         "Do not repeat the same call. Keep to what is allowed, or tell the user: only the operator can allow more.";
     let mut error = ToolError::of_kind(ErrorKind::Denied, shorten(&own.message, MAX_CHARS_BEFORE_DENIAL));
@@ -54,34 +43,34 @@ fn followed_by(mut error: ToolError, note: Option<String>) -> ToolError {
     error
 }
 
-fn from_trap(error: &wasmtime::Error, cell: &Cell) -> ToolError {
+pub(super) fn describe(error: &wasmtime::Error, call: &CallState) -> ToolError {
     let cause = error.root_cause().to_string();
     let how = match (error.downcast_ref::<Trap>(), error.downcast_ref::<I32Exit>()) {
-        (Some(Trap::OutOfFuel), _) => return out_of_fuel(cell.budget.fuel),
+        (Some(Trap::OutOfFuel), _) => return out_of_fuel(call.budget().fuel),
         _ if error.is::<PoolConcurrencyLimitError>() => return overloaded("too many instances"),
-        _ if is_the_systems(error) => return internal(error),
+        _ if is_os_error(error) => return internal(error),
         // This error's type is private to wasmtime.
-        _ if cause.contains("fuel allocated for hostcalls") => return too_large(cell.budget.output),
+        _ if cause.contains("fuel allocated for hostcalls") => return too_large(call.budget().output),
         (Some(Trap::StackOverflow), _) => "overflowed its stack.".to_owned(),
         (_, Some(I32Exit(status))) => format!("exited with status {status} and gave no result."),
         _ if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) => {
             format!("was stopped at its limit of {MAX_HOST_RESOURCES} streams, files and other resources open at once.")
         }
-        _ => match last_words(&cell.trail.stderr()) {
-            Some(words) => format!("crashed: {words}"),
+        _ => match crash_message(&call.log().stderr.text()) {
+            Some(message) => format!("crashed: {message}"),
             None => format!("crashed: {}", shorten(cause.trim_start_matches("wasm trap: "), 300)),
         },
     };
     let frames = error.downcast_ref::<WasmBacktrace>().into_iter().flat_map(WasmBacktrace::frames);
     let names: Vec<_> = frames.filter_map(|frame| Some(shorten(frame.func_name()?, 80))).collect();
     let within = if names.is_empty() { String::new() } else { format!(" (in {})", names.join(" < ")) };
-    cell.trail.crashed(format!("{}{within}", shorten(&cause, 300)));
+    call.log().crash = Some(format!("{}{within}", shorten(&cause, 300)));
     ToolError::of_kind(ErrorKind::Trap, format!("The tool {how}"))
         .suggestion("The same arguments will fail again. Try others, or another tool.")
 }
 
 /// Whether the system refused the host something, such as memory for an instance. The guest is not to blame for that.
-fn is_the_systems(error: &wasmtime::Error) -> bool {
+fn is_os_error(error: &wasmtime::Error) -> bool {
     #[cfg(unix)]
     if error.is::<rustix::io::Errno>() {
         return true;
@@ -90,7 +79,7 @@ fn is_the_systems(error: &wasmtime::Error) -> bool {
 }
 
 /// What a crashing guest said on stderr: a Python exception, a Rust panic's message or a JavaScript error.
-fn last_words(stderr: &str) -> Option<String> {
+fn crash_message(stderr: &str) -> Option<String> {
     let after = |marker| Some(stderr.rsplit_once(marker)?.1.lines().skip(1));
     if let Some(mut traceback) = after("Traceback (most recent call last)") {
         return traceback.find(|line| !line.starts_with(' ')).map(str::to_owned);
@@ -100,27 +89,4 @@ fn last_words(stderr: &str) -> Option<String> {
         return Some(lines.collect::<Vec<_>>().join("\n"));
     }
     stderr.lines().rfind(|line| line.contains("Error: ")).map(|line| line.trim().to_owned())
-}
-
-pub(crate) fn timed_out(deadline: &Deadline) -> ToolError {
-    let message =
-        format!("The call was stopped at its time limit of {}.", humantime::format_duration(deadline.limit()));
-    ToolError::of_kind(ErrorKind::Timeout, message).suggestion(ASK_FOR_LESS).retryable()
-}
-
-pub(crate) fn out_of_fuel(limit: u64) -> ToolError {
-    let message = format!("The tool computed for too long, and was stopped at its limit of {limit} fuel.");
-    ToolError::of_kind(ErrorKind::OutOfFuel, message).suggestion(ASK_FOR_LESS)
-}
-
-pub(crate) fn too_large(limit: u64) -> ToolError {
-    ToolError::of_kind(ErrorKind::OutputTooLarge, format!("The result is over the output limit of {}.", size(limit)))
-        .suggestion(ASK_FOR_LESS)
-}
-
-/// A fault of the host's. The details are for the operator alone.
-pub(crate) fn internal(details: impl fmt::Display) -> ToolError {
-    tracing::error!("a call failed inside the host: {details:#}");
-    ToolError::of_kind(ErrorKind::Internal, "The host failed while it ran this call.")
-        .suggestion("Tell the user. The operator's log has the cause.")
 }

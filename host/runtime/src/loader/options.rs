@@ -8,20 +8,23 @@ use std::time::Duration;
 use toolcell_core::config::{Config, ConfigError, HostConfig, error_at};
 use toolcell_core::text::without_bom;
 
-use crate::capability::{HttpStub, Services, Surroundings};
-use crate::catalog::Policy;
+use crate::admission::{self, InvalidCap};
+use crate::audit::Audit;
+use crate::capability::{HostPaths, HttpStub, Services};
 use crate::component::{Source, read_at_most};
-use crate::engine::gate::{self, BadCap};
+use crate::engine::{Engine, EngineBuilder};
+use crate::error::Error;
 use crate::native::Native;
+use crate::policy::Policy;
+use crate::resources::Resources;
 use crate::store::Stores;
-use crate::{Engine, EngineBuilder, Error};
 
 const MAX_CONFIG_BYTES: u64 = 4 << 20;
 
 type Edit = Box<dyn Fn(&mut Config) + Send + Sync>;
 
 #[derive(Default)]
-pub(crate) struct Recipe {
+pub(crate) struct LoadOptions {
     pub(crate) base: Base,
     pub(crate) edits: Vec<Edit>,
     pub(crate) sources: Vec<Source>,
@@ -46,7 +49,7 @@ pub(crate) enum Base {
     },
 }
 
-impl Recipe {
+impl LoadOptions {
     pub(super) fn config_file(&self) -> Option<&Path> {
         match &self.base {
             Base::File { path, .. } => Some(path),
@@ -79,7 +82,7 @@ impl Recipe {
     }
 
     pub(super) fn start_engine(&mut self, config: &Config) -> Result<Engine, Error> {
-        gate::check(config.host).map_err(|cap| bad_cap(config, cap))?;
+        admission::check(config.host).map_err(|cap| cap_error(config, cap))?;
         match (self.shared_engine.clone(), self.own_engine.take()) {
             (Some(_), Some(_)) => Err(Error::Engine("a shared engine has its own cache and compiler".to_owned())),
             (Some(shared), None) => Ok(shared),
@@ -87,15 +90,16 @@ impl Recipe {
         }
     }
 
-    /// Checks `config` and, only if all of it holds, applies its caps to `engine`.
-    pub(super) fn policy(
+    /// Checks `config` and opens what it names. Only if all of it holds are its caps applied to `engine`.
+    pub(super) fn apply(
         &self,
         config: Config,
         engine: &Engine,
         natives: &[Arc<Native>],
-        previous: Option<&Policy>,
-    ) -> Result<Policy, ConfigError> {
-        let caps = if self.shared_engine.is_some() { engine.0.gate.caps() } else { config.host };
+        previous: Option<(&Policy, &Resources)>,
+    ) -> Result<(Arc<Policy>, Arc<Resources>), ConfigError> {
+        let (previous, opened) = previous.unzip();
+        let caps = if self.shared_engine.is_some() { engine.sandbox.admission.caps() } else { config.host };
         if ![caps, HostConfig::default()].contains(&config.host) {
             return Err(error_at(
                 &config,
@@ -113,17 +117,18 @@ impl Recipe {
             return Err(error_at(&config, &["tools_dir"], format_args!("cannot read {}: {cause}", dir.display())));
         }
         let files = self.sources.iter().filter_map(Source::path).map(Path::to_owned);
-        let surroundings = Surroundings {
-            tool_paths: config.tools_dir.iter().cloned().chain(files).collect(),
-            cache_dir: engine.0.cache.dir().map(Path::to_owned),
-            http_stub: self.http_stub.clone(),
-            launcher: engine.launcher(),
+        let paths = HostPaths {
+            tools: config.tools_dir.iter().cloned().chain(files).collect(),
+            cache: engine.programs.cache.dir().map(Path::to_owned),
+            ..HostPaths::default()
         };
-        let stores = Stores::open(&config, self.store_file.as_deref(), previous.map(|policy| &policy.services.stores))?;
-        let services = Services::open(&config, surroundings, stores)?;
-        let policy = Policy::new(config, services, caps.memory, previous)?;
-        engine.0.gate.set_caps(caps).map_err(|cap| bad_cap(&policy.config, cap))?;
-        Ok(policy)
+        let stores = Stores::open(&config, self.store_file.as_deref(), opened.map(|it| &it.services.stores))?;
+        let services =
+            Services::open(&config, paths, stores, self.http_stub.clone(), engine.programs.launcher().as_ref())?;
+        let policy = Policy::new(config, &services, caps.memory, previous)?;
+        let audit = Audit::open(&policy.config, policy.redactor.clone(), opened.and_then(|it| it.audit.as_deref()))?;
+        engine.sandbox.admission.set_caps(caps).map_err(|cap| cap_error(&policy.config, cap))?;
+        Ok((Arc::new(policy), Arc::new(Resources { services, audit: audit.map(Arc::new) })))
     }
 }
 
@@ -132,6 +137,6 @@ fn read_text(path: &Path) -> io::Result<String> {
         .map_err(|_| io::Error::other("it is not UTF-8; save it as that"))
 }
 
-fn bad_cap(config: &Config, (key, fault): BadCap) -> ConfigError {
+fn cap_error(config: &Config, (key, fault): InvalidCap) -> ConfigError {
     error_at(config, &["host", key], fault)
 }

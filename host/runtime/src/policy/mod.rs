@@ -1,5 +1,10 @@
 //! A config, checked and made ready to enforce.
 
+mod bounds;
+pub(crate) mod held;
+pub(crate) mod meters;
+mod tokens;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -8,37 +13,33 @@ use toolcell_core::limits::Budget;
 use toolcell_core::policy::permissions::{ToolNames, permits};
 use toolcell_core::redact::Redactor;
 
-use super::bounds;
-use super::held::Held;
-use super::meters::Meters;
-use super::tokens::Tokens;
-use crate::audit::AuditLog;
+use self::held::HeldRestrictions;
+use self::meters::Meters;
+use self::tokens::Tokens;
 use crate::capability::{Grants, Services};
 use crate::compose::Composite;
 use crate::store::{Meter, Subject};
 
 /// The section for callers that have none of their own.
-pub(super) const ANY_CALLER: &str = "*";
+const ANY_CALLER: &str = "*";
 
 #[derive(Clone)]
 pub(crate) struct Policy {
     pub(crate) config: Config,
     pub(crate) budget: Budget,
-    pub(crate) services: Arc<Services>,
     pub(crate) tokens: Tokens,
     pub(crate) redactor: Redactor,
-    pub(crate) audit: Option<Arc<AuditLog>>,
-    pub(super) composites: Vec<Arc<Composite>>,
+    pub(crate) composites: Vec<Arc<Composite>>,
     /// The only part that depends on which files are loaded.
-    pub(super) held: Held,
+    pub(crate) held: HeldRestrictions,
     grants: HashMap<String, Arc<Grants>>,
 }
 
 impl Policy {
-    /// `host_memory` is the engine's cap. Lines that `previous` still owes its audit log carry over.
+    /// `host_memory` is the engine's cap.
     pub(crate) fn new(
         config: Config,
-        services: Services,
+        services: &Services,
         host_memory: u64,
         previous: Option<&Self>,
     ) -> Result<Self, ConfigError> {
@@ -50,7 +51,7 @@ impl Policy {
                 let fault = "must be 64 hex digits, as `toolcell inspect` prints them";
                 return Err(error_at(&config, &["component", name, "sha256"], fault));
             }
-            grants.insert(name.clone(), Arc::new(Grants::configure(&config, name, section, &services)?));
+            grants.insert(name.clone(), Arc::new(Grants::configure(&config, name, section, services)?));
         }
         let redactor = Redactor::new(grants.values().flat_map(|grants| grants.secret_values()))
             .map_err(|_| error_at(&config, &["component"], "the secrets are too many or too long to search for"))?;
@@ -58,9 +59,7 @@ impl Policy {
             budget: Budget::DEFAULT.with(&config.limits),
             tokens: Tokens::read(&config)?,
             composites: Composite::compile_all(&config)?,
-            audit: open_audit(&config, previous)?,
             held: previous.map(|previous| previous.held.after_edit(&previous.config, &config)).unwrap_or_default(),
-            services: Arc::new(services),
             redactor,
             grants,
             config,
@@ -77,20 +76,20 @@ impl Policy {
     }
 
     /// This policy with `held` in place of what it holds.
-    pub(super) fn holding(self: Arc<Self>, held: Held) -> Arc<Self> {
+    pub(crate) fn holding(self: Arc<Self>, held: HeldRestrictions) -> Arc<Self> {
         if held.is_empty() && self.held.is_empty() { self } else { Arc::new(Self { held, ..Self::clone(&self) }) }
     }
 
     /// The config, and each earlier one whose restrictions are held.
-    pub(super) fn configs(&self) -> impl Iterator<Item = &Config> {
+    pub(crate) fn configs(&self) -> impl Iterator<Item = &Config> {
         std::iter::once(&self.config).chain(self.held.earlier())
     }
 
-    pub(super) fn grants_of(&self, component: &str) -> Arc<Grants> {
+    pub(crate) fn grants_of(&self, component: &str, services: &Services) -> Arc<Grants> {
         self.grants.get(component).cloned().unwrap_or_else(|| {
             // An empty section grants nothing, but lets a refusal say what could be granted.
-            let empty = Grants::configure(&self.config, component, &ComponentConfig::default(), &self.services);
-            Arc::new(empty.unwrap_or_else(|_| Grants::nothing(component)))
+            let empty = Grants::configure(&self.config, component, &ComponentConfig::default(), services);
+            Arc::new(empty.unwrap_or_default())
         })
     }
 
@@ -120,7 +119,7 @@ impl Policy {
 }
 
 /// The section that applies to `caller`, with its key.
-pub(super) fn section_of<'a>(config: &'a Config, caller: &str) -> Option<(&'a str, &'a CallerConfig)> {
+pub(crate) fn section_of<'a>(config: &'a Config, caller: &str) -> Option<(&'a str, &'a CallerConfig)> {
     let (key, section) = [caller, ANY_CALLER].into_iter().find_map(|key| config.caller.get_key_value(key))?;
     Some((key, section))
 }
@@ -133,13 +132,4 @@ fn check_caller_names(config: &Config) -> Result<(), ConfigError> {
         }
         None => Ok(()),
     }
-}
-
-fn open_audit(config: &Config, previous: Option<&Policy>) -> Result<Option<Arc<AuditLog>>, ConfigError> {
-    let Some(path) = config.audit.as_ref().map(|audit| &audit.path) else { return Ok(None) };
-    if let Some(same) = previous.and_then(|policy| policy.audit.clone()).filter(|file| file.path() == path) {
-        return Ok(Some(same));
-    }
-    let fault = |error| error_at(config, &["audit", "path"], format_args!("cannot write {}: {error}", path.display()));
-    Ok(Some(Arc::new(AuditLog::open(path).map_err(fault)?)))
 }

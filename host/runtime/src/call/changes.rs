@@ -1,42 +1,40 @@
 //! Whether a call may have changed something, which decides whether it is safe to repeat.
 
-use std::iter::successors;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use toolcell_core::{ErrorKind, ToolError};
 
+use super::CallState;
+
 const CHECK_FIRST: &str = "Some or all of its changes may have been applied. Check before you repeat the call.";
 
-/// Counts the changes that a call, or any call beneath it, has begun. The default is for a tool that is marked
-/// read-only, and counts nothing.
-#[derive(Clone, Default)]
-pub(crate) struct Changes(Option<Arc<Counter>>);
-
-struct Counter {
+/// The changes that a call, or any call beneath it, has begun.
+#[derive(Default)]
+pub(super) struct Changes {
+    /// False for a tool that is marked read-only.
+    are_counted: AtomicBool,
     begun: AtomicUsize,
-    parent: Changes,
 }
 
 /// A change that counts as made, unless it is [ruled out](Self::rule_out).
-pub(crate) struct Change(Changes);
+pub(crate) struct Change(Arc<CallState>);
 
-impl Changes {
-    /// A count of its own, which also adds to this one.
-    pub(crate) fn child(&self) -> Self {
-        Self(Some(Arc::new(Counter { begun: AtomicUsize::new(0), parent: self.clone() })))
+impl CallState {
+    pub(crate) fn count_changes(&self) {
+        self.changes.are_counted.store(true, SeqCst);
     }
 
     /// To be called before the change is sent, since the call may end while it waits for the answer.
-    pub(crate) fn begin(&self) -> Change {
-        self.counts().for_each(|count| _ = count.fetch_add(1, SeqCst));
+    pub(crate) fn begin_change(self: &Arc<Self>) -> Change {
+        self.change_counts().for_each(|count| _ = count.fetch_add(1, SeqCst));
         Change(self.clone())
     }
 
     /// Takes back any advice in `error` to repeat a call that may have changed something.
-    pub(crate) fn qualify(&self, error: &mut ToolError) {
-        if self.counts().next().is_none_or(|count| count.load(SeqCst) == 0) {
+    pub(crate) fn warn_of_changes(&self, error: &mut ToolError) {
+        if self.changes.begun.load(SeqCst) == 0 {
             return;
         }
         if error.retryable {
@@ -52,14 +50,14 @@ impl Changes {
         }
     }
 
-    fn counts(&self) -> impl Iterator<Item = &AtomicUsize> {
-        successors(self.0.as_deref(), |counter| counter.parent.0.as_deref()).map(|counter| &counter.begun)
+    fn change_counts(&self) -> impl Iterator<Item = &AtomicUsize> {
+        self.ancestors().map_while(|call| call.changes.are_counted.load(SeqCst).then_some(&call.changes.begun))
     }
 }
 
 impl Change {
     /// It is now certain that the change was not made.
     pub(crate) fn rule_out(self) {
-        self.0.counts().for_each(|count| _ = count.fetch_sub(1, SeqCst));
+        self.0.change_counts().for_each(|count| _ = count.fetch_sub(1, SeqCst));
     }
 }

@@ -1,0 +1,77 @@
+//! The ways in which a component can offer tools. Each kind is a module beside this one, and this file only lists them.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use toolcell_core::{ToolError, ToolOutput};
+
+use super::code::Code;
+use super::listing::{Listing, Offer};
+use super::{plain, sdk};
+use crate::error::{LoadError, MEND_THE_TOOL};
+use crate::large::{IsLarge, offload};
+use crate::sandbox::Run;
+use crate::schemas::Schemas;
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) enum Kind {
+    /// It exports `toolcell:tool/provider`, and lists its own tools.
+    Sdk,
+    /// Each function that it exports is a tool.
+    Plain,
+}
+
+/// One tool of a component, ready to run.
+pub(crate) struct Callable {
+    pub(crate) schemas: Arc<Schemas>,
+    name: String,
+    code: Code,
+    function: Function,
+}
+
+#[derive(Clone)]
+enum Function {
+    Sdk(sdk::Provider),
+    Plain(plain::Function),
+}
+
+impl Kind {
+    pub(super) fn detect(code: &Code) -> Self {
+        if sdk::is_exported(code) { Self::Sdk } else { Self::Plain }
+    }
+
+    /// The tools in `code`, which was compiled from `wasm`. It is granted nothing.
+    pub(super) async fn list(self, code: &Code, name: &str, wasm: &[u8]) -> Result<Listing, LoadError> {
+        match self {
+            Self::Sdk => sdk::Provider::find(code)?.list(code, name).await,
+            Self::Plain => plain::list(code, wasm),
+        }
+    }
+
+    /// Finds the function behind one of the tools that [`Self::list`] gave.
+    pub(super) fn prepare(self, code: &Code, Offer { spec, export, .. }: &Offer) -> Result<Callable, LoadError> {
+        let unusable = |cause| LoadError::new(format_args!("the tool {}: {cause}", spec.name), MEND_THE_TOOL);
+        let function = match self {
+            Self::Sdk => Function::Sdk(sdk::Provider::find(code)?),
+            Self::Plain => Function::Plain(plain::Function::find(code, export).map_err(unusable)?),
+        };
+        let schemas = Arc::new(Schemas::compile(spec).map_err(unusable)?);
+        Ok(Callable { schemas, name: spec.name.clone(), code: code.clone(), function })
+    }
+}
+
+impl Callable {
+    /// Runs the tool with `arguments`, which have passed its schema.
+    pub(crate) async fn run(&self, arguments: Value, run: Run) -> Result<ToolOutput, ToolError> {
+        let (name, is_large) = (self.name.clone(), arguments.is_large());
+        match self.function.clone() {
+            Function::Sdk(provider) => {
+                self.code.run(run, offload(is_large, move || Ok(provider.call(name, arguments))).await?).await
+            }
+            Function::Plain(function) => {
+                self.code.run(run, offload(is_large, move || function.call(&name, arguments)).await?).await
+            }
+        }
+    }
+}
