@@ -1,6 +1,7 @@
 """The installed Python package, with real guests and the vendors' own libraries."""
 
 import asyncio
+import contextlib
 import contextvars
 import datetime
 import functools
@@ -224,6 +225,36 @@ def test_ctrl_c_stops_the_guest_while_other_threads_run(make):
     assert_is_free(host)
 
 
+def children_of(process):
+    """Their ids, as Linux lists them."""
+    children = []
+    for listing in Path(f"/proc/{process.pid}/task").glob("*/children"):
+        with contextlib.suppress(OSError):  # The thread has ended.
+            children += listing.read_text().split()
+    return children
+
+
+def test_ctrl_c_ends_the_compiler_while_the_program_goes_on(home):
+    code = """
+import signal, sys, toolcell
+signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    toolcell.Host("tools", cache_dir="empty")
+except KeyboardInterrupt:
+    print("interrupted", flush=True)
+    sys.stdin.read()
+"""
+    with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as program:
+        eventually(lambda: children_of(program))
+        compiler = int(children_of(program)[0])
+        eventually(lambda: "unlimited" not in re.search("data size.*", Path(f"/proc/{compiler}/limits").read_text())[0])
+        # Stopped, it cannot finish, so it ends only if it is killed.
+        os.kill(compiler, signal.SIGSTOP)
+        program.send_signal(signal.SIGINT)
+        assert program.stdout.readline() == b"interrupted\n"
+        eventually(lambda: not children_of(program))
+
+
 def test_threads_share_a_host(make):
     host = make()
     with ThreadPoolExecutor(8) as pool:
@@ -357,7 +388,13 @@ def test_parameters_and_values_are_whatever_pydantic_takes():
     assert "/schema" in host.call("shift", {"schema": "2023-02-29"}).text
 
 
-def test_functions_run_side_by_side_in_the_callers_context():
+def turn_of(*names):
+    calls = [{"name": name, "arguments": "{}"} for name in names]
+    calls = [{"id": f"call{n}", "type": "function", "function": call} for n, call in enumerate(calls)]
+    return {"role": "assistant", "tool_calls": calls}
+
+
+def test_read_only_functions_run_side_by_side_in_the_callers_context():
     user, both = contextvars.ContextVar("user"), threading.Barrier(2, timeout=20)
 
     def meet() -> str:
@@ -365,10 +402,31 @@ def test_functions_run_side_by_side_in_the_callers_context():
         return user.get()
 
     user.set("ann")
-    calls = [{"id": each, "type": "function", "function": {"name": "meet", "arguments": "{}"}} for each in "ab"]
-    host, reply = Host(functions=[meet]), {"role": "assistant", "tool_calls": calls}
+    host, reply = Host(functions=[Function.of(meet, read_only=True)]), turn_of("meet", "meet")
     for messages in host.answer("openai", reply), asyncio.run(host.aanswer("openai", reply)):
         assert [each["content"] for each in messages] == ["ann", "ann"]
+
+
+def test_a_function_that_can_change_something_runs_alone_in_its_place_in_the_turn():
+    both, count = threading.Barrier(2, timeout=20), 0
+
+    def read() -> int:
+        both.wait()
+        time.sleep(0.05)
+        return count
+
+    def add() -> int:
+        nonlocal count
+        seen = count
+        time.sleep(0.05)
+        count = seen + 1
+        return count
+
+    host = Host(functions=[Function.of(read, read_only=True), add])
+    reply = turn_of("read", "read", "add", "add", "read", "read")
+    for answer in host.answer, lambda *arguments: asyncio.run(host.aanswer(*arguments)):
+        count = 0
+        assert [each["content"] for each in answer("openai", reply)] == ["0", "0", "1", "2", "2", "2"]
 
 
 def test_an_async_function_runs_on_the_callers_loop_until_its_deadline(make):

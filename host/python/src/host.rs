@@ -1,5 +1,6 @@
 //! The host, with each slow method as a [`Job`].
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
@@ -7,9 +8,11 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use serde_json::Value;
 use toolcell::model::{Answer, Format};
-use toolcell::{Arguments, HostBuilder, ToolCall, ToolEvent, ToolSpec, ToolStream, Toolbox, validate_tool_call};
+use toolcell::{
+    Arguments, Compiler, HostBuilder, ToolCall, ToolEvent, ToolSpec, ToolStream, Toolbox, validate_tool_call,
+};
 
-use crate::job::{Job, Outbox};
+use crate::job::{Job, Outbox, is_fork};
 use crate::session::{Session, Terms, run_function};
 use crate::{ConfigError, Text, from_json, lock, to_json, value_error};
 
@@ -24,6 +27,8 @@ struct Options {
     tools: Option<PathBuf>,
     config: Option<PathBuf>,
     cache_dir: Option<PathBuf>,
+    /// The program of the child processes, and its arguments.
+    child: (PathBuf, Vec<OsString>),
     /// The specs of the Python tools, as JSON.
     functions: String,
     strict: bool,
@@ -32,7 +37,8 @@ struct Options {
 
 impl Options {
     fn builder(self) -> PyResult<HostBuilder> {
-        let mut builder = toolcell::Host::builder().strict(self.strict).watch(self.watch);
+        let compiler = Compiler::child_process(self.child.0).arguments(self.child.1);
+        let mut builder = toolcell::Host::builder().compiler(compiler).strict(self.strict).watch(self.watch);
         if let Some(tools) = self.tools {
             builder = builder.tools_dir(tools);
         }
@@ -64,6 +70,14 @@ impl Host {
     }
 }
 
+impl Drop for Host {
+    fn drop(&mut self) {
+        if is_fork() {
+            std::mem::forget(self.0.clone());
+        }
+    }
+}
+
 #[pymethods]
 impl Host {
     #[new]
@@ -83,8 +97,10 @@ impl Host {
     }
 
     fn close(&self, py: Python<'_>) {
-        let host = lock(&self.0).take();
-        py.detach(|| drop(host));
+        if !is_fork() {
+            let host = lock(&self.0).take();
+            py.detach(|| drop(host));
+        }
     }
 
     fn tools(&self, caller: Option<&str>) -> PyResult<String> {

@@ -23,11 +23,18 @@ const SIGNAL_CHECK: Duration = Duration::from_millis(50);
 /// Its kind, its JSON and, for a request, where the answer goes.
 type Message = (&'static str, String, Option<Reply>);
 
-/// The one runtime of this process. It is never shut down, so it cannot hold up the exit.
+/// The one runtime, with the id of the process that started it. It is never shut down, so it cannot hold up the exit.
+static RUNTIME: OnceLock<(u32, std::io::Result<Runtime>)> = OnceLock::new();
+
+/// Whether this process is a fork of one that had a host. It must not drop that host, whose pipes are registered in an
+/// event queue that it shares with its parent.
+pub(crate) fn is_fork() -> bool {
+    RUNTIME.get().is_some_and(|(owner, _)| *owner != std::process::id())
+}
+
 pub(crate) fn runtime() -> PyResult<&'static Runtime> {
-    static RUNTIME: OnceLock<(u32, std::io::Result<Runtime>)> = OnceLock::new();
-    let (owner, runtime) = RUNTIME.get_or_init(|| (std::process::id(), Runtime::new()));
-    if *owner != std::process::id() {
+    let (_, runtime) = RUNTIME.get_or_init(|| (std::process::id(), Runtime::new()));
+    if is_fork() {
         return Err(PyRuntimeError::new_err(
             "toolcell's threads do not survive a fork: make the first Host after forking, or start processes with \"spawn\"",
         ));

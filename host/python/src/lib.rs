@@ -31,9 +31,16 @@ fn _toolcell(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<host::Host>()?;
     module.add_class::<job::Job>()?;
     module.add_class::<job::Reply>()?;
+    module.add_function(wrap_pyfunction!(serve_if_child, module)?)?;
     module.add_function(wrap_pyfunction!(notice::next_notice, module)?)?;
     module.add_function(wrap_pyfunction!(notice::post, module)?)?;
     module.add_function(wrap_pyfunction!(notice::set_log_level, module)?)
+}
+
+/// Never returns in a process that a host started as its compiler or as an SQLite worker.
+#[pyfunction]
+fn serve_if_child() {
+    toolcell::Compiler::serve_if_child();
 }
 
 fn from_json<T: DeserializeOwned>(json: &str) -> PyResult<T> {

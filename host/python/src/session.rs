@@ -29,7 +29,7 @@ impl Session {
         Ok(Self { host, outbox, caller, limits, approves })
     }
 
-    fn dress(&self, call: ToolCall) -> ToolCall {
+    fn with_terms(&self, call: ToolCall) -> ToolCall {
         let mut call = call.limits(self.limits).data(self.outbox.clone());
         call.caller.clone_from(&self.caller);
         if self.approves {
@@ -48,7 +48,7 @@ impl Session {
             let (tool, arguments): (String, String) = serde_json::from_value(step).ok()?;
             Some(ToolCall::new(tool, Arguments::Text(arguments)))
         };
-        self.host.chain(self.dress(first), pick).await
+        self.host.chain(self.with_terms(first), pick).await
     }
 }
 
@@ -58,7 +58,11 @@ impl Toolbox for Session {
     }
 
     fn execute(&self, call: ToolCall) -> BoxFuture<'_, ToolResult> {
-        Box::pin(self.host.execute(self.dress(call)))
+        Box::pin(self.host.execute(self.with_terms(call)))
+    }
+
+    fn instructions(&self) -> Option<String> {
+        self.host.instructions()
     }
 }
 

@@ -7,7 +7,7 @@ A call always ends in a `ToolResult`: a bad argument, a crash or a refusal sets 
 """
 
 from ._functions import Function
-from ._host import Host
+from ._host import Host, HostOptions
 from ._toolcell import ConfigError, __version__
 from ._types import (
     ApprovalRequest,
@@ -16,7 +16,6 @@ from ._types import (
     Chunk,
     Done,
     Format,
-    HostOptions,
     Limits,
     Log,
     Progress,

@@ -24,11 +24,20 @@ class Function:
     run: Callable[[dict[str, Any]], Any]
 
     @classmethod
-    def of(cls, function: Callable[..., Any], *, name: str | None = None, description: str | None = None) -> Function:
+    def of(
+        cls,
+        function: Callable[..., Any],
+        *,
+        name: str | None = None,
+        description: str | None = None,
+        read_only: bool = False,
+    ) -> Function:
         """Makes a tool from a function's name, docstring and annotations. It needs Pydantic.
 
         If the only parameter is a Pydantic model, its fields are the arguments; otherwise the parameters are. A model
         as the return type gives the output schema. The function may return whatever Pydantic can write as JSON.
+
+        `read_only` promises that it changes nothing, so that it may run beside the other calls of a turn.
         """
         import pydantic
         from pydantic_core import to_jsonable_python
@@ -75,6 +84,8 @@ class Function:
             return await run(arguments)
 
         spec = ToolSpec(name, description or inspect.getdoc(function) or "", _unfolded(model.model_json_schema()))
+        if read_only:
+            spec.hints["read_only"] = True
         if is_model(hints.get("return")):
             spec.output_schema = _unfolded(hints["return"].model_json_schema(mode="serialization"))
         return cls(spec, run_async if inspect.iscoroutinefunction(function) else run)

@@ -6,9 +6,9 @@ import asyncio
 import inspect
 import os
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
-from . import _bedrock, _running, _toolcell
+from . import _bedrock, _child, _running, _toolcell
 from ._functions import Function
 from ._json import decode, encode, encode_call, encode_reply
 from ._running import Running
@@ -19,7 +19,6 @@ from ._types import (
     CallOptions,
     Done,
     Format,
-    HostOptions,
     Path,
     Picker,
     ToolEvent,
@@ -31,6 +30,21 @@ from ._types import (
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+
+class HostOptions(TypedDict, total=False):
+    """The keywords of `Host`."""
+
+    functions: Iterable[Function | Callable[..., Any]]
+    """Python tools. A bare function goes through `Function.of`."""
+    approver: Approver | None
+    """Without one, a call that needs approval is denied."""
+    watch: bool
+    """Reloads the tools and the config when their files change."""
+    strict: bool
+    """Raises `ConfigError` if a file cannot be loaded, where otherwise it would be logged and left out."""
+    cache_dir: Path | None
+    """Holds compiled code, in place of `TOOLCELL_CACHE_DIR` or the user's cache directory."""
 
 
 class Host:
@@ -175,6 +189,7 @@ class Host:
         paths = {"tools": tools, "config": config, "cache_dir": cache_dir}
         options: dict[str, Any] = {key: path if path is None else os.path.abspath(path) for key, path in paths.items()}
         options.update(functions=encode([each.spec for each in natives]), watch=watch, strict=strict)
+        options.update(child=_child.command())
         return Running(self._host.open(options), {}, None)
 
     def _start(

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
-
-if TYPE_CHECKING:
-    from ._functions import Function
+from typing import Any, Literal, TypeAlias, TypedDict
 
 Path: TypeAlias = str | os.PathLike[str]
 
@@ -169,21 +166,6 @@ Approver: TypeAlias = Callable[[ApprovalRequest], bool | str | Awaitable[bool | 
 
 Picker: TypeAlias = Callable[[ToolResult], tuple[str, Arguments] | None]
 AsyncPicker: TypeAlias = Callable[[ToolResult], Awaitable[tuple[str, Arguments] | None]]
-
-
-class HostOptions(TypedDict, total=False):
-    """The keywords of `Host`."""
-
-    functions: Iterable[Function | Callable[..., Any]]
-    """Python tools. A bare function goes through `Function.of`."""
-    approver: Approver | None
-    """Without one, a call that needs approval is denied."""
-    watch: bool
-    """Reloads the tools and the config when their files change."""
-    strict: bool
-    """Raises `ConfigError` if a file cannot be loaded, where otherwise it would be logged and left out."""
-    cache_dir: Path | None
-    """Holds compiled code, in place of `TOOLCELL_CACHE_DIR` or the user's cache directory."""
 
 
 class CallOptions(TypedDict, total=False):
