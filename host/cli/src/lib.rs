@@ -3,17 +3,17 @@
 mod approver;
 mod commands;
 mod log;
+mod manifest;
 mod options;
+mod project;
 mod terminal;
 mod units;
 
-use std::io::{self, Write};
+use std::io;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use console::style;
 use toolcell::Compiler;
-use toolcell_core::text::printable;
 
 use self::commands::Command;
 use self::options::Options;
@@ -23,7 +23,7 @@ const BAD_USAGE: u8 = 2;
 /// Run a language model's tools as sandboxed WebAssembly components
 #[derive(Parser)]
 #[command(name = "toolcell", version, max_term_width = 100)]
-#[command(after_help = "Exit status: 0 done, 1 the call or a test failed, 2 bad usage or config.")]
+#[command(after_help = "Exit status: 0 done, 1 the call, a test or a build failed, 2 bad usage or config.")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -39,8 +39,7 @@ pub fn main() -> ExitCode {
             // The reader has all that it wants, as `head` does.
             return ExitCode::SUCCESS;
         }
-        let label = style("error:").red().bold().for_stderr();
-        let _ = writeln!(io::stderr(), "{label} {}", printable(&terminal::describe(&error)));
+        terminal::show_error(&error);
         ExitCode::from(BAD_USAGE)
     })
 }

@@ -1,5 +1,7 @@
 //! The operator's log, on stderr.
 
+mod printed;
+
 use std::fmt;
 
 use console::style;
@@ -10,6 +12,8 @@ use tracing_subscriber::fmt::time::{FormatTime, SystemTime};
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::registry::LookupSpan;
+
+pub(crate) use self::printed::collect_printed;
 
 /// A server says more than a command does, and says when.
 pub(crate) fn start(verbosity: u8, is_server: bool) {
@@ -25,7 +29,9 @@ pub(crate) fn start(verbosity: u8, is_server: bool) {
     };
     let lines = tracing_subscriber::fmt::layer().with_ansi(false).log_internal_errors(false);
     let lines = lines.with_writer(std::io::stderr).event_format(Line { has_time: is_server });
-    tracing_subscriber::registry().with(filter_fn(is_wanted).with_max_level_hint(level)).with(lines).init();
+    let lines = lines.with_filter(filter_fn(is_wanted).with_max_level_hint(level));
+    // At the more detailed levels the log shows those lines itself.
+    tracing_subscriber::registry().with(lines).with((level == Level::WARN).then(printed::collector)).init();
 }
 
 struct Line {

@@ -35,6 +35,12 @@ pub(crate) fn print_formatted(value: &Value) -> io::Result<()> {
     value.as_str().map_or_else(|| print_json(value), print_text)
 }
 
+/// Shows `error` and its causes on stderr.
+pub(crate) fn show_error(error: &anyhow::Error) {
+    let label = style("error:").red().bold().for_stderr();
+    let _ = writeln!(io::stderr(), "{label} {}", printable(&describe(error)));
+}
+
 /// Shows on stderr what a tool says while it works.
 pub(crate) fn show_event(event: &ToolEvent) -> io::Result<()> {
     let line = match event {

@@ -9,6 +9,7 @@ mod content;
 mod error;
 mod event;
 pub mod limits;
+pub mod manifest;
 pub mod names;
 pub mod policy;
 pub mod redact;

@@ -82,7 +82,7 @@ fn cases_with_no_tool_built_say_so() {
 
     let site = Site::new(&[], "");
     assert_eq!(run(site.cli().args(["new", "words"])).status, 0);
-    run(site.cli().args(["test", "words"])).assert_refused("release does not exist; build the tool first");
+    run(site.cli().args(["test", "words"])).assert_refused("no tool is loaded; build the tool first");
     run(site.cli().args(["test", "words", "--config", "absent.toml"])).assert_refused("cannot read absent.toml");
 }
 
@@ -190,4 +190,13 @@ fn warnings_fail_a_run_only_when_they_are_denied() {
         assert!(ran.stderr.contains(warning), "{warning}: {ran:#?}");
     }
     assert_eq!(run(site.cli().args(["test", "--deny-warnings"])).status, 1);
+}
+
+#[test]
+fn only_a_case_that_fails_shows_what_the_tool_printed() {
+    let site = Site::new(&["unruly"], "");
+    let case = "[[case]]\ntool = 'print'\narguments = { text = \"line 7\\u001b[2J\" }\n";
+    let report = failure(&site, &format!("{case}error = 'tool_error'"));
+    assert!(report.contains("the tool printed:\n| print ") && report.contains(r": line 7\u{1b}[2J"), "{report}");
+    assert!(!test(&site, case).stdout.contains("printed"));
 }

@@ -1,9 +1,12 @@
 //! What a tool's author uses. `tests/interop/test_authoring.py` builds new projects with the real toolchains.
 
+mod build;
 mod cases;
 mod examples;
+mod manifest;
 mod new;
 mod pinned;
+mod save;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -38,12 +38,13 @@ fn a_project_has_a_tool_cases_a_readme_and_the_contract() {
 
         let project = site.path("my projects/word-count");
         let made = files(&project);
-        for name in [code, "cases.toml", "toolcell.toml", ".gitignore"] {
+        for name in [code, "cases.toml", "tool.toml", "toolcell.toml", ".gitignore"] {
             assert!(made.contains_key(name), "{language} lacks {name}");
         }
-        assert!(made["README.md"].starts_with("# word-count\n") && made["README.md"].contains("word_count.wasm"));
+        assert!(made["README.md"].starts_with("# word-count\n") && made["README.md"].contains("word-count.wasm"));
         for (name, text) in &made {
-            assert!(!name.ends_with(".in") && (name.ends_with(".rs") || !text.contains("{{")), "{name} is a template");
+            let is_code = name.ends_with(".rs") || name.ends_with(".py");
+            assert!(!name.ends_with(".in") && (is_code || !text.contains("{{")), "{name} is a template");
         }
         let contract = |dir: &Path| Vec::from_iter(files(dir).into_iter().filter(|(name, _)| name.ends_with(".wit")));
         assert_eq!(contract(&project.join(wit)), contract(&in_repository("wit")));

@@ -1,10 +1,13 @@
 //! `toolcell call`: one call.
 
+mod save;
+
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::pin::pin;
 use std::process::ExitCode;
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 use toolcell::{Arguments, Content, ToolCall, ToolEvent, ToolResult};
 
 use crate::{Options, terminal};
@@ -19,6 +22,9 @@ pub(crate) struct Args {
     /// Print the whole result as JSON, and not only its text
     #[arg(long)]
     json: bool,
+    /// Write the result's images, sounds and documents into this directory
+    #[arg(long, value_name = "DIR")]
+    save: Option<PathBuf>,
 }
 
 pub(crate) async fn run(args: Args, options: &Options) -> anyhow::Result<ExitCode> {
@@ -26,6 +32,10 @@ pub(crate) async fn run(args: Args, options: &Options) -> anyhow::Result<ExitCod
     let mut call = ToolCall::new(args.name, Arguments::Text(arguments));
     call.caller.clone_from(&options.caller);
 
+    if let Some(dir) = &args.save {
+        // Before the call, whose result may not be had twice.
+        std::fs::create_dir_all(dir).with_context(|| format!("cannot save in {dir:?}"))?;
+    }
     let mut events = options.host().await?.stream(call);
     // One listener for the whole call, since a signal between two would be lost.
     let mut interrupt = pin!(tokio::signal::ctrl_c());
@@ -43,17 +53,22 @@ pub(crate) async fn run(args: Args, options: &Options) -> anyhow::Result<ExitCod
             None => bail!("the call ended without a result"),
         }
     };
-    match if args.json { terminal::print_json(&result) } else { print_content(&result) } {
+    let printed = if args.json { terminal::print_json(&result) } else { terminal::print_text(&result.text()) };
+    match &args.save {
+        Some(dir) => save::blocks(&result, dir)?,
+        None if !args.json => mention_other_blocks(&result),
+        None => {}
+    }
+    match printed {
         // A reader that has left does not make a failed call good.
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(if result.is_error() { ExitCode::FAILURE } else { ExitCode::SUCCESS }),
     }
 }
 
-fn print_content(result: &ToolResult) -> io::Result<()> {
-    terminal::print_text(&result.text())?;
-    match result.content.iter().filter(|block| !matches!(block, Content::Text { .. })).count() {
-        0 => Ok(()),
-        others => writeln!(io::stderr(), "Blocks that are not text: {others}. Add --json to get them."),
+fn mention_other_blocks(result: &ToolResult) {
+    let others = result.content.iter().filter(|block| !matches!(block, Content::Text { .. })).count();
+    if others > 0 {
+        let _ = writeln!(io::stderr(), "Blocks that are not text: {others}. Add --json or --save DIR to get them.");
     }
 }

@@ -1,5 +1,6 @@
 //! `toolcell inspect`: what a component offers and asks for.
 
+use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -8,10 +9,11 @@ use console::style;
 use serde::Serialize;
 use serde_json::Value;
 use toolcell::{ComponentInfo, Engine, ToolSpec};
+use toolcell_core::manifest::{Manifest, Needs};
 use toolcell_core::text::one_line;
 
 use super::list::summary;
-use crate::{options, terminal};
+use crate::{manifest, options, terminal};
 
 /// Each key of `[component.*]` that grants something, what it grants, and the imports that reach it.
 const GRANTS: &[(&str, &str, &[&str])] = &[
@@ -33,26 +35,58 @@ pub(crate) struct Args {
 }
 
 #[derive(Serialize)]
-struct Report {
+struct Report<M> {
     #[serde(flatten)]
     component: ComponentInfo,
     grants: Vec<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    manifest: Option<M>,
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let component = Engine::builder().compiler(options::compiler()?).build()?.inspect(args.file).await?;
+    let mut component = Engine::builder().compiler(options::compiler()?).build()?.inspect(&args.file).await?;
+    let manifest = manifest::find(&fs::read(&args.file)?).unwrap_or_else(|error| {
+        component.warnings.push(format!("{error:#}"));
+        None
+    });
     let is_imported = |prefix: &&str| component.imports.iter().any(|import| import.starts_with(prefix));
     let grants: Vec<_> = GRANTS.iter().filter(|(_, _, imports)| imports.iter().any(is_imported)).collect();
     if args.json {
-        terminal::print_json(&Report { grants: grants.iter().map(|(key, ..)| *key).collect(), component })?;
+        let (grants, manifest) = (grants.iter().map(|(key, ..)| *key).collect(), manifest.as_ref());
+        terminal::print_json(&Report { component, grants, manifest: manifest.map(Manifest::versioned) })?;
         return Ok(ExitCode::SUCCESS);
     }
     writeln!(io::stdout(), "{}\nsha256 {}", style(one_line(&component.name)).bold(), component.sha256)?;
+    if let Some(Manifest { name, version, description, needs, .. }) = manifest {
+        let title = format!("{name} {}", version.unwrap_or_default()).trim_end().to_owned();
+        section("Manifest", std::iter::once(title).chain(description))?;
+        section("Needs, which only the config can grant", need_lines(needs))?;
+    }
     section("Tools", component.tools.iter().flat_map(tool_lines))?;
     section("Imports", component.imports)?;
     section("Grants that it could use", grants.iter().map(|(key, what, _)| format!("{key}: {what}")))?;
     section("Warnings", component.warnings)?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn need_lines(Needs { http, secrets, env, mounts, state, databases, calls }: Needs) -> impl Iterator<Item = String> {
+    let secrets = secrets.into_iter().map(|secret| {
+        let places = [("header", secret.header), ("query", secret.query), ("format", secret.format)];
+        let places = places.into_iter().filter_map(|(key, value)| Some(format!(", {key} {:?}", value?)));
+        format!("{} for {}{}", secret.name, secret.url, places.collect::<String>())
+    });
+    let mounts =
+        mounts.iter().map(|mount| format!("{}, to {}", mount.guest, if mount.write { "write" } else { "read" }));
+    let needs = [
+        ("http", http),
+        ("secrets", secrets.collect()),
+        ("env", env),
+        ("mounts", mounts.collect()),
+        ("state", Vec::from_iter(state)),
+        ("databases", databases),
+        ("calls", calls),
+    ];
+    needs.into_iter().flat_map(|(key, values)| values.into_iter().map(move |value| format!("{key}: {value}")))
 }
 
 /// A line for the tool, and under it one for each parameter.

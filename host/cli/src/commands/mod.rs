@@ -1,7 +1,9 @@
 //! One module for each command.
 
 mod answer;
+mod build;
 mod call;
+mod dev;
 mod inspect;
 mod list;
 mod new;
@@ -30,6 +32,10 @@ pub(crate) enum Command {
     Inspect(inspect::Args),
     /// Start a tool in Rust, Python or JavaScript
     New(new::Args),
+    /// Build a tool's project into a .wasm file, and compile that into the cache
+    Build(build::Args),
+    /// Build a tool's project and run its cases, each time that a file is saved
+    Dev(dev::Args),
     /// Run a tool's cases in the sandbox
     Test(test::Args),
     /// Print a script that completes commands in a shell
@@ -52,7 +58,9 @@ impl Command {
             Self::Serve(args) => serve::run(args, options).await,
             Self::Run(args) => run::run(args, options).await,
             Self::Inspect(args) => inspect::run(args).await,
-            Self::New(args) => new::run(args, options).await,
+            Self::New(args) => new::run(args),
+            Self::Build(args) => build::run(args).await,
+            Self::Dev(args) => dev::run(args, options).await,
             Self::Test(args) => test::run(args, options).await,
             Self::Completions { shell } => {
                 // The generator panics if its reader has left, so it writes to memory.

@@ -18,7 +18,7 @@ use toolcell_core::text::{one_line, printable};
 
 use self::cases::{Case, Suite};
 use self::replies::Replies;
-use crate::Options;
+use crate::{Options, log};
 
 const BUILD_FIRST: &str = "build the tool first, or name its directory with --tools";
 
@@ -30,6 +30,14 @@ pub(crate) struct Args {
     /// Fail if a tool's description or schema gets a warning
     #[arg(long)]
     deny_warnings: bool,
+}
+
+impl Args {
+    /// The cases of the project in `dir`, if it has any.
+    pub(crate) fn of_project(dir: &Path) -> Option<Self> {
+        let file = dir.join(cases::FILE_NAME);
+        file.exists().then(|| Self { files: vec![file], deny_warnings: false })
+    }
 }
 
 pub(crate) async fn run(args: Args, options: &Options) -> Result<ExitCode> {
@@ -72,7 +80,7 @@ async fn rehearsal_host(options: &Options, replies: Replies) -> Result<Host> {
     let builder = options.builder_without_store()?.configure(|config| (config.store, config.audit) = (None, None));
     let builder = builder.approver(Approver::new(|_| async { true }));
     match builder.http_stub(move |request| replies.answer(&request)).build().await {
-        // A Rust project's tools directory is made by its first build.
+        // A project's tools directory may be made by its first build.
         Err(Error::Read { path, cause, .. })
             if cause.kind() == io::ErrorKind::NotFound && options.config_path() != Some(path.as_path()) =>
         {
@@ -87,9 +95,13 @@ async fn run_case(host: &Host, case: &Case, options: &Options, replies: &Replies
     let mut call = ToolCall::new(&case.tool, case.arguments.0.clone());
     call.caller = case.caller.clone().or_else(|| options.caller.clone());
     replies.offer(&case.http);
-    let result = host.execute(call).await;
+    let (result, printed) = log::collect_printed(host.execute(call)).await;
     // A request that went astray comes first, since it is the likely cause of the rest.
-    (result.usage.fuel, [replies.faults(), verdict::faults(case, &result)].concat())
+    let mut faults = [replies.faults(), verdict::faults(case, &result)].concat();
+    if !faults.is_empty() && !printed.is_empty() {
+        faults.push(format!("the tool printed:{}", verdict::quote(&printed)));
+    }
+    (result.usage.fuel, faults)
 }
 
 fn report(case: &Case, line: usize, fuel: u64, faults: &[String]) -> io::Result<()> {

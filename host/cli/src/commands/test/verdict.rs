@@ -64,6 +64,6 @@ fn diff(what: &str, expected: &str, got: &str) -> Option<String> {
     Some(format!("{what} differs (- expected, + got):{}", shorten(&Vec::from_iter(hunks).join("\n…"), MAX_SHOWN)))
 }
 
-fn quote(text: &str) -> String {
+pub(super) fn quote(text: &str) -> String {
     shorten(text, MAX_SHOWN).split('\n').map(|line| format!("\n| {line}")).collect()
 }
