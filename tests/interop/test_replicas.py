@@ -299,6 +299,71 @@ def test_a_store_behind_tls_and_a_password(toolcell, guest, free_port, tmp_path)
         redis.stop()
 
 
+class Lone:
+    """One server with the memory example, over a Redis of its own."""
+
+    def __init__(self, folder, port, redis):
+        self.log, self.port, self.redis = folder / "log", port, redis
+
+    def ask_redis(self, *command):
+        return subprocess.check_output(["redis-cli", "-p", str(self.redis), *command], text=True).strip()
+
+
+@pytest.fixture
+def lone(toolcell, guest, free_port, tmp_path):
+    (tmp_path / "tools").mkdir()
+    shutil.copy(guest("memory"), tmp_path / "tools")
+    lone = Lone(tmp_path, free_port(), free_port())
+    (tmp_path / "toolcell.toml").write_text(
+        f"store.url = 'redis://127.0.0.1:{lone.redis}'\ncomponent.memory.state = '1MiB'\n"
+        f"caller.app.token = {{ from_env = 'TOKEN' }}\ntool.recall.quota = '1000/day'\ntool.forget.rate = '1000/s'"
+    )
+    redis = ["redis-server", "--bind", "127.0.0.1", "--port", str(lone.redis), "--save", ""]
+    serve = [toolcell, "serve", f"--http=127.0.0.1:{lone.port}"]
+    with contextlib.ExitStack() as stack, lone.log.open("w") as log:
+        for process in [
+            Process(lone.redis, redis, answers_ping, cwd=tmp_path),
+            Process(lone.port, serve, is_ready, cwd=tmp_path, stderr=log, env=os.environ | {"TOKEN": TOKEN}),
+        ]:
+            stack.callback(process.stop)
+            process.start()
+        yield lone
+
+
+def test_an_evicting_redis_is_reported_at_connection(lone):
+    assert outcome(lone.port, "list_memories") == OK
+    assert "evict" not in lone.log.read_text()
+    lone.ask_redis("CONFIG", "SET", "maxmemory-policy", "volatile-lru")
+    lone.ask_redis("CLIENT", "KILL", "TYPE", "normal")
+    wait_until(lambda: outcome(lone.port, "list_memories") == OK)
+    wait_until(lambda: "volatile-lru" in lone.log.read_text())
+
+
+def test_a_full_redis_is_read_and_deleted_from(lone):
+    for key, more in [("kept", {}), ("unwanted", {}), ("brief", {"seconds": 1})]:
+        assert outcome(lone.port, "remember", key=key, text="some text", **more) == OK
+    lone.ask_redis("CONFIG", "SET", "maxmemory", "1")
+    lone.ask_redis("SCRIPT", "FLUSH")
+    wait_until(lambda: call(lone.port, "list_memories")[1]["structured"]["keys"] == ["kept", "unwanted"])
+    assert call(lone.port, "forget", key="unwanted")[1]["structured"] == {"existed": True}
+    assert call(lone.port, "forget", key="unwanted")[1]["structured"] == {"existed": False}
+    assert outcome(lone.port, "remember", key="kept", text="less") == OK
+    assert call(lone.port, "recall", key="kept")[1]["content"][0]["text"] == "less"
+
+    error = call(lone.port, "remember", key="new", text="more")[1]["error"]
+    assert (error["kind"], error["retryable"], "is full" in error["message"]) == ("unavailable", True, True)
+    assert lone.ask_redis("GET", "toolcell:v1:used:6:memory:app") == "40"
+
+
+def test_a_write_that_redis_does_not_answer_is_not_retryable(lone):
+    assert outcome(lone.port, "remember", key="k", text="first") == OK
+    # It answers a PING, and holds back the script.
+    lone.ask_redis("CLIENT", "PAUSE", "600000", "WRITE")
+    error = call(lone.port, "remember", key="k", text="second")[1]["error"]
+    assert (error["kind"], error.get("retryable", False)) == ("unavailable", False)
+    assert "may have been applied" in error["message"]
+
+
 @pytest.mark.parametrize("kind", MANIFESTS)
 def test_a_manifest_passes_the_kubernetes_schema(kind):
     kubernetes_validate.validate(MANIFESTS[kind], "1.34", strict=True)

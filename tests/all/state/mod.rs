@@ -1,5 +1,6 @@
 //! Rates, quotas and tool state. One suite runs against every store.
 
+mod displaced;
 mod file;
 mod store;
 mod suite;

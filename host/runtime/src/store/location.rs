@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use toolcell_core::config::{Config, ConfigError, base_dir, error_at, resolve};
 
-use super::{Fault, Memory, Store};
+use super::fault::Cause;
+use super::{Memory, Store};
 
 // No `Debug`: a URL may hold a password.
 #[derive(Clone, PartialEq, Eq)]
@@ -36,7 +37,7 @@ impl Location {
         if let Self::Sqlite(file) = self { Some(file) } else { None }
     }
 
-    pub(super) fn open(&self, memory: &Arc<Memory>) -> Result<Arc<dyn Store>, Fault> {
+    pub(super) fn open(&self, memory: &Arc<Memory>) -> Result<Arc<dyn Store>, Cause> {
         match self {
             Self::Memory => Ok(memory.clone()),
             #[cfg(feature = "sqlite")]

@@ -1,5 +1,6 @@
 //! Where rates, quotas and tool state are kept.
 
+mod fault;
 mod location;
 mod memory;
 #[cfg(feature = "redis")]
@@ -9,20 +10,17 @@ mod sqlite;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use async_trait::async_trait;
+use toolcell_core::ToolError;
 use toolcell_core::config::{Config, ConfigError, error_at};
 pub(crate) use toolcell_core::policy::meter::{Meter, Subject};
 use toolcell_core::policy::state::{Write, Written};
-use toolcell_core::{ErrorKind, ToolError};
 
+use self::fault::{Fault, Health};
 use self::location::Location;
 use self::memory::Memory;
-
-/// Why a store gave no answer. It is for the operator's log, and never holds a password.
-type Fault = Box<dyn std::error::Error + Send + Sync>;
 
 /// Each method is one atomic step, by the store's own clock.
 #[async_trait]
@@ -48,7 +46,7 @@ pub(crate) struct Stores {
     /// Without `[store]`, a rate is not worth a write to disk.
     rates_in_memory: bool,
     file: Option<PathBuf>,
-    is_down: Arc<AtomicBool>,
+    health: Arc<Health>,
 }
 
 impl Stores {
@@ -68,7 +66,7 @@ impl Stores {
         Ok(Self {
             rates_in_memory: config.store.is_none() && location != Location::Memory,
             file: location.file().or(default_file).map(Path::to_owned),
-            is_down: Arc::default(),
+            health: Arc::default(),
             memory,
             main,
             location,
@@ -104,36 +102,22 @@ impl Stores {
     }
 
     async fn admit_in_main(&self, meters: &[Meter], spend: bool) -> Result<(), ToolError> {
-        if meters.is_empty() { Ok(()) } else { self.report(self.main.admit(meters, spend).await)? }
+        if meters.is_empty() { Ok(()) } else { self.health.report(self.main.admit(meters, spend).await)? }
     }
 
     /// The value under a key of tool state.
     pub(crate) async fn get(&self, space: &str, key: &str) -> Result<Option<Vec<u8>>, ToolError> {
-        self.report(self.main.get(space, key).await)
+        self.health.report(self.main.get(space, key).await)
     }
 
     /// The keys of tool state that start with `prefix`, sorted.
     pub(crate) async fn keys(&self, space: &str, prefix: &str) -> Result<Vec<String>, ToolError> {
-        self.report(self.main.keys(space, prefix).await)
+        self.health.report(self.main.keys(space, prefix).await)
     }
 
-    /// Changes one key of tool state.
+    /// Changes one key of tool state. The error is retryable only if the write cannot have been applied.
     pub(crate) async fn write(&self, space: &str, write: Write) -> Result<Written, ToolError> {
-        self.report(self.main.write(space, write).await)
-    }
-
-    /// Gives the model a refusal, and the operator one line as an outage starts and one as it ends.
-    fn report<T>(&self, answer: Result<T, Fault>) -> Result<T, ToolError> {
-        match (self.is_down.swap(answer.is_err(), Ordering::Relaxed), &answer) {
-            (false, Err(fault)) => tracing::error!("the store is down, so calls that need it are refused: {fault}"),
-            (true, Ok(_)) => tracing::warn!("the store is back"),
-            _ => {}
-        }
-        answer.map_err(|_| {
-            ToolError::of_kind(ErrorKind::Unavailable, "The store of rates, quotas and tool state is unavailable.")
-                .suggestion("Try again shortly.")
-                .retry_after(Duration::from_secs(1))
-        })
+        self.health.report_write(self.main.write(space, write).await)
     }
 }
 

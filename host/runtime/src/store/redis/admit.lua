@@ -22,6 +22,8 @@ end
 
 if not refusal and ARGV[1] == '1' then
   for i, key in ipairs(KEYS) do
+    -- A full server lets a script go on once it has deleted. Without a count, no metered call could free any room.
+    redis.call('DEL', key)
     redis.call('HSET', key, 'level', levels[i], 'at', now)
     redis.call('PEXPIRE', key, ARGV[3 * i + 1])
   end

@@ -13,10 +13,12 @@ local function optional(argument)
   return argument ~= '-' and argument:sub(2)
 end
 
+-- A full server refuses a script whose first write could take memory, so each step that must work deletes first.
 for _, expired in ipairs(redis.call('ZRANGEBYSCORE', expiries, '-inf', now)) do
-  redis.call('DECRBY', used, cost(expired, redis.call('HGET', values, expired)))
+  local freed = cost(expired, redis.call('HGET', values, expired))
   redis.call('HDEL', values, expired)
   redis.call('ZREM', expiries, expired)
+  redis.call('DECRBY', used, freed)
 end
 
 if step == 'keys' then
@@ -32,11 +34,13 @@ if step == 'get' then return current end
 
 local expected, value, lifetime, grant = ARGV[4], optional(ARGV[5]), tonumber(ARGV[6]), tonumber(ARGV[7])
 if expected ~= '' and optional(expected) ~= current then return { 'mismatch', 0 } end
-local before = tonumber(redis.call('GET', used)) or 0
+-- An evicting server may have kept the count of values that it dropped.
+local before = redis.call('EXISTS', values) == 1 and tonumber(redis.call('GET', used)) or 0
 local needed = before - cost(key, current) + cost(key, value)
 if needed > math.max(grant, before) then return { 'full', needed } end
 
-if value then redis.call('HSET', values, key, value) else redis.call('HDEL', values, key) end
+if needed <= before then redis.call('HDEL', values, key) end
+if value then redis.call('HSET', values, key, value) end
 if value and lifetime then redis.call('ZADD', expiries, now + lifetime, key) else redis.call('ZREM', expiries, key) end
 redis.call('SET', used, needed)
 

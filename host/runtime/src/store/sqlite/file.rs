@@ -1,60 +1,111 @@
-//! Making and recognising the store's file.
+//! Keeps a connection on whatever file is at the store's path. SQLite itself goes on writing to a file that was removed.
 
-use std::fs::DirBuilder;
-use std::path::Path;
-use std::time::{Duration, Instant};
+use std::path::{Path, PathBuf};
 
-use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+use rusqlite::Connection;
 
-use super::{Fault, PATIENCE};
+use super::{Cause, format};
 
-const APPLICATION_ID: i32 = i32::from_be_bytes(*b"tcel");
-const VERSION: i32 = 1;
+/// The database, its write-ahead log and the log's index.
+const SUFFIXES: [&str; 3] = ["", "-wal", "-shm"];
 
-pub(super) fn open(path: &Path) -> Result<Connection, Fault> {
-    // SQLite reads a relative path that starts with `file:` as a URI.
-    let path = std::path::absolute(path)?;
-    let mut folders = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
-    folders.recursive(true).create(path.parent().unwrap_or(&path))?;
-
-    let mut db = Connection::open(path)?;
-    db.busy_timeout(PATIENCE)?;
-    settle_schema(&mut db)?;
-    use_write_ahead_log(&db)?;
-    // A commit is in the kernel's hands before it is acknowledged, so it outlives the process without an fsync.
-    db.pragma_update(None, "synchronous", "NORMAL")?;
-    Ok(db)
+pub(super) struct StoreFile {
+    path: PathBuf,
+    open: Option<Open>,
 }
 
-fn settle_schema(db: &mut Connection) -> Result<(), Fault> {
-    let db = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let number = |sql| db.query_row(sql, [], |row| row.get::<_, i32>(0));
-    match (number("PRAGMA application_id")?, number("PRAGMA user_version")?) {
-        (APPLICATION_ID, VERSION) => {}
-        (APPLICATION_ID, other) => Err(format!("its format is version {other}, and this toolcell reads {VERSION}"))?,
-        (0, 0) if number("SELECT count(*) FROM sqlite_schema")? == 0 => {
-            db.execute_batch(include_str!("schema.sql"))?;
-            db.pragma_update(None, "application_id", APPLICATION_ID)?;
-            db.pragma_update(None, "user_version", VERSION)?;
-        }
-        _ => Err("it is another program's database")?,
-    }
-    Ok(db.commit()?)
+struct Open {
+    connection: Connection,
+    /// The files that it holds open, in the order of [`SUFFIXES`].
+    files: [(PathBuf, Option<FileId>); 3],
 }
 
-/// SQLite does not wait for the lock that this switch needs, and processes that start together compete for it.
-fn use_write_ahead_log(db: &Connection) -> rusqlite::Result<()> {
-    let started = Instant::now();
-    loop {
-        match db.pragma_update(None, "journal_mode", "WAL") {
-            Err(error)
-                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && started.elapsed() < PATIENCE =>
-            {
-                std::thread::sleep(Duration::from_millis(5));
-            }
-            outcome => return outcome,
+impl StoreFile {
+    pub(super) fn open(path: &Path) -> Result<Self, Cause> {
+        // SQLite reads a relative path that starts with `file:` as a URI.
+        let path = std::path::absolute(path)?;
+        Ok(Self { open: Some(Open::new(&path)?), path })
+    }
+
+    /// Whether the connection's files are the ones that the next process would open.
+    pub(super) fn is_in_place(&self) -> bool {
+        self.open.as_ref().is_some_and(|Open { files: [(_, database), log @ ..], .. }| {
+            file_id(&self.path) == *database && log.iter().all(|(path, id)| file_id(path) == *id)
+        })
+    }
+
+    pub(super) fn connection(&mut self) -> Result<&mut Connection, Cause> {
+        if !self.is_in_place()
+            && let Some(open) = self.open.take()
+        {
+            let path = self.path.display();
+            tracing::warn!("the store {path} was removed or replaced; quotas and state go on from what is there");
+            open.close_displaced();
+        }
+        let open = self.open.take().map_or_else(|| Open::new(&self.path), Ok)?;
+        Ok(&mut self.open.insert(open).connection)
+    }
+}
+
+impl Drop for StoreFile {
+    fn drop(&mut self) {
+        // Closing copies the log into the database, which a thread that runs tasks must not wait for. Elsewhere the
+        // program may be about to exit, so it is done at once.
+        let Some(open) = self.open.take() else { return };
+        match tokio::runtime::Handle::try_current() {
+            Ok(runtime) if tokio::task::try_id().is_some() => drop(runtime.spawn_blocking(|| open.close())),
+            _ => open.close(),
         }
     }
+}
+
+impl Open {
+    fn new(path: &Path) -> Result<Self, Cause> {
+        let connection = format::open(path)?;
+        // SQLite keeps the log beside the target of a link.
+        let target = path.canonicalize()?;
+        let files = SUFFIXES.map(|suffix| {
+            let mut path = target.clone().into_os_string();
+            path.push(suffix);
+            let id = file_id(path.as_ref());
+            (path.into(), id)
+        });
+        Ok(Self { connection, files })
+    }
+
+    fn close(self) {
+        if self.files.iter().any(|(path, id)| file_id(path) != *id) {
+            self.close_displaced();
+        }
+    }
+
+    /// Takes the log away with the old database, since SQLite would apply it to any file that it finds beside it.
+    fn close_displaced(self) {
+        let [_, log @ ..] = &self.files;
+        // Another process has got here first, and the log at the path is its own.
+        if log.iter().any(|(path, id)| file_id(path).is_some_and(|found| Some(found) != *id)) {
+            return;
+        }
+        if let Err(error) = self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())) {
+            tracing::warn!("cannot complete the store's previous file: {error}");
+        }
+        for (path, _) in log.iter().filter(|(path, id)| file_id(path) == *id) {
+            _ = std::fs::remove_file(path);
+        }
+    }
+}
+
+/// A device and an inode. It is read without opening the file, because closing it again would drop SQLite's locks.
+type FileId = (u64, u64);
+
+#[cfg(unix)]
+fn file_id(path: &Path) -> Option<FileId> {
+    use std::os::unix::fs::MetadataExt;
+    path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()))
+}
+
+/// Windows lets nobody remove or replace a file that SQLite has open.
+#[cfg(not(unix))]
+fn file_id(path: &Path) -> Option<FileId> {
+    path.exists().then_some((0, 0))
 }

@@ -1,44 +1,69 @@
 //! A store in one SQLite file, which the processes of one machine may share.
 
 mod file;
+mod format;
 
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use rusqlite::{Connection, OptionalExtension, Params, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, TransactionBehavior};
 use tokio::sync::Mutex;
 use toolcell_core::ToolError;
 use toolcell_core::policy::meter::{self, Meter, Tally};
 use toolcell_core::policy::state::{Write, Written, cost};
 
+use self::file::StoreFile;
+use super::fault::Cause;
 use super::{Fault, Store, now};
 
 /// How long a step waits for its turn in this process, and then for another process's lock.
-const PATIENCE: Duration = Duration::from_secs(5);
+const WAIT: Duration = Duration::from_secs(5);
 
-pub(super) struct Sqlite(Arc<Mutex<Connection>>);
+#[derive(Clone, Copy, PartialEq)]
+enum Access {
+    Read,
+    /// It is in the kernel's hands once it commits, so it outlives the process without each call waiting for the disk.
+    Count,
+    /// It is on the disk once it commits.
+    Write,
+}
+
+pub(super) struct Sqlite(Arc<Mutex<StoreFile>>);
 
 impl Sqlite {
-    pub(super) fn open(path: &Path) -> Result<Self, Fault> {
-        Ok(Self(Arc::new(Mutex::new(file::open(path)?))))
+    pub(super) fn open(path: &Path) -> Result<Self, Cause> {
+        Ok(Self(Arc::new(Mutex::new(StoreFile::open(path)?))))
     }
 
     /// Runs `step` in a transaction, off the executor. Steps queue here, so that they hold one thread between them.
     async fn transact<T: Send + 'static>(
         &self,
-        writes: bool,
+        access: Access,
         step: impl FnOnce(&Connection, i64) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, Fault> {
-        let mut connection = tokio::time::timeout(PATIENCE, self.0.clone().lock_owned()).await?;
+        let mut file = tokio::time::timeout(WAIT, self.0.clone().lock_owned()).await.map_err(Fault::down)?;
+        let writes = access != Access::Read;
         let behavior = if writes { TransactionBehavior::Immediate } else { TransactionBehavior::Deferred };
         let task = tokio::task::spawn_blocking(move || {
-            let transaction = connection.transaction_with_behavior(behavior)?;
-            let answer = step(&transaction, now())?;
-            transaction.commit().map(|()| answer)
+            let connection = file.connection().map_err(Fault::Down)?;
+            if writes {
+                let sync = if access == Access::Write { "FULL" } else { "NORMAL" };
+                connection.pragma_update(None, "synchronous", sync).map_err(Fault::down)?;
+            }
+            let transaction = connection.transaction_with_behavior(behavior).map_err(Fault::down)?;
+            let answer = step(&transaction, now()).map_err(Fault::down)?;
+            transaction.commit().map_err(|error| match error.sqlite_error_code() {
+                Some(ErrorCode::DiskFull) => Fault::Full(error.into()),
+                _ => Fault::Unconfirmed(error.into()),
+            })?;
+            if writes && !file.is_in_place() {
+                return Err(Fault::Unconfirmed("its file was removed or replaced during a write".into()));
+            }
+            Ok(answer)
         });
-        Ok(task.await??)
+        task.await.map_err(|panic| Fault::Unconfirmed(panic.into()))?
     }
 }
 
@@ -46,22 +71,23 @@ impl Sqlite {
 impl Store for Sqlite {
     async fn admit(&self, meters: &[Meter], spend: bool) -> Result<Result<(), ToolError>, Fault> {
         let meters = meters.to_vec();
-        self.transact(spend, move |db, now| admit(db, &meters, spend, now)).await
+        self.transact(if spend { Access::Count } else { Access::Read }, move |db, now| admit(db, &meters, spend, now))
+            .await
     }
 
     async fn get(&self, space: &str, key: &str) -> Result<Option<Vec<u8>>, Fault> {
         let (space, key) = (space.to_owned(), key.to_owned());
-        self.transact(false, move |db, now| get(db, &space, &key, now)).await
+        self.transact(Access::Read, move |db, now| get(db, &space, &key, now)).await
     }
 
     async fn keys(&self, space: &str, prefix: &str) -> Result<Vec<String>, Fault> {
         let (space, prefix) = (space.to_owned(), prefix.to_owned());
-        self.transact(false, move |db, now| keys(db, &space, &prefix, now)).await
+        self.transact(Access::Read, move |db, now| keys(db, &space, &prefix, now)).await
     }
 
     async fn write(&self, space: &str, change: Write) -> Result<Written, Fault> {
         let space = space.to_owned();
-        self.transact(true, move |db, now| write(db, &space, &change, now)).await
+        self.transact(Access::Write, move |db, now| write(db, &space, &change, now)).await
     }
 }
 
