@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+pytest_plugins = ["postgres_fixtures"]
+
 
 @pytest.fixture(scope="session", autouse=True)
 def code_cache(tmp_path_factory):

@@ -332,7 +332,7 @@ def lone(toolcell, guest, free_port, tmp_path):
 
 def test_an_evicting_redis_is_reported_at_connection(lone):
     assert outcome(lone.port, "list_memories") == OK
-    assert "evict" not in lone.log.read_text()
+    assert "maxmemory-policy" not in lone.log.read_text()
     lone.ask_redis("CONFIG", "SET", "maxmemory-policy", "volatile-lru")
     lone.ask_redis("CLIENT", "KILL", "TYPE", "normal")
     wait_until(lambda: outcome(lone.port, "list_memories") == OK)
@@ -352,7 +352,7 @@ def test_a_full_redis_is_read_and_deleted_from(lone):
 
     error = call(lone.port, "remember", key="new", text="more")[1]["error"]
     assert (error["kind"], error["retryable"], "is full" in error["message"]) == ("unavailable", True, True)
-    assert lone.ask_redis("GET", "toolcell:v1:used:6:memory:app") == "40"
+    assert lone.ask_redis("GET", "toolcell:v1:used:6:memory:app") == str(len('kept"less"') + 32)
 
 
 def test_a_write_that_redis_does_not_answer_is_not_retryable(lone):

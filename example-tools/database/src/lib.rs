@@ -31,12 +31,14 @@ fn query_database(
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u32>,
     /// Values for $1, $2 and so on.
-    parameters: Option<Vec<Parameter>>,
+    parameters: Option<Vec<Option<Parameter>>>,
 ) -> Result<Rows> {
     let parameters: Vec<sql::Value> = parameters.into_iter().flatten().map(Into::into).collect();
     let table = sql::query(&choose(database)?, &query, &parameters, Some(limit.unwrap_or(100)))?;
+    let meta = table.meta.and_then(|meta| meta.parse::<Value>().ok());
+    let is_counted = meta.is_none_or(|meta| meta["counted"] != false);
     Ok(Rows {
-        changed: (table.changed > 0 || table.columns.is_empty()).then_some(table.changed),
+        changed: (is_counted && (table.changed > 0 || table.columns.is_empty())).then_some(table.changed),
         columns: table.columns.into_iter().map(|column| column.name).collect(),
         rows: table.rows.into_iter().map(|row| row.into_iter().map(to_json).collect()).collect(),
         truncated: table.truncated,

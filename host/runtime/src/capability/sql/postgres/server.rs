@@ -2,16 +2,14 @@
 
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Once};
+use std::sync::Once;
 
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
-use rustls::{ClientConfig, RootCertStore};
-use rustls_platform_verifier::BuilderVerifierExt;
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use toolcell_core::text::list;
+
+use super::tls;
 
 /// The parameters that take effect. The driver would accept others and then ignore them.
 const PARAMETERS: [&str; 11] = [
@@ -43,6 +41,11 @@ impl Server {
     /// A relative `sslrootcert` starts at `base`.
     pub(in crate::capability::sql) fn from_url(url: &str, base: &Path) -> Result<Self, String> {
         let (address, parameters) = url.split_once('?').unwrap_or((url, ""));
+        // The driver ends the password at the first `@`, wherever it is, and would look up the rest as a host.
+        let (credentials, rest) = address.split_once('@').unwrap_or_default();
+        if rest.contains('@') || credentials.split(':').nth(1).is_some_and(|user| user.matches('/').count() > 2) {
+            return Err("write an `@` in the user, the password or the database's name as %40".into());
+        }
         let (mut mode, mut roots, mut for_driver) = (None, None, Vec::new());
         for pair in parameters.split('&') {
             match url::form_urlencoded::parse(pair.as_bytes()).next() {
@@ -51,7 +54,7 @@ impl Server {
                 Some((key, value)) if key == "sslrootcert" => {
                     roots = (value != "system").then(|| toolcell_core::config::locate(base, &*value))
                 }
-                Some((key, _)) if PARAMETERS.contains(&&*key) => for_driver.push(pair),
+                Some((key, _)) if PARAMETERS.contains(&&*key) => for_driver.push(pair.replace('@', "%40")),
                 Some(_) => return Err(format!("the URL's only parameters are {}", list(PARAMETERS, "and"))),
             }
         }
@@ -71,8 +74,9 @@ impl Server {
         if config.get_application_name().is_none() {
             config.application_name("toolcell");
         }
-        let tls =
-            tls(encrypted, roots.as_deref()).map_err(|error| format!("cannot load the CA certificates: {error}"))?;
+        let names_must_match = !matches!(mode.as_deref(), Some("require" | "verify-ca"));
+        let tls = tls::config(encrypted, roots.as_deref(), names_must_match)
+            .map_err(|error| format!("cannot load the CA certificates: {error}"))?;
         Ok(Self { config, host, port, tls: MakeRustlsConnect::new(tls), roots, warn_of_superuser: Once::new() })
     }
 }
@@ -83,25 +87,6 @@ fn is_local(host: &Host) -> bool {
         #[cfg(unix)]
         Host::Unix(_) => true,
     }
-}
-
-fn tls(encrypted: bool, roots: Option<&Path>) -> Result<ClientConfig, Box<dyn std::error::Error>> {
-    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-    let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-    let mut trusted = RootCertStore::empty();
-    match roots {
-        None if encrypted => return Ok(builder.with_platform_verifier()?.with_no_client_auth()),
-        None => {}
-        Some(file) => {
-            for certificate in CertificateDer::pem_file_iter(file)? {
-                trusted.add(certificate?)?;
-            }
-            if trusted.is_empty() {
-                return Err("sslrootcert holds no PEM certificate".into());
-            }
-        }
-    }
-    Ok(builder.with_root_certificates(trusted).with_no_client_auth())
 }
 
 #[cfg(test)]
@@ -121,8 +106,22 @@ mod tests {
     }
 
     #[test]
+    fn an_at_sign_in_a_parameter_is_part_of_its_value() {
+        let server = Server::from_url("postgres://localhost/shop?user=tools&password=a@b", Path::new("")).unwrap();
+        assert_eq!((server.host, server.config.get_password()), (Host::Tcp("localhost".into()), Some(&b"a@b"[..])));
+    }
+
+    #[test]
     fn a_url_that_cannot_hold_is_refused_without_quoting_it() {
-        for rest in ["@localhost/?sslmode=prefer", "?x@localhost/", "@localhost:x/", "@a.invalid,b.invalid/"] {
+        for rest in [
+            "@localhost/?sslmode=prefer",
+            "?x@localhost/",
+            "@localhost:x/",
+            "@a.invalid,b.invalid/",
+            "@x@localhost/",
+            "@x/y@localhost/",
+            "@x?y@localhost/",
+        ] {
             let message = mode(&format!("postgres://tools:hunter2{rest}")).unwrap_err();
             assert!(!message.contains("hunter2"), "{message}");
         }

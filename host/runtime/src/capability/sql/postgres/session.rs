@@ -17,7 +17,8 @@ use tokio_postgres::tls::{MakeTlsConnect, TlsConnect};
 use tokio_util::either::Either;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Fault, Server, with_cause};
+use super::error::with_cause;
+use super::{Fault, Server};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const HANDSHAKE_BYTES: u64 = 1 << 20;
@@ -61,7 +62,10 @@ impl Session {
         let token = self.client.cancel_token();
         let cancel = async {
             let (socket, _) = dial(server).await?;
-            Ok::<_, Box<dyn Error + Send + Sync>>(token.cancel_query_raw(socket, tls(server)).await?)
+            token.cancel_query_raw(socket, tls(server)).await?;
+            // A pooler passes the request on only while this session is open, so wait for the statement to end.
+            _ = self.client.check_connection().await;
+            Ok::<_, Box<dyn Error + Send + Sync>>(())
         };
         if !matches!(tokio::time::timeout(CONNECT_TIMEOUT, cancel).await, Ok(Ok(()))) {
             tracing::warn!("cannot cancel a PostgreSQL query; it runs on until its call's deadline");

@@ -1,0 +1,18 @@
+-- Starts a query's transaction. The server's own timer stops the query even if the host dies, and a shorter limit of
+-- the role's stays. Being a query, this also takes the snapshot, after which a switch to read-write is refused.
+--
+-- It gives the session's settings as JSON, and SQL that sets them again. Behind a pooler, they include the pooler's.
+SELECT
+    (settings || jsonb_build_object('statement_timeout', set_config('statement_timeout', timeout::text, true)))::text,
+    restore
+FROM (
+    SELECT
+        jsonb_object_agg(name, current_setting(name)) AS settings,
+        string_agg(format('SELECT pg_catalog.set_config(%L, %L, false);', name, current_setting(name)), '') AS restore,
+        least($1, nullif(extract(epoch FROM current_setting('statement_timeout')::interval) * 1000, 0))::int AS timeout
+    FROM (
+        VALUES ('session_authorization'), ('role')
+        UNION ALL
+        SELECT name FROM pg_catalog.pg_settings WHERE source = 'session' AND name !~ '^transaction_'
+    ) AS names (name)
+) AS session

@@ -1,0 +1,85 @@
+-- Runs after a statement, in its transaction. It gives whether the statement wrote, and names anything that it left in
+-- the session. $1 is the statement if it runs code, $2 is whether it is a DO block, and $3 is from begin.sql.
+--
+-- The server does not say whether a setting or a table ends with the transaction, and lists neither custom settings
+-- nor a LISTEN that has yet to commit. For those, this reads the code that ran. Users' objects start at OID 16384.
+WITH RECURSIVE locks AS (
+    SELECT * FROM pg_catalog.pg_locks WHERE pid = pg_backend_pid()
+), code (source, is_body) AS (
+    SELECT $1 COLLATE "C", $2
+    UNION
+    SELECT prosrc, true
+    FROM code, pg_catalog.pg_proc
+    WHERE pg_proc.oid::int8 >= 16384 AND proname = ANY (ARRAY(
+        SELECT DISTINCT coalesce(called[1], lower(called[2]))::name
+        FROM regexp_matches(source, '(?:"([^"]+)"|(\w+))\s*\(', 'g') AS called
+    ))
+), code_and_triggers AS (
+    SELECT source FROM code
+    UNION ALL
+    SELECT prosrc
+    FROM locks JOIN pg_catalog.pg_trigger ON tgrelid = relation JOIN pg_catalog.pg_proc ON pg_proc.oid = tgfoid
+)
+SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL, coalesce(
+    (
+        SELECT 'the setting ' || name
+        FROM (
+            VALUES ('session_authorization'), ('role')
+            UNION ALL
+            SELECT name FROM pg_catalog.pg_settings WHERE source = 'session' AND name !~ '^transaction_'
+            UNION ALL
+            SELECT jsonb_object_keys($3::jsonb)
+        ) AS names (name)
+        WHERE CASE WHEN current_setting(name) IS DISTINCT FROM $3::jsonb ->> name THEN NOT EXISTS (
+            SELECT FROM code_and_triggers WHERE source ~* format(
+                '\mSET\s+LOCAL\s+%1$s\M|\mset_config\s*\(\s*''%1$s''[^;]*,\s*true\s*\)',
+                replace(name, 'TimeZone', 'time\s*zone')
+            )
+        ) END
+        LIMIT 1
+    ), (
+        SELECT 'the setting ' || name
+        FROM code, regexp_matches(
+            source, '\mSET\s+(?:SESSION\s+)?"?(\w+\.[\w.]+)|\mset_config\s*\(\s*''([\w.]+)''[^;]*,\s*false\s*\)', 'gi'
+        ) AS found, coalesce(found[1], found[2]) AS name
+        WHERE is_body AND name ~ '\.' AND current_setting(name, true) <> ''
+        LIMIT 1
+    ), (
+        -- Its name is computed, so there is nothing to ask the server about.
+        SELECT 'a setting'
+        FROM code
+        WHERE is_body AND source ~* '\mset_config\s*\((?!\s*''[\w.]+''\s*,)[^;]*,\s*false\s*\)'
+        LIMIT 1
+    ), (
+        SELECT 'a temporary table or other temporary object'
+        FROM pg_catalog.pg_depend AS object
+        WHERE refclassid = 'pg_catalog.pg_namespace'::regclass AND refobjid = pg_my_temp_schema()
+            -- A table's own sequences go with it.
+            AND NOT EXISTS (
+                SELECT FROM pg_catalog.pg_depend
+                WHERE (classid, objid) = (object.classid, object.objid) AND deptype IN ('a', 'i')
+            )
+            AND NOT EXISTS (
+                SELECT FROM code_and_triggers, regexp_matches(
+                    source, '\mTEMP\w*\s+TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?"?(\w+)[^;]*\mON\s+COMMIT\s+DROP', 'gi'
+                ) AS dropped
+                WHERE lower(dropped[1]) = (SELECT lower(relname) FROM pg_catalog.pg_class WHERE oid = object.objid)
+            )
+        LIMIT 1
+    ), (
+        -- Only a session's lock can be unlocked, which tells it from a transaction's.
+        SELECT 'a session''s advisory lock'
+        FROM locks
+        WHERE CASE
+            WHEN locktype <> 'advisory' THEN false
+            WHEN objsubid = 1 AND mode = 'ShareLock' THEN pg_advisory_unlock_shared(classid::int8 << 32 | objid::int8)
+            WHEN objsubid = 1 THEN pg_advisory_unlock(classid::int8 << 32 | objid::int8)
+            WHEN mode = 'ShareLock' THEN pg_advisory_unlock_shared(classid::int4, objid::int4)
+            ELSE pg_advisory_unlock(classid::int4, objid::int4)
+        END
+        LIMIT 1
+    ),
+    (SELECT 'a prepared statement' FROM pg_catalog.pg_prepared_statements WHERE from_sql LIMIT 1),
+    (SELECT 'a cursor' FROM pg_catalog.pg_cursors WHERE is_holdable LIMIT 1),
+    (SELECT 'LISTEN' FROM code WHERE is_body AND source ~* '(^|;|\mBEGIN|\mTHEN|\mEXECUTE[^;'']*'')\s*LISTEN\s' LIMIT 1)
+)

@@ -1,0 +1,106 @@
+//! One query's transaction. Behind a pooler, only a transaction is sure to stay on one of the server's sessions, so
+//! all that a query does happens inside it, the reset of that session included.
+
+use std::time::{Duration, Instant};
+
+use tokio_postgres::error::SqlState;
+use tokio_postgres::types::Type;
+use tokio_postgres::{Client, Transaction};
+
+use super::statement;
+use super::text::{Text, inline_nulls, would_not_last};
+use crate::capability::sql::driver::{Fault, Query};
+use crate::capability::sql::wit::Table;
+
+/// The host's own cancellation comes this long before the server's timer.
+const TIMER_MARGIN: Duration = Duration::from_millis(250);
+/// Removes what a rollback leaves. `DISCARD ALL` cannot run in a transaction.
+const RESET: &str = "DEALLOCATE ALL; DISCARD SEQUENCES; SELECT pg_catalog.pg_advisory_unlock_all();";
+/// Removes what a commit would add to that.
+const RESET_BEFORE_COMMIT: &str = "CLOSE ALL; UNLISTEN *; DISCARD TEMP; RESET ALL;";
+/// The `meta` of a write for which the server gives no count of rows.
+const UNCOUNTED: &str = r#"{"counted":false}"#;
+
+/// A query on its way through one session.
+pub(super) struct Attempt<'a> {
+    query: &'a Query,
+    text: &'a Text,
+    writable: bool,
+    /// Whether the statement may have started to run.
+    started: bool,
+    is_stale: bool,
+    /// Whether the session is fit for another query.
+    pub(super) is_reset: bool,
+}
+
+impl<'a> Attempt<'a> {
+    pub(super) fn new(query: &'a Query, text: &'a Text, writable: bool) -> Self {
+        Self { query, text, writable, started: false, is_stale: false, is_reset: false }
+    }
+
+    /// Whether `fault` came from the session's age, before anything had run.
+    pub(super) fn needs_new_session(&self, fault: &Fault) -> bool {
+        self.is_stale || (!self.started && matches!(fault, Fault::Unavailable(_)))
+    }
+
+    pub(super) async fn run(&mut self, client: &mut Client) -> Result<Table, Fault> {
+        let builder = client.build_transaction();
+        let transaction = if self.writable { builder } else { builder.read_only(true) }.start().await?;
+        match self.run_in(&transaction).await {
+            // The session closes. After too large an answer, the server may still be sending.
+            Err(fault) if self.is_stale => Err(fault),
+            Err(fault @ (Fault::TooLarge | Fault::Unavailable(_))) => Err(fault),
+            Ok((table, restore)) if self.writable => {
+                transaction.batch_execute(&format!("{RESET} {RESET_BEFORE_COMMIT} {restore}")).await?;
+                transaction.commit().await.map_err(|error| match error.into() {
+                    Fault::Unavailable(cause) => Fault::Unconfirmed(cause),
+                    refusal => refusal,
+                })?;
+                self.is_reset = true;
+                Ok(table)
+            }
+            outcome => {
+                // A failed transaction runs nothing, and a pooler keeps one message on one session.
+                let reset = transaction.batch_execute(&format!("ROLLBACK; BEGIN; {RESET}")).await;
+                self.is_reset = reset.is_ok() && transaction.rollback().await.is_ok();
+                outcome.map(|(table, _)| table)
+            }
+        }
+    }
+
+    /// Gives the table, and the SQL that restores the session's settings.
+    async fn run_in(&mut self, transaction: &Transaction<'_>) -> Result<(Table, String), Fault> {
+        let (client, query) = (transaction.client(), self.query);
+        let timeout = query.deadline.saturating_duration_since(Instant::now()) + TIMER_MARGIN;
+        let timeout = i32::try_from(timeout.as_millis()).unwrap_or(i32::MAX);
+        let before = client.query_typed_one(include_str!("begin.sql"), &[(&timeout, Type::INT4)]).await?;
+        let (settings, restore): (&str, String) = (before.try_get(0)?, before.try_get(1)?);
+
+        // The server refuses to prepare more than one statement.
+        let (sql, types) = inline_nulls(&query.statement, &query.parameters);
+        let statement = transaction.prepare_typed(&sql, &types).await.inspect_err(|error| {
+            // The driver prepares its look-ups of types once, and a reset has removed them.
+            self.is_stale = error.code() == Some(&SqlState::INVALID_SQL_STATEMENT_NAME);
+        })?;
+        self.started = true;
+        let (answer, count) = statement::run(transaction, statement, query, self.writable).await?;
+        if self.writable {
+            // Deferred triggers must run before the session is looked at and reset.
+            transaction.batch_execute("SET CONSTRAINTS ALL IMMEDIATE").await?;
+        }
+
+        let code = if self.text.runs_code { query.statement.as_str() } else { "" };
+        let arguments =
+            [(&code as _, Type::TEXT), (&self.text.is_block as _, Type::BOOL), (&settings as _, Type::TEXT)];
+        let after = client.query_typed_one(include_str!("leftovers.sql"), &arguments).await?;
+        match (after.try_get(0)?, after.try_get(1)?) {
+            // A few writes get past READ ONLY, such as one under EXPLAIN ANALYZE. They are rolled back.
+            (true, _) if !self.writable => Err(Fault::ReadOnly),
+            (_, Some(leftover)) => Err(would_not_last(leftover)),
+            (true, None) if !self.text.counts_changes => {
+                Ok((Table { meta: Some(UNCOUNTED.into()), ..answer.finish(0) }, restore))
+            }
+            (wrote, None) => Ok((answer.finish(if wrote { count } else { 0 }), restore)),
+        }
+    }
+}

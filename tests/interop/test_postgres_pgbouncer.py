@@ -1,0 +1,65 @@
+"""PostgreSQL behind a real PgBouncer in transaction mode, where a session is one client's only for a transaction."""
+
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from postgres_fixtures import AS_OWNER, PASSWORD, psql, wait_until
+
+
+@pytest.fixture(scope="module")
+def pooler(postgres, free_port):
+    """Its URL. It has two sessions, and gives each a setting of its own."""
+    port = free_port()
+    postgres.certify("pooler")
+    (postgres.folder / "users.txt").write_text(f'"tools" "{PASSWORD}"\n')
+    (postgres.folder / "pgbouncer.ini").write_text(
+        "[databases]\n"
+        f"postgres = host=127.0.0.1 port={postgres.port} connect_query='SET work_mem = 1234'\n"
+        "[pgbouncer]\n"
+        f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+        "auth_type = scram-sha-256\nauth_file = users.txt\n"
+        "pool_mode = transaction\ndefault_pool_size = 2\nserver_round_robin = 1\n"
+        "client_tls_sslmode = allow\nclient_tls_key_file = pooler.key\nclient_tls_cert_file = pooler.crt\n"
+    )
+    command = [shutil.which("pgbouncer") or "/usr/sbin/pgbouncer", "pgbouncer.ini"]
+    with subprocess.Popen(command, cwd=postgres.folder, **AS_OWNER) as process:
+        try:
+            wait_until(lambda: psql(postgres.url(port=port), "-c", "SELECT 1").returncode == 0)
+            yield postgres.url(port=port)
+        finally:
+            process.kill()
+
+
+def test_hosts_share_the_sessions_and_leave_nothing_in_them(sql_host, postgres, pooler):
+    postgres.sql("SET ROLE tools; CREATE TABLE pooled (n int UNIQUE)")
+
+    def work(number, shop):
+        for n in range(number, 120, 3):
+            assert shop.table("INSERT INTO pooled VALUES ($1)", n)["changed"] == 1
+            assert "duplicate key" in shop.error("INSERT INTO pooled VALUES ($1) RETURNING n", n)
+            assert shop.table("SELECT $1::int, 'calm'::mood", n)["rows"] == [[n, "calm"]]
+        assert shop.table("SELECT ARRAY['calm'::mood]")["rows"] == [["{calm}"]]
+        assert "commits alone" in shop.error("SELECT pg_advisory_lock($1), pg_advisory_lock(-$1)", number + 1)
+        settings = "SELECT current_setting('work_mem'), current_setting('application_name')"
+        assert shop.table(settings)["rows"] == [["1234kB", "toolcell"]]
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(work, range(3), [sql_host(pooler, more="write = true") for _ in range(3)]))
+    assert postgres.sql("SELECT count(*) FROM pooled") == "120"
+    postgres.sql("DROP TABLE pooled")
+    left = """SELECT current_setting('statement_timeout'), (SELECT count(*) FROM pg_prepared_statements), count(*)
+        FROM pg_locks WHERE locktype = 'advisory'"""
+    assert psql(pooler, "-c", left, "-c", left).stdout.split() == ["0|0|0"] * 2
+
+
+@pytest.mark.parametrize("tls", [False, True])
+def test_cancelling_the_call_stops_the_query_behind_the_pooler(sql_host, postgres, pooler, tls):
+    url = f"{pooler}?sslmode=require&sslrootcert={postgres.folder}/pooler.crt" if tls else pooler
+    shop = sql_host(url, more="[limits]\ntimeout = '10m'")
+    shop.start_query("slow", "SELECT pg_sleep(600)")
+    postgres.wait_for_sleepers(1)
+    shop.send(method="notifications/cancelled", params={"requestId": "slow"})
+    postgres.wait_for_sleepers(0)
+    assert shop.table("SELECT 1")["rows"] == [[1]]

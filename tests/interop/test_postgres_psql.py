@@ -1,0 +1,215 @@
+"""A statement means what it means in `psql`, or it is refused. Each runs through both, on twin databases."""
+
+import json
+import re
+
+import pytest
+from postgres_fixtures import psql
+
+SCHEMA = """
+    SET ROLE tools;
+    CREATE TABLE users (id serial PRIMARY KEY, name text NOT NULL UNIQUE, tags text[], profile jsonb);
+    CREATE TABLE posts (id serial, author int REFERENCES users ON DELETE CASCADE, title text, score numeric(6, 2));
+    CREATE TABLE likes (author int REFERENCES users DEFERRABLE INITIALLY DEFERRED);
+    CREATE TABLE history (entry text);
+    INSERT INTO users (name) VALUES ('ann'), ('bob'), ('cy');
+    INSERT INTO posts (author, title, score) VALUES (1, 'a', 1.5), (1, 'b', 2), (2, 'c', NULL), (3, 'd', 9.99);
+    CREATE FUNCTION sign_in(id text) RETURNS text LANGUAGE sql AS $$SELECT set_config('app.tenant', id, false)$$;
+    CREATE FUNCTION set_any(name text) RETURNS text LANGUAGE sql AS $$SELECT set_config(name, '1', false)$$;
+    CREATE FUNCTION enter() RETURNS text LANGUAGE sql AS $$SELECT sign_in('7')$$;
+    CREATE FUNCTION hold() RETURNS void LANGUAGE sql AS $$SELECT pg_advisory_lock(3)$$;
+    CREATE FUNCTION scratch() RETURNS void LANGUAGE plpgsql AS $$BEGIN CREATE TEMP TABLE kept (n int); END$$;
+"""
+# Every row of every table, and every sequence's position.
+CONTENTS = """
+    SELECT oid::regclass::text, relkind, query_to_xml(format(
+        CASE relkind WHEN 'S' THEN 'SELECT last_value FROM %s' ELSE 'SELECT t::text FROM %s t ORDER BY 1' END,
+        oid::regclass
+    ), true, true, '')
+    FROM pg_class WHERE oid >= 16384 AND relkind IN ('r', 'p', 'v', 'm', 'S') ORDER BY 1
+"""
+
+# One sequence. Some fail, and must fail in both.
+ORDINARY = r"""
+INSERT INTO users (name, tags, profile) VALUES ('dee', '{a,"b c"}', '{"n": 12345678901234567890}') RETURNING id, tags
+INSERT INTO users (name) VALUES ('ann')
+INSERT INTO users (name) VALUES ('ann') ON CONFLICT (name) DO UPDATE SET tags = '{again}'
+INSERT INTO users (name) VALUES ('bob') ON CONFLICT DO NOTHING
+INSERT INTO history VALUES ('BEGIN; SET x = 1; listen to this; set_config(''a.b'', 1, false)'), ($q$ setseed(1) $q$)
+INSERT INTO history VALUES (E'it\'s é\n'), (U&'\00e9'), ('back\slash'), ('');
+/* BEGIN /* nested */ COMMIT */ UPDATE posts SET score = score * 1.005 WHERE score IS NOT NULL -- SET
+UPDATE posts p SET title = u.name FROM users u WHERE u.id = p.author AND p.id > 2
+UPDATE posts SET score = 1 / (id - 3)
+INSERT INTO likes VALUES (99)
+WITH added AS (INSERT INTO users (id, name) VALUES (99, 'eve')) INSERT INTO likes VALUES (99)
+MERGE INTO posts p USING users u ON p.author = u.id WHEN NOT MATCHED THEN INSERT (author) VALUES (u.id)
+WITH gone AS (DELETE FROM posts WHERE title IS NULL RETURNING author) SELECT count(*) FROM gone
+SELECT id FROM users ORDER BY id FOR UPDATE
+SELECT name, rank() OVER (ORDER BY name DESC), profile ->> 'n' FROM users ORDER BY 1
+(SELECT 1.10 UNION SELECT 2) ORDER BY 1
+SELECT '2026-01-05 12:00+02'::timestamptz, interval '36 hours', 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'::uuid
+SELECT nextval('users_id_seq'), currval('users_id_seq')
+SELECT setval('posts_id_seq', 100)
+SELECT pg_advisory_xact_lock(1), pg_advisory_xact_lock_shared(-1, -2), count(*) FROM users
+WITH s AS (SELECT set_config('app.user', 'ann', true)) INSERT INTO history SELECT current_setting('app.user') FROM s
+SELECT set_config('TimeZone', 'Asia/Tokyo', true), '2026-01-05 00:00Z'::timestamptz::text
+SHOW search_path
+NOTIFY news, 'hello'
+CREATE TYPE color AS ENUM ('red')
+ALTER TYPE color ADD VALUE 'blue'
+ALTER TABLE posts ADD shade color DEFAULT 'blue', ALTER title TYPE varchar(10)
+SELECT shade FROM posts ORDER BY id
+CREATE DOMAIN positive AS int CHECK (VALUE > 0)
+SELECT ARRAY[1]::positive[]
+CREATE INDEX ON posts (lower(title))
+CREATE TABLE temp AS SELECT id AS set, name AS begin FROM users
+SELECT * INTO copied FROM temp
+CREATE UNLOGGED TABLE fast (LIKE posts INCLUDING ALL)
+CREATE VIEW totals AS SELECT author, sum(score) FROM posts GROUP BY 1
+CREATE MATERIALIZED VIEW frozen AS TABLE totals
+CREATE SCHEMA archive
+ALTER TABLE copied SET SCHEMA archive
+CREATE TABLE parts (n int) PARTITION BY RANGE (n)
+CREATE TABLE low PARTITION OF parts FOR VALUES FROM (0) TO (10)
+INSERT INTO parts SELECT generate_series(0, 9)
+INSERT INTO parts VALUES (5), (10)
+CREATE FUNCTION wait_for_news() RETURNS void LANGUAGE plpgsql AS $$BEGIN LISTEN news; END$$
+CREATE FUNCTION mark() RETURNS text LANGUAGE sql RETURN set_config('app.mark', '1', false)
+CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN
+    SET LOCAL lock_timeout = '5s'; PERFORM set_config('app.in_audit', 'on', true);
+    INSERT INTO history VALUES (TG_OP || currval('posts_id_seq')); RETURN NULL; END$$
+CREATE CONSTRAINT TRIGGER audit AFTER INSERT ON posts INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION audit()
+INSERT INTO posts (author) VALUES (1), (2)
+CREATE PROCEDURE bump(INOUT n int) LANGUAGE plpgsql SET search_path = public AS $$BEGIN
+    UPDATE posts SET score = n; n := n + 1; END$$
+CALL bump(4)
+DO $$BEGIN SET LOCAL statement_timeout = '1min'; LOCK posts; DELETE FROM posts WHERE id = 1; END$$
+DO $$BEGIN CREATE TEMP TABLE work (id serial PRIMARY KEY, n text) ON COMMIT DROP;
+    INSERT INTO work (n) VALUES ('w'); INSERT INTO history SELECT n FROM work; END$$
+DO $$BEGIN CREATE TEMP TABLE work AS SELECT 'x' AS n; INSERT INTO history TABLE work; DROP TABLE work; END$$
+DO $$BEGIN PERFORM pg_advisory_lock(5); DELETE FROM parts WHERE n = 0; PERFORM pg_advisory_unlock(5); END$$
+DO $$BEGIN DELETE FROM users; RAISE 'stop'; END$$
+DELETE FROM users WHERE name = 'bob'
+REFRESH MATERIALIZED VIEW frozen
+COMMENT ON FUNCTION wait_for_news() IS 'Listens.'
+GRANT SELECT ON totals TO PUBLIC
+ANALYZE posts
+REINDEX TABLE posts
+EXPLAIN EXECUTE missing
+TRUNCATE temp
+ALTER TABLE temp RENAME TO renamed
+DROP TABLE users
+DROP TABLE users CASCADE
+"""
+
+WOULD_NOT_LAST = r"""
+BEGIN
+begin isolation level serializable;
+START TRANSACTION
+-- first
+    COMMIT
+/* a /* b */ c */ROLLBACK
+;;End
+ABORT
+SAVEPOINT a
+RELEASE a
+ROLLBACK TO a
+PREPARE TRANSACTION 'a'
+SET search_path = archive
+SET LOCAL work_mem = '1MB'
+SET ROLE tools
+SET TIME ZONE 'Asia/Tokyo'
+SET app.tenant = 7
+SET CONSTRAINTS ALL DEFERRED
+RESET ALL
+DISCARD ALL
+LOAD 'plpgsql'
+LOCK users
+LISTEN news
+UNLISTEN *
+PREPARE wipe AS DELETE FROM users
+EXECUTE wipe
+DEALLOCATE ALL
+DECLARE c CURSOR WITH HOLD FOR TABLE users
+FETCH c
+CLOSE ALL
+SELECT set_config('search_path', 'archive', false)
+SELECT set_config('search_path', 'archive', true) AS path
+SELECT pg_catalog."set_config" /* */ ('app.' || 'tenant', '7', 'f')
+WITH gone AS (DELETE FROM posts) SELECT set_config('app.tenant', '7', false)
+UPDATE pg_settings SET setting = 'archive' WHERE name = 'search_path'
+SELECT sign_in('7')
+SELECT enter()
+SELECT set_any('app.flag')
+SELECT setseed(0.5)
+CREATE TEMP TABLE users (id int)
+CREATE LOCAL TEMPORARY TABLE t (n int) ON COMMIT DROP
+CREATE TABLE pg_temp.t (id serial)
+SELECT * INTO TEMP t FROM users
+EXPLAIN ANALYZE CREATE TEMP TABLE t AS TABLE users
+CREATE TEMP VIEW v AS TABLE users
+CREATE TEMP SEQUENCE s
+CREATE FUNCTION pg_temp.f() RETURNS int RETURN 1
+CREATE TYPE pg_temp.e AS ENUM ('a')
+SELECT scratch()
+SELECT pg_advisory_lock(-1)
+SELECT pg_try_advisory_lock_shared(4294967296)
+SELECT pg_advisory_lock(-1, 2), pg_advisory_xact_lock(-1, 2)
+SELECT pg_advisory_lock_shared(1, -2)
+DELETE FROM posts RETURNING hold()
+DO $$BEGIN DELETE FROM posts; SET search_path = archive; END$$
+DO $$BEGIN SET statement_timeout = 0; END$$
+DO $$BEGIN EXECUTE 'SET ' || 'work_mem = 1000'; END$$
+DO $$BEGIN SET app.tenant TO 7; END$$
+DO $$BEGIN SET ROLE tools; END$$
+DO $$BEGIN LISTEN news; END$$
+DO $$BEGIN EXECUTE 'PREPARE p AS SELECT 1'; END$$
+DO $$BEGIN EXECUTE 'DECLARE c CURSOR WITH HOLD FOR SELECT 1'; END$$
+DO $$BEGIN CREATE TEMP TABLE a (n int) ON COMMIT DROP; CREATE TEMP TABLE b (n int); END$$
+"""
+
+
+def statements(text):
+    """A statement starts on each line that is not indented."""
+    return re.split(r"\n(?! )", text.strip())
+
+
+@pytest.fixture
+def twins(postgres, sql_host):
+    """A host on the database `ours`, and the URL of its twin, `theirs`."""
+    for name in ("ours", "theirs"):
+        postgres.sql(f"CREATE DATABASE {name} OWNER tools")
+        postgres.sql(SCHEMA, name)
+    yield sql_host(postgres.url(database="ours"), more="write = true"), postgres.url(database="theirs")
+    for name in ("ours", "theirs"):
+        postgres.sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def test_ordinary_statements_give_and_leave_the_same_rows(postgres, twins):
+    shop, theirs = twins
+    for sql in statements(ORDINARY):
+        failed, text = shop.call("query_database", query=sql)
+        expected = psql(theirs, "-c", sql)
+        assert failed == (expected.returncode != 0), (sql, text, expected.stderr)
+        if failed:
+            assert expected.stderr.splitlines()[0].removeprefix("ERROR:  ") in text, sql
+        else:
+            table = json.loads(text)
+            rows = ["|".join("" if cell is None else str(cell) for cell in row) for row in table["rows"]]
+            lines = expected.stdout.splitlines()
+            tag = lines.pop() if len(lines) > len(rows) else ""
+            assert rows == lines and not (tag and table["columns"] and "RETURNING" not in sql), sql
+            if re.match("INSERT|UPDATE|DELETE|MERGE", tag) and not sql.startswith("WITH added"):
+                assert table["changed"] == int(tag.split()[-1]), sql
+        assert postgres.sql(CONTENTS, "ours") == postgres.sql(CONTENTS, "theirs"), sql
+
+
+def test_what_would_not_outlast_its_query_is_refused_and_changes_nothing(postgres, twins):
+    shop, _ = twins
+    for sql in statements(WOULD_NOT_LAST):
+        assert "denied: Not allowed: each query commits alone" in shop.error(sql), sql
+    for sql in ["VACUUM users", "CREATE INDEX CONCURRENTLY ON users (tags)"]:
+        assert "cannot run inside a transaction block" in shop.error(sql)
+    assert "transaction termination" in shop.error("DO $$BEGIN DELETE FROM posts; COMMIT; END$$")
+    assert postgres.sql(CONTENTS, "ours") == postgres.sql(CONTENTS, "theirs")
+    assert postgres.sql("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'") == "0"
