@@ -62,12 +62,12 @@ impl Answer {
         for batch in order::batches(&turn.calls, toolbox, self.caller.as_deref()) {
             results.extend(join_all(turn.calls[batch].iter().map(start)).await);
         }
-        let mut messages = if self.with_turn { self.format.wire().replay(&turn) } else { Vec::new() };
+        let mut messages = if self.with_turn { self.format.codec().replay(&turn) } else { Vec::new() };
         messages.extend(self.format.result_messages(turn.calls.iter().zip(&results)));
         // Mistral, Devstral, Pixtral and the rest of that family.
         if ["stral", "xtral"].iter().any(|family| text(&reply["model"]).contains(family)) {
             messages = separate_results_from_user(messages);
         }
-        Ok(self.format.wire().join(messages))
+        Ok(self.format.codec().join(messages))
     }
 }

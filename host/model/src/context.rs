@@ -79,18 +79,18 @@ impl Context {
 
     /// Adds a turn of the model, such as an example, with the result that `answer` gives for each of its calls.
     pub fn push_turn(&mut self, mut turn: Turn, answer: impl FnMut(&Call) -> ToolResult) {
-        self.settle(&mut turn);
+        self.finalize_calls(&mut turn);
         let results = turn.calls.iter().map(answer).collect();
         self.messages.push(Message::Model { turn, results, rejected: false });
     }
 
     /// Makes the ids of the turn's calls differ from all before them.
-    pub(crate) fn settle(&self, turn: &mut Turn) {
+    pub(crate) fn finalize_calls(&self, turn: &mut Turn) {
         let earlier = self.messages.iter().flat_map(|message| match message {
             Message::Model { turn, .. } => turn.calls.as_slice(),
             Message::User { .. } => &[],
         });
-        turn.settle(&mut earlier.map(|call| call.id.clone()).collect());
+        turn.finalize_calls(&mut earlier.map(|call| call.id.clone()).collect());
     }
 
     /// Marks the last turn as rejected if it has results, which no model has seen then. Says whether that is new.

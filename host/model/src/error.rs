@@ -1,5 +1,7 @@
 //! Why a model gave no turn.
 
+use std::error::Error;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -24,7 +26,7 @@ pub enum ModelErrorKind {
 }
 
 /// A failure to get a turn from a model. No tool has run for that turn.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 #[non_exhaustive]
 pub struct ModelError {
@@ -38,10 +40,12 @@ pub struct ModelError {
     pub retryable: bool,
     /// How long the provider asks to wait first.
     pub retry_after: Option<Duration>,
+    #[source]
+    cause: Option<Arc<dyn Error + Send + Sync>>,
 }
 
-/// The types and codes of errors that pass.
-const PASSING: &[&str] = &[
+/// The types and codes of errors that may not recur.
+const TRANSIENT: &[&str] = &[
     "api_error",
     "overloaded_error",
     "rate_limit_error",
@@ -57,11 +61,19 @@ impl ModelError {
     /// An error that is retryable if it is a broken connection or a timeout.
     pub fn new(kind: ModelErrorKind, message: impl Into<String>) -> Self {
         let retryable = matches!(kind, ModelErrorKind::Connection | ModelErrorKind::Timeout);
-        Self { kind, message: message.into(), status: None, retryable, retry_after: None }
+        Self { kind, message: message.into(), status: None, retryable, retry_after: None, cause: None }
     }
 
     pub(crate) fn setup(message: impl Into<String>) -> Self {
         Self::new(ModelErrorKind::Setup, message)
+    }
+
+    pub(crate) fn bad_reply(message: impl Into<String>) -> Self {
+        Self::new(ModelErrorKind::BadReply, message)
+    }
+
+    pub(crate) fn caused_by(self, cause: impl Error + Send + Sync + 'static) -> Self {
+        Self { cause: Some(Arc::new(cause)), ..self }
     }
 
     /// Whether the provider may have refused what the conversation holds, and so would refuse it again.
@@ -81,9 +93,9 @@ impl ModelError {
         let labels = [&error["type"], &error["code"], &error["details"]["error_code"]].map(text);
         let details = items(&error["details"]);
 
-        let passing = match status {
+        let is_transient = match status {
             Some(status) => matches!(status, 408 | 409 | 429 | 500..),
-            None => labels.iter().any(|label| PASSING.contains(label)),
+            None => labels.iter().any(|label| TRANSIENT.contains(label)),
         };
         let mut quotas = details.iter().flat_map(|detail| items(&detail["violations"]));
         let spent = labels.iter().any(|label| matches!(*label, "insufficient_quota" | "enforced_spend_limit_reached"))
@@ -95,7 +107,7 @@ impl ModelError {
         if let Some(upstream) = error["metadata"].get("raw").filter(|raw| !raw.is_null()) {
             said = format!("{said}: {}", as_text(upstream));
         }
-        let delay = details.iter().find_map(|detail| leading_duration(text(&detail["retryDelay"])));
+        let delay = details.iter().find_map(|detail| humantime::parse_duration(text(&detail["retryDelay"])).ok());
         let retry_after = delay.or_else(|| wait_in_words(&said));
         Self {
             kind: ModelErrorKind::Provider,
@@ -104,8 +116,9 @@ impl ModelError {
                 None => format!("the model's server failed: {said}"),
             },
             status,
-            retryable: passing && !spent,
+            retryable: is_transient && !spent,
             retry_after,
+            cause: None,
         }
     }
 }
@@ -113,27 +126,21 @@ impl ModelError {
 /// The wait in a sentence such as "Please try again in 11.054s."
 fn wait_in_words(message: &str) -> Option<Duration> {
     let message = message.to_ascii_lowercase();
-    ["try again in ", "retry in ", "retry after "].iter().find_map(|cue| leading_duration(message.split_once(cue)?.1))
+    let (_, rest) = ["try again in ", "retry in ", "retry after "].iter().find_map(|cue| message.split_once(cue))?;
+    // One word or two, as in "20 seconds".
+    let read =
+        |words| humantime::parse_duration(String::from_iter(rest.split(' ').take(words)).trim_end_matches(['.', ',']));
+    read(1).or_else(|_| read(2)).ok()
 }
 
-/// Reads `20ms`, `1m2.5s` or `3 seconds` from the start of `text`.
-fn leading_duration(text: &str) -> Option<Duration> {
-    let (mut rest, mut seconds) = (text, None);
-    loop {
-        let after_number = rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
-        let Ok(number) = rest[..rest.len() - after_number.len()].parse::<f64>() else { break };
-        let after_unit = after_number.trim_start().trim_start_matches(char::is_alphabetic);
-        let unit = match after_number[..after_number.len() - after_unit.len()].trim_start() {
-            "ms" => 0.001,
-            "s" | "second" | "seconds" => 1.0,
-            "m" | "minute" | "minutes" => 60.0,
-            "h" | "hour" | "hours" => 3600.0,
-            _ => break,
-        };
-        (rest, seconds) = (after_unit, Some(seconds.unwrap_or(0.0) + number * unit));
+impl PartialEq for ModelError {
+    fn eq(&self, other: &Self) -> bool {
+        let facts = |error: &Self| (error.kind, error.status, error.retryable, error.retry_after);
+        self.message == other.message && facts(self) == facts(other)
     }
-    Duration::try_from_secs_f64(seconds?).ok()
 }
+
+impl Eq for ModelError {}
 
 impl From<FormatError> for ModelError {
     fn from(error: FormatError) -> Self {

@@ -58,16 +58,14 @@ impl Turn {
         self.original.as_ref().filter(|original| original.format == format).map(|original| original.message.clone())
     }
 
-    /// The frame of a message for a turn that came in another format: `text` if there is any, and a `call` to fill in
-    /// for each call.
-    pub(crate) fn blocks(&self, text: Value, call: &Value) -> Vec<Value> {
+    /// For a turn in another format: the block `text` if there is text, and a copy of `call` to fill in for each call.
+    pub(crate) fn block_templates(&self, text: Value, call: &Value) -> Vec<Value> {
         let text = (!self.text.trim().is_empty()).then_some(text);
         text.into_iter().chain(self.calls.iter().map(|_| call.clone())).collect()
     }
 
-    /// Makes the calls safe to answer. Each gets an id that is not yet `taken`, and none can run unless the whole
-    /// turn arrived.
-    pub(crate) fn settle(&mut self, taken: &mut HashSet<String>) {
+    /// Gives each call an id that is not yet `taken`, and marks them all as cut off unless the whole turn arrived.
+    pub(crate) fn finalize_calls(&mut self, taken: &mut HashSet<String>) {
         // Some servers report a turn that hit the token cap as complete.
         if self.finish == Finish::Complete && self.calls.iter().any(Call::is_unfinished) {
             self.finish = Finish::Length;
@@ -77,7 +75,7 @@ impl Turn {
                 // Nine letters and digits is the one form that every provider takes.
                 call.id = std::iter::repeat_with(fastrand::alphanumeric).take(9).collect();
             }
-            // A chat template's own tokens can trail the name.
+            // Some servers leave a template token after the name, as in `add<|channel|>`.
             call.name.truncate(call.name.find("<|").unwrap_or(call.name.len()));
             if !matches!(self.finish, Finish::Complete | Finish::Paused) {
                 call.cut_off();

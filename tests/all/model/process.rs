@@ -9,7 +9,7 @@ use tokio::process::{Child, Command};
 use toolcell_tests::Site;
 
 pub(super) const KEY: &str = "sk-not-a-real-key";
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 #[derive(Debug)]
 pub(super) struct Ended {
@@ -54,7 +54,7 @@ pub(super) fn command(site: &Site, args: &[&str]) -> Command {
 pub(super) async fn finish(mut child: Child, stdin: impl AsRef<[u8]>) -> Ended {
     // A command that refuses its flags reads nothing.
     let _ = child.stdin.as_mut().unwrap().write_all(stdin.as_ref()).await;
-    let output = soon(child.wait_with_output()).await.unwrap();
+    let output = with_timeout(child.wait_with_output()).await.unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Ended { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
 }
@@ -62,11 +62,11 @@ pub(super) async fn finish(mut child: Child, stdin: impl AsRef<[u8]>) -> Ended {
 pub(super) async fn until_printed(child: &mut Child, words: &str) {
     let mut printed = Vec::new();
     while !printed.ends_with(words.as_bytes()) {
-        let byte = soon(child.stdout.as_mut().unwrap().read_u8()).await;
+        let byte = with_timeout(child.stdout.as_mut().unwrap().read_u8()).await;
         printed.push(byte.unwrap_or_else(|_| panic!("no {words:?} in {}", String::from_utf8_lossy(&printed))));
     }
 }
 
-async fn soon<T>(future: impl Future<Output = T>) -> T {
-    tokio::time::timeout(PATIENCE, future).await.expect("the command hangs")
+async fn with_timeout<T>(future: impl Future<Output = T>) -> T {
+    tokio::time::timeout(TIMEOUT, future).await.expect("the command hangs")
 }

@@ -88,17 +88,17 @@ impl Conversation {
         self.context.push_user(prompt);
 
         // With nobody left to read the output, more turns would only cost money.
-        let (unheard, mut shown) = (Notify::new(), Ok(()));
+        let (output_closed, mut shown) = (Notify::new(), Ok(()));
         let on_event = |event| {
             if let Err(error) = self.display.event(event) {
                 shown = Err(error);
-                unheard.notify_one();
+                output_closed.notify_one();
             }
         };
         let cancel = async {
             tokio::select! {
                 Ok(()) = ctrl_c() => {}
-                () = unheard.notified() => {}
+                () = output_closed.notified() => {}
             }
         };
         let ended = self.tool_loop.run_until(&mut self.context, on_event, cancel).await;

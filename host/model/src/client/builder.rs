@@ -29,19 +29,17 @@ pub struct ClientBuilder {
     retries: u32,
 }
 
-impl ClientBuilder {
-    pub(super) fn new(format: Format, model: String) -> Self {
+impl Client {
+    /// The settings for a client of `model`. [`Format::Prompt`] speaks Chat Completions, with the tools in the system
+    /// prompt.
+    pub fn builder(format: Format, model: impl Into<String>) -> ClientBuilder {
+        let (model, timeout) = (model.into(), Duration::from_secs(300));
         let settings = Settings { format, model, strict: false, max_output_tokens: None, fields: Map::new() };
-        Self {
-            settings,
-            base_url: None,
-            api_key: None,
-            headers: Vec::new(),
-            timeout: Duration::from_secs(300),
-            retries: 3,
-        }
+        ClientBuilder { settings, base_url: None, api_key: None, headers: Vec::new(), timeout, retries: 3 }
     }
+}
 
+impl ClientBuilder {
     /// Another server that speaks the format, such as `http://127.0.0.1:11434/v1`. It may need no key.
     /// The default is `OPENAI_BASE_URL`, `ANTHROPIC_BASE_URL` or `GOOGLE_GEMINI_BASE_URL`, and else the vendor's own.
     pub fn base_url(mut self, url: impl Into<String>) -> Self {
@@ -88,7 +86,7 @@ impl ClientBuilder {
         self
     }
 
-    /// How often a turn is tried again after an error that may pass. The default is 3.
+    /// How often a turn is tried again after a transient error. The default is 3.
     pub fn retries(mut self, retries: u32) -> Self {
         self.retries = retries;
         self
@@ -118,9 +116,7 @@ impl ClientBuilder {
             http = http.no_proxy();
         }
         Ok(Client {
-            http: http
-                .build()
-                .map_err(|error| ModelError::setup(format!("cannot set up HTTP: {}", super::root_cause(&error))))?,
+            http: http.build().map_err(|error| ModelError::setup("cannot set up HTTP").caused_by(error))?,
             redactor: Redactor::new(secrets.iter().copied())
                 .map_err(|_| ModelError::setup("the API key is too long"))?,
             missing_key: secrets.is_empty().then_some(key_source.variable),
@@ -148,9 +144,7 @@ impl ClientBuilder {
         }
         for (name, value) in key.iter().chain(&self.headers) {
             let (Ok(header), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
-                return Err(ModelError::setup(format!(
-                    "the header {name:?} or its value has a character that HTTP cannot carry"
-                )));
+                return Err(ModelError::setup(format!("HTTP cannot carry the header {name:?} or its value")));
             };
             value.set_sensitive(true);
             headers.insert(header, value);

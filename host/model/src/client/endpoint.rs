@@ -79,8 +79,8 @@ impl Endpoint {
             let setting = if env_url.is_some() { provider.url_variable } else { "the base URL" };
             ModelError::setup(format!("{setting} must be a whole http or https URL, such as http://127.0.0.1:8080/v1"))
         };
-        let url = Url::parse(base_url.unwrap_or(provider.origin)).ok();
-        let mut url = url.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(invalid)?;
+        let url = Url::parse(base_url.unwrap_or(provider.origin)).map_err(|error| invalid().caused_by(error))?;
+        let mut url = Some(url).filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(invalid)?;
         let prefix = provider.missing_prefix(url.path(), env_url.is_some());
         url.path_segments_mut().map_err(|()| invalid())?.pop_if_empty().extend(prefix).extend(path);
         if format == Format::Gemini {

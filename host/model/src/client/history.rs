@@ -43,7 +43,7 @@ pub(super) fn messages(
                     let turn = for_server(turn, place, format, server);
                     let instruction = turn.original.as_ref().and_then(|original| original.instruction.as_deref());
                     history.add("user", instruction.map(Value::from));
-                    history.add("assistant", format.wire().replay(&turn));
+                    history.add("assistant", format.codec().replay(&turn));
                     history.add("user", format.result_messages(turn.calls.iter().zip(results)));
                 }
             }

@@ -23,7 +23,7 @@ use toolcell_core::text::{one_line, shorten};
 pub use self::builder::ClientBuilder;
 use self::fallbacks::Fallbacks;
 use self::request::{Request, Settings};
-use crate::{Context, Event, Format, Model, ModelError, ModelErrorKind, OnEvent, StreamReader, ToolChoice, Turn};
+use crate::{Context, Event, Model, ModelError, ModelErrorKind, OnEvent, StreamReader, ToolChoice, Turn};
 
 /// A provider that asks for a longer wait gets no retry.
 const MAX_WAIT: Duration = Duration::from_secs(120);
@@ -42,17 +42,11 @@ pub struct Client {
     fallbacks: Arc<Mutex<Fallbacks>>,
     /// The variable that would have held the key, if the requests carry none.
     missing_key: Option<&'static str>,
-    /// Servers quote a key that they refuse.
+    /// Masks the key, which servers quote when they refuse it.
     redactor: Redactor,
 }
 
 impl Client {
-    /// The settings for a client of `model`. [`Format::Prompt`] speaks Chat Completions, with the tools in the system
-    /// prompt.
-    pub fn builder(format: Format, model: impl Into<String>) -> ClientBuilder {
-        ClientBuilder::new(format, model.into())
-    }
-
     async fn attempt(&self, request: &Request, on_event: OnEvent<'_>) -> Result<Turn, ModelError> {
         let mut reader = StreamReader::new(self.settings.format)?;
         let mut body = Cow::Borrowed(&request.body);
@@ -74,21 +68,21 @@ impl Client {
     /// Sends one request, and gives its response to `reader`.
     async fn stream(&self, body: &Value, reader: &mut StreamReader, on_event: OnEvent<'_>) -> Result<(), ModelError> {
         let sent = self.http.post(self.url.clone()).body(body.to_string()).send().await;
-        let mut response = sent.map_err(|error| self.broken(error))?;
+        let mut response = sent.map_err(|error| self.connection_error(error))?;
         let kind = header(response.headers(), CONTENT_TYPE.as_str()).unwrap_or_default();
         if !response.status().is_success() || kind.contains("json") || kind.starts_with("text/html") {
-            return Err(refusal(response).await);
+            return Err(read_error(response).await);
         }
         while !reader.has_ended()
-            && let Some(bytes) = response.chunk().await.map_err(|error| self.broken(error))?
+            && let Some(bytes) = response.chunk().await.map_err(|error| self.connection_error(error))?
         {
             reader.push(&bytes, &mut *on_event);
         }
         Ok(())
     }
 
-    /// What the server's own words leave out about an error that will not be retried.
-    fn advice(&self, error: &ModelError) -> Option<String> {
+    /// A hint to add to an error that will not be retried.
+    fn hint(&self, error: &ModelError) -> Option<String> {
         match (error.status, self.missing_key, error.retry_after) {
             (Some(300..=399), ..) => Some("redirects are not followed; check the base URL".to_owned()),
             (Some(401 | 403), Some(variable), _) => {
@@ -99,15 +93,14 @@ impl Client {
         }
     }
 
-    fn broken(&self, error: reqwest::Error) -> ModelError {
+    fn connection_error(&self, error: reqwest::Error) -> ModelError {
         let origin = self.url.origin().ascii_serialization();
-        if error.is_timeout() {
-            return ModelError::new(ModelErrorKind::Timeout, format!("{origin} took too long to answer"));
-        }
-        ModelError::new(
-            ModelErrorKind::Connection,
-            format!("the connection to {origin} failed: {}", root_cause(&error.without_url())),
-        )
+        let error = error.without_url();
+        let (kind, message) = match error.is_timeout() {
+            true => (ModelErrorKind::Timeout, format!("{origin} took too long to answer")),
+            false => (ModelErrorKind::Connection, format!("the connection to {origin} failed: {}", root_cause(&error))),
+        };
+        ModelError::new(kind, message).caused_by(error)
     }
 }
 
@@ -143,13 +136,11 @@ impl Model for Client {
                 }
                 let wait = error.retry_after.unwrap_or_else(|| backoff(retried));
                 if !error.retryable || retried == self.retries || wait > MAX_WAIT {
-                    error.message.extend(self.advice(&error).map(|advice| format!(" ({advice})")));
+                    error.message.extend(self.hint(&error).map(|hint| format!(" ({hint})")));
                     return Err(error);
                 }
-                on_event(Event::Retry {
-                    reason: error.message,
-                    wait_ms: wait.as_millis().try_into().unwrap_or(u64::MAX),
-                });
+                let wait_ms = wait.as_millis().try_into().unwrap_or(u64::MAX);
+                on_event(Event::Retry { reason: error.message, wait_ms });
                 tokio::time::sleep(wait).await;
                 retried += 1;
             }
@@ -168,8 +159,8 @@ fn backoff(retried: u32) -> Duration {
     Duration::from_millis(500 << retried.min(4)).mul_f64(1.0 - fastrand::f64() / 4.0)
 }
 
-/// The error that a response with no stream stands for.
-async fn refusal(mut response: Response) -> ModelError {
+/// Reads a response that is not a stream.
+async fn read_error(mut response: Response) -> ModelError {
     let mut body = Vec::new();
     while body.len() < MAX_ERROR_BYTES
         && let Ok(Some(bytes)) = response.chunk().await
@@ -182,10 +173,7 @@ async fn refusal(mut response: Response) -> ModelError {
         text => text.into(),
     });
     if status.is_success() && body["error"].is_null() {
-        return ModelError::new(
-            ModelErrorKind::BadReply,
-            "the model's server did not answer with a stream; check the base URL",
-        );
+        return ModelError::bad_reply("the model's server did not answer with a stream; check the base URL");
     }
     let mut error = ModelError::from_provider((!status.is_success()).then(|| status.as_u16()), &body);
     let headers = response.headers();
@@ -206,7 +194,7 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     })
 }
 
-/// The innermost cause, which is the one that says something, such as "Connection refused".
+/// The innermost cause, which is the most specific, such as "Connection refused".
 fn root_cause(error: &(dyn Error + 'static)) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 use toolcell_core::ToolSpec;
 
-use super::{Format, Output, Wire};
+use super::{Codec, Format, Output};
 use crate::dialect::{self, Dialect};
 use crate::json::{assign, content_text, drop_sdk_fields, items, take_items, text};
 use crate::tokens::UsageFields;
@@ -20,7 +20,7 @@ const USAGE: UsageFields = UsageFields {
 
 pub(super) struct Anthropic;
 
-impl Wire for Anthropic {
+impl Codec for Anthropic {
     fn dialect(&self) -> &'static Dialect {
         &dialect::ANTHROPIC
     }
@@ -62,7 +62,7 @@ impl Wire for Anthropic {
     fn replay(&self, turn: &Turn) -> Vec<Value> {
         let mut blocks = match turn.original(Format::Anthropic).filter(Value::is_array) {
             Some(mut blocks) => take_items(&mut blocks),
-            None => turn.blocks(json!({"type": "text", "text": turn.text}), &json!({"type": "tool_use"})),
+            None => turn.block_templates(json!({"type": "text", "text": turn.text}), &json!({"type": "tool_use"})),
         };
         drop_declined(&mut blocks, turn.calls.len());
         for (slot, call) in blocks.iter_mut().filter(|block| block["type"] == "tool_use").zip(&turn.calls) {

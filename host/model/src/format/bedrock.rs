@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use toolcell_core::ToolSpec;
 
-use super::{Format, Output, Wire};
+use super::{Codec, Format, Output};
 use crate::dialect::{self, Dialect};
 use crate::json::{assign, items, take_items, text};
 use crate::tokens::UsageFields;
@@ -18,7 +18,7 @@ const USAGE: UsageFields = UsageFields {
 
 pub(super) struct Bedrock;
 
-impl Wire for Bedrock {
+impl Codec for Bedrock {
     /// Bedrock passes schemas on to the model behind it, and Anthropic's rules are the narrowest.
     fn dialect(&self) -> &'static Dialect {
         &dialect::ANTHROPIC
@@ -60,7 +60,7 @@ impl Wire for Bedrock {
     fn replay(&self, turn: &Turn) -> Vec<Value> {
         let mut blocks = match turn.original(Format::Bedrock) {
             Some(mut blocks) => take_items(&mut blocks),
-            None => turn.blocks(json!({"text": turn.text}), &json!({"toolUse": {}})),
+            None => turn.block_templates(json!({"text": turn.text}), &json!({"toolUse": {}})),
         };
         let slots = blocks.iter_mut().filter_map(|block| block.get_mut("toolUse")).filter(|call| is_ours(call));
         for (slot, call) in slots.zip(&turn.calls) {

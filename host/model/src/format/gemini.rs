@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use toolcell_core::ToolSpec;
 
-use super::{Format, Output, Wire};
+use super::{Codec, Format, Output};
 use crate::dialect::{self, Dialect};
 use crate::json::{assign, items, take_items, text};
 use crate::tokens::UsageFields;
@@ -18,7 +18,7 @@ const USAGE: UsageFields = UsageFields {
 
 pub(super) struct Gemini;
 
-impl Wire for Gemini {
+impl Codec for Gemini {
     fn dialect(&self) -> &'static Dialect {
         &dialect::GEMINI
     }
@@ -74,14 +74,14 @@ impl Wire for Gemini {
         let mut parts = match turn.original(Format::Gemini) {
             Some(mut parts) => take_items(&mut parts),
             // Gemini refuses a call without a signature, and offers this one for calls that it did not make.
-            None => turn.blocks(
+            None => turn.block_templates(
                 json!({"text": turn.text}),
                 &json!({"functionCall": {}, "thoughtSignature": "skip_thought_signature_validator"}),
             ),
         };
         let slots = parts.iter_mut().filter_map(|part| call_key(part).and_then(|key| part.get_mut(key)));
         for (slot, call) in slots.zip(&turn.calls) {
-            assign(slot, naming(call, json!({"args": call.replayed_object()})));
+            assign(slot, with_name_and_id(call, json!({"args": call.replayed_object()})));
         }
         Vec::from_iter((!parts.is_empty()).then(|| json!({"role": "model", "parts": parts})))
     }
@@ -96,7 +96,7 @@ impl Wire for Gemini {
                     output.images.len()
                 );
             }
-            json!({"functionResponse": naming(output.call, json!({"response": {key: text}}))})
+            json!({"functionResponse": with_name_and_id(output.call, json!({"response": {key: text}}))})
         };
         // The 2.x models refuse an image inside a `functionResponse`.
         let images = outputs.iter().flat_map(|output| &output.images);
@@ -115,7 +115,7 @@ fn call_key(part: &Value) -> Option<&'static str> {
 }
 
 /// `object` with the call's name, and with its id if Gemini knows of one.
-fn naming(call: &Call, mut object: Value) -> Value {
+fn with_name_and_id(call: &Call, mut object: Value) -> Value {
     object["name"] = call.replayed_name().into();
     if !call.paired_by_order {
         object["id"] = call.id.as_str().into();

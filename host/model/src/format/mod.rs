@@ -10,10 +10,8 @@ mod prompt;
 mod responses;
 
 use std::collections::HashSet;
-use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolcell_core::text::{list, one_line, shorten};
 use toolcell_core::{ToolResult, ToolSpec};
@@ -23,32 +21,10 @@ use self::output::Output;
 pub(crate) use self::output::shorten_result;
 use crate::dialect::{self, Dialect};
 use crate::turn::Original;
-use crate::{Call, Turn};
+use crate::{Call, Format, Turn};
 
 /// OpenAI refuses a history with more calls in one message.
 pub(crate) const MAX_CALLS: usize = 128;
-
-/// A provider's shape for tools, calls and results.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Format {
-    /// `openai`: Chat Completions, which Ollama, vLLM, llama.cpp and OpenRouter also speak.
-    OpenAi,
-    /// `openai-responses`: OpenAI's Responses API.
-    #[serde(rename = "openai-responses")]
-    OpenAiResponses,
-    /// `anthropic`: the Messages API.
-    Anthropic,
-    /// `gemini`: `generateContent`.
-    Gemini,
-    /// `bedrock`: Amazon Bedrock's Converse API.
-    Bedrock,
-    /// `pi`: the pi-llm Python library.
-    Pi,
-    /// `prompt`: plain text, for models with no tool calling. Its values are JSON strings.
-    Prompt,
-}
 
 /// Why tools could not be written, or a reply could not be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -101,8 +77,8 @@ pub(crate) fn check_call_count(turn: &Turn) -> Result<(), FormatError> {
     }
 }
 
-/// What sets one format apart.
-pub(crate) trait Wire: Sync {
+/// Reads and writes the JSON of one format.
+pub(crate) trait Codec: Sync {
     fn dialect(&self) -> &'static Dialect;
 
     /// One tool, with a `schema` that is already in the dialect.
@@ -129,24 +105,7 @@ pub(crate) trait Wire: Sync {
 }
 
 impl Format {
-    /// Every format.
-    pub const ALL: &[Self] =
-        &[Self::OpenAi, Self::OpenAiResponses, Self::Anthropic, Self::Gemini, Self::Bedrock, Self::Pi, Self::Prompt];
-
-    /// The name that flags and URLs use, such as `openai-responses`.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::OpenAi => "openai",
-            Self::OpenAiResponses => "openai-responses",
-            Self::Anthropic => "anthropic",
-            Self::Gemini => "gemini",
-            Self::Bedrock => "bedrock",
-            Self::Pi => "pi",
-            Self::Prompt => "prompt",
-        }
-    }
-
-    pub(crate) fn wire(self) -> &'static dyn Wire {
+    pub(crate) fn codec(self) -> &'static dyn Codec {
         match self {
             Self::OpenAi => &openai::OpenAi,
             Self::OpenAiResponses => &responses::Responses,
@@ -176,25 +135,25 @@ impl Format {
     }
 
     pub(crate) fn define(self, tools: &[ToolSpec], strict: bool) -> Result<Value, FormatError> {
-        let (wire, dialect) = (self.wire(), self.wire().dialect());
+        let (codec, dialect) = (self.codec(), self.codec().dialect());
         if tools.len() > dialect.max_tools {
             return Err(FormatError::TooManyTools { format: self, count: tools.len(), limit: dialect.max_tools });
         }
         let mut strict_mode = strict.then(|| dialect.strict.ok_or(FormatError::NoStrictMode(self))).transpose()?;
         let definitions = tools.iter().map(|tool| {
             match strict_mode.as_mut().and_then(|mode| mode.admit(&tool.input_schema, dialect)) {
-                Some(schema) => wire.definition(tool, schema, true),
-                None => wire.definition(tool, dialect::adapt(&tool.input_schema, dialect).schema, false),
+                Some(schema) => codec.definition(tool, schema, true),
+                None => codec.definition(tool, dialect::adapt(&tool.input_schema, dialect).schema, false),
             }
         });
-        Ok(wire.tools(definitions.collect()))
+        Ok(codec.tools(definitions.collect()))
     }
 
     /// What the provider would refuse or lose in the tool's own input schema. [`definitions`](Self::definitions) works
     /// around each of these, so they are advice for the tool's author. This is for `toolcell test`, and no part of the API.
     #[doc(hidden)]
     pub fn schema_faults(self, tool: &ToolSpec) -> Vec<String> {
-        dialect::adapt(&tool.input_schema, self.wire().dialect()).faults
+        dialect::adapt(&tool.input_schema, self.codec().dialect()).faults
     }
 
     /// The turn in a model's whole response, or in just its message. Only a whole response tells whether the turn
@@ -203,19 +162,19 @@ impl Format {
     /// # Errors
     /// A reply in another shape, an error from the provider, or more than 128 calls.
     pub fn read(self, reply: &Value) -> Result<Turn, FormatError> {
-        let turn = self.read_trusting_format(reply);
+        let turn = self.read_as_is(reply);
         if turn.as_ref().is_ok_and(|turn| !turn.calls.is_empty()) {
             return turn;
         }
         // The formats overlap, so a reply in the wrong one could pass for a turn with no calls.
-        let has_calls = |other: &&Self| other.wire().read(reply).is_ok_and(|(turn, _)| !turn.calls.is_empty());
+        let has_calls = |other: &&Self| other.codec().read(reply).is_ok_and(|(turn, _)| !turn.calls.is_empty());
         match Self::ALL.iter().filter(|other| ![self, Self::Prompt].contains(other)).find(has_calls) {
             Some(other) => Err(self.unreadable(format!("its calls are in the {other} format"))),
             None => turn,
         }
     }
 
-    pub(crate) fn read_trusting_format(self, reply: &Value) -> Result<Turn, FormatError> {
+    pub(crate) fn read_as_is(self, reply: &Value) -> Result<Turn, FormatError> {
         if let Some(message) =
             reply["error"]["message"].as_str().or(reply["error"].as_str().filter(|said| !said.is_empty()))
         {
@@ -225,11 +184,11 @@ impl Format {
             return Err(self.unreadable("it is the user's message, and not the model's".to_owned()));
         }
         let (mut turn, message) =
-            self.wire().read(reply).map_err(|shape| self.unreadable(format!("expected {shape}")))?;
+            self.codec().read(reply).map_err(|shape| self.unreadable(format!("expected {shape}")))?;
         check_call_count(&turn)?;
         turn.original =
             Some(Box::new(Original { format: self, message: message.clone(), server: None, instruction: None }));
-        turn.settle(&mut HashSet::new());
+        turn.finalize_calls(&mut HashSet::new());
         Ok(turn)
     }
 
@@ -240,12 +199,12 @@ impl Format {
     /// The model's own turn, as an array of messages that the provider will take back: thinking and signatures
     /// untouched, and each call with a unique id, a valid name and an object for its arguments.
     pub fn replay(self, turn: &Turn) -> Value {
-        self.wire().join(self.wire().replay(turn))
+        self.codec().join(self.codec().replay(turn))
     }
 
     /// The array of messages that answers a turn. Give every call of the turn, in order, with its result.
     pub fn results<'a>(self, answered: impl IntoIterator<Item = (&'a Call, &'a ToolResult)>) -> Value {
-        self.wire().join(self.result_messages(answered))
+        self.codec().join(self.result_messages(answered))
     }
 
     pub(crate) fn result_messages<'a>(
@@ -253,13 +212,7 @@ impl Format {
         answered: impl IntoIterator<Item = (&'a Call, &'a ToolResult)>,
     ) -> Vec<Value> {
         let outputs: Vec<_> = answered.into_iter().map(|(call, result)| Output::new(call, result)).collect();
-        if outputs.is_empty() { Vec::new() } else { self.wire().results(&outputs) }
-    }
-}
-
-impl fmt::Display for Format {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
+        if outputs.is_empty() { Vec::new() } else { self.codec().results(&outputs) }
     }
 }
 

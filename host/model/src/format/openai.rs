@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use toolcell_core::ToolSpec;
 
-use super::{Format, Output, Wire};
+use super::{Codec, Format, Output};
 use crate::dialect::{self, Dialect};
 use crate::json::{assign, content_text, drop_sdk_fields, items, member, take_items, text};
 use crate::tokens::UsageFields;
@@ -18,7 +18,7 @@ const USAGE: UsageFields = UsageFields {
 
 pub(super) struct OpenAi;
 
-impl Wire for OpenAi {
+impl Codec for OpenAi {
     fn dialect(&self) -> &'static Dialect {
         &dialect::OPENAI
     }

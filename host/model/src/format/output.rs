@@ -1,4 +1,4 @@
-//! A tool's result, cut down to what every provider can carry.
+//! A tool's result, reduced to what every provider can carry.
 
 use std::borrow::Cow;
 

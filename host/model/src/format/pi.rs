@@ -5,7 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde_json::{Value, json};
 use toolcell_core::ToolSpec;
 
-use super::{Format, Output, Wire};
+use super::{Codec, Format, Output};
 use crate::dialect::{self, Dialect};
 use crate::json::{assign, content_text, of_type, text};
 use crate::tokens::UsageFields;
@@ -20,7 +20,7 @@ const USAGE: UsageFields = UsageFields {
 
 pub(super) struct Pi;
 
-impl Wire for Pi {
+impl Codec for Pi {
     fn dialect(&self) -> &'static Dialect {
         &dialect::PI
     }
@@ -49,7 +49,8 @@ impl Wire for Pi {
 
     fn replay(&self, turn: &Turn) -> Vec<Value> {
         let mut message = turn.original(Format::Pi).unwrap_or_else(|| {
-            let content = turn.blocks(json!({"type": "text", "text": turn.text}), &json!({"type": "toolCall"}));
+            let content =
+                turn.block_templates(json!({"type": "text", "text": turn.text}), &json!({"type": "toolCall"}));
             json!({"role": "assistant", "content": content})
         });
         let blocks = message.get_mut("content").and_then(Value::as_array_mut).into_iter().flatten();

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use toolcell_core::{Arguments, ToolSpec};
 
 use super::openai::OpenAi;
-use super::{Format, Output, Wire};
+use super::{Codec, Format, Output};
 use crate::dialect::{self, Dialect};
 use crate::json::{Nesting, items, text};
 use crate::{Call, Turn};
@@ -20,16 +20,16 @@ const BETWEEN_LABELS: &str = "\"'(),;->#";
 
 pub(super) struct Prompt;
 
-impl Wire for Prompt {
+impl Codec for Prompt {
     fn dialect(&self) -> &'static Dialect {
         &dialect::PLAIN
     }
 
     fn definition(&self, tool: &ToolSpec, schema: Value, _strict: bool) -> Value {
-        let mut entry = format!("- {}({}): {}", tool.name, fields(&schema), flowed(&tool.description));
+        let mut entry = format!("- {}({}): {}", tool.name, fields(&schema), on_one_line(&tool.description));
         for (name, property) in schema["properties"].as_object().into_iter().flatten() {
             if let Some(description) = property["description"].as_str() {
-                entry += &format!("\n    {}: {}", flowed(name), flowed(description));
+                entry += &format!("\n    {}: {}", on_one_line(name), on_one_line(description));
             }
         }
         entry.into()
@@ -74,7 +74,7 @@ impl Wire for Prompt {
 }
 
 /// On one line, so that a description cannot pass for another tool's entry.
-fn flowed(text: &str) -> String {
+fn on_one_line(text: &str) -> String {
     Vec::from_iter(text.split_whitespace()).join(" ")
 }
 
@@ -86,7 +86,7 @@ fn fields(object: &Value) -> String {
         properties.map(|(name, schema)| (required.iter().position(|key| key == name), name, schema)).collect();
     fields.sort_by_key(|(rank, ..)| rank.unwrap_or(usize::MAX));
     let written = fields.into_iter().map(|(rank, name, schema)| {
-        format!("{}: {}{}", flowed(name), type_of(schema), if rank.is_some() { " (required)" } else { "" })
+        format!("{}: {}{}", on_one_line(name), type_of(schema), if rank.is_some() { " (required)" } else { "" })
     });
     Vec::from_iter(written).join(", ")
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use toolcell_core::ToolSpec;
 
-use super::{Format, Output, Wire};
+use super::{Codec, Format, Output};
 use crate::dialect::{self, Dialect};
 use crate::json::{assign, drop_sdk_fields, items, of_type, take_items, text};
 use crate::tokens::UsageFields;
@@ -18,7 +18,7 @@ const USAGE: UsageFields = UsageFields {
 
 pub(super) struct Responses;
 
-impl Wire for Responses {
+impl Codec for Responses {
     fn dialect(&self) -> &'static Dialect {
         &dialect::OPENAI
     }
@@ -62,7 +62,7 @@ impl Wire for Responses {
         let mut items = match turn.original(Format::OpenAiResponses) {
             Some(item) if item.is_object() => vec![item],
             Some(mut items) => take_items(&mut items),
-            None => turn.blocks(
+            None => turn.block_templates(
                 json!({"type": "message", "role": "assistant", "content": turn.text}),
                 &json!({"type": "function_call"}),
             ),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{Assembler, Out};
+use super::{Assembler, EventSink};
 use crate::ModelError;
 use crate::json::{append, member, push, text};
 
@@ -24,7 +24,7 @@ struct Block {
 }
 
 impl Assembler for Messages {
-    fn take(&mut self, event: Value, out: &mut Out<'_>) -> Result<bool, ModelError> {
+    fn take(&mut self, event: Value, out: &mut EventSink<'_>) -> Result<bool, ModelError> {
         let index = event["index"].as_u64();
         match text(&event["type"]) {
             "message_start" => self.count(&event["message"]["usage"]),
@@ -73,7 +73,7 @@ impl Messages {
 }
 
 impl Block {
-    fn add(&mut self, delta: &Value, out: &mut Out<'_>) {
+    fn add(&mut self, delta: &Value, out: &mut EventSink<'_>) {
         match text(&delta["type"]) {
             "text_delta" => {
                 append(&mut self.json, "text", text(&delta["text"]));

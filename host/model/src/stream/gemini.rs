@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Assembler, Out};
+use super::{Assembler, EventSink};
 use crate::ModelError;
 use crate::json::{append, items, member, text};
 
@@ -18,7 +18,7 @@ pub(super) struct Gemini {
 }
 
 impl Assembler for Gemini {
-    fn take(&mut self, chunk: Value, out: &mut Out<'_>) -> Result<bool, ModelError> {
+    fn take(&mut self, chunk: Value, out: &mut EventSink<'_>) -> Result<bool, ModelError> {
         let candidate = &chunk["candidates"][0];
         for part in items(&candidate["content"]["parts"]) {
             let piece = text(&part["text"]);
@@ -73,7 +73,9 @@ impl Assembler for Gemini {
         self.candidate = Value::Null;
         self.earlier_usage.push(member(&mut self.response, "usageMetadata").take());
         if self.earlier_usage.len() == MAX_RESPONSES {
-            return Err(super::bad_reply(format!("the model's turn has not ended after {MAX_RESPONSES} responses")));
+            return Err(ModelError::bad_reply(format!(
+                "the model's turn has not ended after {MAX_RESPONSES} responses"
+            )));
         }
         Ok(Some(token))
     }

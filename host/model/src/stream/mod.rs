@@ -17,10 +17,10 @@ use crate::{Event, Format, ModelError, ModelErrorKind, Turn};
 const MAX_STREAM_BYTES: usize = 256 << 20;
 const MAX_EVENT_BYTES: usize = 32 << 20;
 
-/// One provider's way to stream.
+/// Builds one provider's whole response from its events.
 trait Assembler: Send + Sync {
     /// Takes the data of one event, and says whether it was the last.
-    fn take(&mut self, data: Value, out: &mut Out<'_>) -> Result<bool, ModelError>;
+    fn take(&mut self, data: Value, out: &mut EventSink<'_>) -> Result<bool, ModelError>;
 
     /// The whole response, unless the stream broke off before the turn ended.
     fn response(self: Box<Self>) -> Option<Value>;
@@ -33,12 +33,12 @@ trait Assembler: Send + Sync {
 }
 
 /// Where an assembler reports what it sees.
-struct Out<'a> {
+struct EventSink<'a> {
     on_event: &'a mut dyn FnMut(Event),
     calls: &'a mut usize,
 }
 
-impl Out<'_> {
+impl EventSink<'_> {
     fn piece(&mut self, text: &str, event: impl FnOnce(String) -> Event) {
         if !text.is_empty() {
             (self.on_event)(event(text.to_owned()));
@@ -68,16 +68,12 @@ impl Out<'_> {
     fn call(&mut self, name: &str) -> Result<usize, ModelError> {
         let index = *self.calls;
         if index == MAX_CALLS {
-            return Err(bad_reply(format!("the model made more than {MAX_CALLS} tool calls in one turn")));
+            return Err(ModelError::bad_reply(format!("the model made more than {MAX_CALLS} tool calls in one turn")));
         }
         *self.calls += 1;
         (self.on_event)(Event::ToolCallStart { index, name: name.to_owned() });
         Ok(index)
     }
-}
-
-fn bad_reply(message: String) -> ModelError {
-    ModelError::new(ModelErrorKind::BadReply, message)
 }
 
 /// The format whose streams open with an event like `data`.
@@ -114,12 +110,7 @@ impl StreamReader {
             Format::OpenAiResponses => Box::<responses::Responses>::default(),
             Format::Anthropic => Box::<anthropic::Messages>::default(),
             Format::Gemini => Box::<gemini::Gemini>::default(),
-            Format::Bedrock | Format::Pi => {
-                return Err(ModelError::new(
-                    ModelErrorKind::Setup,
-                    format!("streams in the {format} format cannot be read"),
-                ));
-            }
+            Format::Bedrock | Format::Pi => return Err(ModelError::setup(format!("{format} streams cannot be read"))),
         };
         Ok(Self { format, decoder: sse::Decoder::default(), assembler, calls: 0, bytes: 0, seen: None, end: None })
     }
@@ -133,7 +124,9 @@ impl StreamReader {
             let sizes =
                 [("the model's stream", self.bytes, MAX_STREAM_BYTES), ("an event", event_bytes, MAX_EVENT_BYTES)];
             let was_last = match (sizes.into_iter().find(|(_, bytes, limit)| bytes > limit), data) {
-                (Some((what, _, limit)), _) => Err(bad_reply(format!("{what} is larger than {}", size(limit as u64)))),
+                (Some((what, _, limit)), _) => {
+                    Err(ModelError::bad_reply(format!("{what} is larger than {}", size(limit as u64))))
+                }
                 (None, Some(data)) => self.take(data.trim(), &mut on_event),
                 (None, None) => return,
             };
@@ -149,13 +142,13 @@ impl StreamReader {
         let data: Value = serde_json::from_str(data).map_err(|error| {
             // The connection can break in the middle of an event.
             let kind = if error.is_eof() { ModelErrorKind::Connection } else { ModelErrorKind::BadReply };
-            ModelError::new(kind, format!("the model's stream has an event that is not JSON: {error}"))
+            ModelError::new(kind, format!("the model's stream has an event that is not JSON: {error}")).caused_by(error)
         })?;
         if !data["error"].is_null() || data["type"] == "error" {
             return Err(ModelError::from_provider(None, &data));
         }
         self.seen = self.seen.or_else(|| format_of(&data));
-        self.assembler.take(data, &mut Out { on_event, calls: &mut self.calls })
+        self.assembler.take(data, &mut EventSink { on_event, calls: &mut self.calls })
     }
 
     /// Whether the stream has ended or failed, so that further bytes would be ignored.
@@ -181,10 +174,12 @@ impl StreamReader {
         self.end.transpose()?;
         let expected = if self.format == Format::Prompt { Format::OpenAi } else { self.format };
         let response = self.assembler.response().ok_or_else(|| match self.seen.filter(|seen| *seen != expected) {
-            Some(seen) => bad_reply(format!("the model's stream is in the {seen} format, and not {expected}")),
+            Some(seen) => {
+                ModelError::bad_reply(format!("the model's stream is in the {seen} format, and not {expected}"))
+            }
             None => ModelError::new(ModelErrorKind::Connection, "the model's stream ended before its turn did"),
         })?;
-        let turn = self.format.read_trusting_format(&response)?;
+        let turn = self.format.read_as_is(&response)?;
         let unannounced = turn.calls.iter().enumerate().skip(self.calls);
         let starts = unannounced.map(|(index, call)| Event::ToolCallStart { index, name: call.name.clone() });
         starts.chain(Event::closing(&turn)).for_each(on_event);

@@ -1,8 +1,8 @@
-//! Chat Completions chunks, as OpenAI sends them and as its imitators do.
+//! Chat Completions chunks, as OpenAI sends them and as compatible servers do.
 
 use serde_json::{Value, json};
 
-use super::{Assembler, Out};
+use super::{Assembler, EventSink};
 use crate::ModelError;
 use crate::json::{Nesting, append, assign, content_text, items, member, of_type, push, text};
 
@@ -18,7 +18,7 @@ pub(super) struct Chat {
 }
 
 impl Assembler for Chat {
-    fn take(&mut self, mut chunk: Value, out: &mut Out<'_>) -> Result<bool, ModelError> {
+    fn take(&mut self, mut chunk: Value, out: &mut EventSink<'_>) -> Result<bool, ModelError> {
         if chunk["usage"].is_object() {
             self.usage = chunk["usage"].take();
         }
@@ -29,7 +29,7 @@ impl Assembler for Chat {
                     for chunk in of_type(value, "thinking") {
                         let piece = content_text(&chunk["thinking"]);
                         append(&mut self.thinking, "thinking", &piece);
-                        keep_others(&mut self.thinking, chunk, &["thinking"]);
+                        copy_unknown_fields(&mut self.thinking, chunk, &["thinking"]);
                         out.thinking(&piece);
                     }
                     let piece = content_text(value);
@@ -86,13 +86,13 @@ impl Chat {
         match (joined, last.filter(|last| last["type"] == piece["type"] && last["index"] == piece["index"])) {
             (Some(key), Some(last)) => {
                 append(last, key, text(&piece[key]));
-                keep_others(last, piece, &[key]);
+                copy_unknown_fields(last, piece, &[key]);
             }
             _ => push(&mut self.message, "reasoning_details", piece.clone()),
         }
     }
 
-    fn take_call(&mut self, json: &Value, out: &mut Out<'_>) -> Result<(), ModelError> {
+    fn take_call(&mut self, json: &Value, out: &mut EventSink<'_>) -> Result<(), ModelError> {
         let arguments = &json["function"]["arguments"];
         let parsed = (!arguments.is_string() && !arguments.is_null()).then(|| arguments.to_string());
         let delta = Delta {
@@ -115,14 +115,14 @@ impl Chat {
         let call = &mut self.calls[at];
         call.add(&delta);
         call.came_parsed = call.came_parsed || parsed.is_some();
-        keep_others(&mut call.others, json, &["index", "id", "function"]);
+        copy_unknown_fields(&mut call.others, json, &["index", "id", "function"]);
         out.arguments(at, delta.arguments);
         Ok(())
     }
 }
 
 /// Copies fields such as signatures, which the server wants back.
-fn keep_others(target: &mut Value, piece: &Value, known: &[&str]) {
+fn copy_unknown_fields(target: &mut Value, piece: &Value, known: &[&str]) {
     for (key, value) in piece.as_object().into_iter().flatten() {
         if !known.contains(&key.as_str()) && !value.is_null() && value != "" {
             *member(target, key) = value.clone();
@@ -172,13 +172,13 @@ impl OpenCall {
         if !delta.name.is_empty() {
             delta.name.clone_into(&mut self.name);
         }
-        // A piece that restates all before it is added too: it cannot be told from the start of a nested object.
+        // Some servers resend all the arguments so far, but that looks the same as a nested object, so always append.
         self.arguments.push_str(delta.arguments);
         delta.arguments.bytes().for_each(|byte| self.nesting.feed(byte));
     }
 
     fn into_json(mut self) -> Value {
-        // Text that we wrote ourselves must not pass for the model's own digits.
+        // Arguments that came as an object stay one, since repair trusts only the model's own spelling of a number.
         let parsed = self.came_parsed.then(|| serde_json::from_str(&self.arguments).ok()).flatten();
         assign(&mut self.others, json!({"id": self.id, "function": {"name": self.name}}));
         self.others["function"]["arguments"] = parsed.unwrap_or(Value::String(self.arguments));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
 
-use super::{Assembler, Out};
+use super::{Assembler, EventSink};
 use crate::ModelError;
 use crate::json::{append, items, member, text};
 
@@ -25,7 +25,7 @@ struct Item {
 }
 
 impl Assembler for Responses {
-    fn take(&mut self, mut event: Value, out: &mut Out<'_>) -> Result<bool, ModelError> {
+    fn take(&mut self, mut event: Value, out: &mut EventSink<'_>) -> Result<bool, ModelError> {
         let delta = text(&event["delta"]);
         match text(&event["type"]).trim_start_matches("response.") {
             "output_text.delta" | "refusal.delta" => out.text(delta),

@@ -1,8 +1,9 @@
-//! Server-sent events, from bytes that may be split anywhere.
+//! Server-sent events, from bytes that may be split anywhere. The `sse-stream` crate reads only async bodies,
+//! cannot bound an event, and fails on the unknown fields that the standard says to ignore.
 
 use toolcell_core::text::without_bom;
 
-/// Finds the data of each event. Every provider repeats an event's name in its data.
+/// Finds the data of each event. Event names are ignored, since every provider repeats them in the data.
 #[derive(Default)]
 pub(super) struct Decoder {
     line: Vec<u8>,

@@ -16,8 +16,8 @@ use crate::{Call, Context, Event, OnEvent, ToolChoice, Turn, order};
 pub(super) type Unanswered = BTreeMap<usize, Event>;
 
 impl ToolLoop {
-    /// Adds `turn` to `context` and runs its calls. Says of each whether it failed.
-    pub(super) async fn answer(
+    /// Adds `turn` to `context` and runs its calls. Gives `true` for each one that failed.
+    pub(super) async fn run_calls(
         &self,
         turn: &Turn,
         choice: &ToolChoice,
@@ -26,7 +26,7 @@ impl ToolLoop {
         on_event: OnEvent<'_>,
     ) -> Vec<bool> {
         let ended = |index: usize, result| Event::ToolResult { index, id: turn.calls[index].id.clone(), result };
-        // Each call counts as cancelled until it ends, so the context is whole wherever this future is dropped.
+        // Each call counts as cancelled until it ends, so each has a result even if this future is dropped.
         context.push_turn(turn.clone(), cancelled);
         unanswered
             .extend(turn.calls.iter().enumerate().map(|(index, call)| (index, ended(index, cancelled(call).into()))));

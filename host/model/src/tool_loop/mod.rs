@@ -158,7 +158,7 @@ impl ToolLoop {
         outcome.stop = tokio::select! {
             biased;
             () = cancel => Stop::Cancelled,
-            stop = self.converse(context, &mut outcome, &mut unanswered, &mut on_event) => stop?,
+            stop = self.run_turns(context, &mut outcome, &mut unanswered, &mut on_event) => stop?,
         };
         unanswered.into_values().for_each(on_event);
         Ok(outcome)

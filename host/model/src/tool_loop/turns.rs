@@ -7,7 +7,7 @@ use super::calls::Unanswered;
 use super::failures::Failures;
 use super::{Outcome, Stop, ToolLoop};
 use crate::format::check_call_count;
-use crate::{Context, Event, Finish, ModelError, ModelErrorKind, OnEvent, ToolChoice, Turn};
+use crate::{Context, Event, Finish, ModelError, OnEvent, ToolChoice, Turn};
 
 /// How often in a row a model is asked again after a malformed call, or after it failed to make one that was required.
 const MAX_REPROMPTS: u32 = 2;
@@ -24,22 +24,22 @@ impl ToolLoop {
             }
             _ => "a tool call is required, but there are no tools".to_owned(),
         };
-        Err(ModelError::new(ModelErrorKind::Setup, message))
+        Err(ModelError::setup(message))
     }
 
-    pub(super) async fn converse(
+    pub(super) async fn run_turns(
         &self,
         context: &mut Context,
-        so_far: &mut Outcome,
+        outcome: &mut Outcome,
         unanswered: &mut Unanswered,
         on_event: OnEvent<'_>,
     ) -> Result<Stop, ModelError> {
         let (mut choice, mut failures, mut reprompts) = (self.tool_choice.clone(), Failures::default(), 0);
         loop {
-            if so_far.turns >= self.max_turns {
+            if outcome.turns >= self.max_turns {
                 return Ok(Stop::MaxTurns);
             }
-            if so_far.usage.total() >= self.max_total_tokens {
+            if outcome.usage.total() >= self.max_total_tokens {
                 return Ok(Stop::MaxTotalTokens);
             }
             let turn = self.ask(context, &choice, on_event).await;
@@ -49,10 +49,10 @@ impl ToolLoop {
                 warn(on_event, "the provider refused the last tool results, so later requests leave them out");
             }
             let turn = turn?;
-            so_far.turns += 1;
-            so_far.usage += turn.usage;
-            so_far.text.clone_from(&turn.text);
-            if self.max_total_tokens < u64::MAX && so_far.turns == 1 && turn.usage.total() == 0 {
+            outcome.turns += 1;
+            outcome.usage += turn.usage;
+            outcome.text.clone_from(&turn.text);
+            if self.max_total_tokens < u64::MAX && outcome.turns == 1 && turn.usage.total() == 0 {
                 warn(on_event, "the model reports no token counts, so the budget of tokens cannot stop it");
             }
             if turn.finish == Finish::Malformed {
@@ -62,7 +62,7 @@ impl ToolLoop {
                 continue;
             }
 
-            let failed = self.answer(&turn, &choice, context, unanswered, on_event).await;
+            let failed = self.run_calls(&turn, &choice, context, unanswered, on_event).await;
             if failures.record(&turn.calls, &failed).is_some_and(|turns| turns >= self.max_repeated_failures) {
                 return Ok(Stop::RepeatedFailure);
             }
@@ -83,7 +83,7 @@ impl ToolLoop {
                     return Ok(Stop::Answered);
                 }
                 _ => {
-                    so_far.reason = turn.reason;
+                    outcome.reason = turn.reason;
                     return Ok(Stop::Incomplete);
                 }
             }
@@ -98,7 +98,7 @@ impl ToolLoop {
         };
         let mut turn = self.model.turn(context, choice, &mut on_piece).await?;
         check_call_count(&turn)?;
-        context.settle(&mut turn);
+        context.finalize_calls(&mut turn);
         Event::closing(&turn).for_each(&mut *on_event);
         if turn.calls.is_empty() && looks_like_a_call(&turn.text) {
             let message = "the model wrote a tool call as text, which is never run; if its server has no tool \
@@ -109,11 +109,11 @@ impl ToolLoop {
     }
 }
 
-/// Counts one more `fault`, and gives it back unless the model has had its tries.
+/// Counts a `fault` and gives its text, or an error if there have been too many.
 fn reprompt(count: &mut u32, fault: &str) -> Result<String, ModelError> {
     *count += 1;
     if *count > MAX_REPROMPTS {
-        return Err(ModelError::new(ModelErrorKind::BadReply, format!("{fault}, {count} times")));
+        return Err(ModelError::bad_reply(format!("{fault}, {count} times")));
     }
     Ok(fault.to_owned())
 }

@@ -171,7 +171,8 @@ async fn a_retry_after_a_broken_stream_runs_each_tool_once() {
 async fn a_silent_server_times_out() {
     let mock = Mock::start([stalled(": thinking\n\n".to_owned())]).await;
     let client = mock.client(Format::OpenAi).timeout(Duration::from_millis(100)).retries(0);
-    assert_eq!(turn(client).await.0.unwrap_err().kind, ModelErrorKind::Timeout);
+    let error = turn(client).await.0.unwrap_err();
+    assert!(error.kind == ModelErrorKind::Timeout && std::error::Error::source(&error).is_some(), "{error:?}");
 }
 
 #[tokio::test]

@@ -46,7 +46,7 @@ async fn arguments_that_are_broken_or_cut_off_are_answered_but_not_run() {
 }
 
 #[tokio::test]
-async fn a_call_is_found_however_its_two_lines_are_dressed() {
+async fn a_call_is_found_however_its_two_lines_are_formatted() {
     for labels in [
         "**TOOL**: f\n**ARGS**:",
         "`TOOL`: `f`\n`ARGS`:",

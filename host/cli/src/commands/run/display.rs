@@ -18,14 +18,14 @@ const MAX_REASON_CHARS: usize = 1_000;
 
 pub(super) struct Display {
     json: bool,
-    /// Who has begun a line and not ended it.
-    open_line: Option<Voice>,
+    /// The kind of text on the current line, if that has no newline yet.
+    open_line: Option<TextKind>,
     /// The arguments of each running call, as its line will show them.
     arguments: HashMap<usize, String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Voice {
+enum TextKind {
     Text,
     Thinking,
 }
@@ -48,8 +48,8 @@ impl Display {
             return json_line(&event);
         }
         match event {
-            Event::Text { text } => self.speak(Voice::Text, &text),
-            Event::Thinking { text } => self.speak(Voice::Thinking, &text),
+            Event::Text { text } => self.write_piece(TextKind::Text, &text),
+            Event::Thinking { text } => self.write_piece(TextKind::Thinking, &text),
             Event::ToolCallEnd { index, arguments, .. } => {
                 let json = arguments.map_or_else(|| "…".to_owned(), |arguments| arguments.to_string());
                 self.arguments.insert(index, shorten(&json, MAX_ARGUMENTS_CHARS).into_owned());
@@ -101,19 +101,16 @@ impl Display {
         }
     }
 
-    fn speak(&mut self, voice: Voice, text: &str) -> io::Result<()> {
-        if text.is_empty() {
-            return Ok(());
-        }
-        if self.open_line != Some(voice) {
+    fn write_piece(&mut self, kind: TextKind, text: &str) -> io::Result<()> {
+        if self.open_line != Some(kind) {
             self.end_line()?;
         }
-        self.open_line = (!text.ends_with('\n')).then_some(voice);
-        voice.write(&printable(text))
+        self.open_line = (!text.ends_with('\n')).then_some(kind);
+        kind.write(&printable(text))
     }
 
     fn end_line(&mut self) -> io::Result<()> {
-        self.open_line.take().map_or(Ok(()), |voice| voice.write("\n"))
+        self.open_line.take().map_or(Ok(()), |kind| kind.write("\n"))
     }
 
     /// A line of its own on stderr.
@@ -123,7 +120,7 @@ impl Display {
     }
 }
 
-impl Voice {
+impl TextKind {
     fn write(self, text: &str) -> io::Result<()> {
         match self {
             Self::Text => write!(io::stdout(), "{text}").and_then(|()| io::stdout().flush()),

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use anyhow::Context;
 use clap::value_parser;
 use serde_json::Value;
 use toolcell::model::{Client, Format, ModelError, ToolChoice, ToolLoop};
@@ -35,7 +36,7 @@ pub(super) struct ModelArgs {
     /// How long the server may be silent
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = duration)]
     timeout: Duration,
-    /// Further tries after an error that may pass
+    /// Further tries after a transient error
     #[arg(long, value_name = "N", default_value_t = 3)]
     retries: u32,
 }
@@ -106,14 +107,14 @@ fn provider(name: &str) -> Result<Format, &'static str> {
     })
 }
 
-fn assignment(text: &str) -> Result<(String, String), String> {
-    let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("expected NAME=VALUE")?;
+fn assignment(text: &str) -> anyhow::Result<(String, String)> {
+    let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).context("expected NAME=VALUE")?;
     Ok((name.to_owned(), value.to_owned()))
 }
 
-fn json_assignment(text: &str) -> Result<(String, Value), String> {
+fn json_assignment(text: &str) -> anyhow::Result<(String, Value)> {
     let (name, value) = assignment(text)?;
-    let not_json = |_| format!("the value is not JSON; a string needs double quotes, as in '{name}=\"text\"'");
-    let value = serde_json::from_str(&value).map_err(not_json)?;
+    let not_json = || format!("the value is not JSON; a string needs double quotes, as in '{name}=\"text\"'");
+    let value = serde_json::from_str(&value).with_context(not_json)?;
     Ok((name, value))
 }
