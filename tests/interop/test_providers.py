@@ -166,7 +166,7 @@ def anthropic_reply(url):
 
 
 def gemini_reply(url):
-    with genai.Client(api_key="k", vertexai=False, http_options={"base_url": url}) as client:
+    with genai.Client(api_key="k", vertexai=False, http_options={"base_url": url, "api_version": "v1beta"}) as client:
         chunks = list(client.models.generate_content_stream(model="m", contents=PROMPT))
     parts = [part for chunk in chunks for part in chunk.parts]
     chunks[-1].candidates[0].content.parts = parts
@@ -319,6 +319,14 @@ def test_gemini_is_continued_as_its_sdk_continues_it(cli, provider):
     assert said == "".join(part["text"] for part in parts) + "\n"
     _, theirs, _, ours = provider.requests
     assert all(ours[key] == theirs[key] for key in ["contents", "continuationToken"])
+
+
+@pytest.mark.parametrize(("model", "between"), [("gpt", []), ("mistral-large", ["assistant"])])
+def test_mistral_gets_no_image_right_after_a_result(cli, model, between):
+    call = {"id": "a", "function": {"name": "test_image_content", "arguments": "{}"}}
+    reply = {"model": model, "choices": [{"message": {"role": "assistant", "tool_calls": [call]}}]}
+    answer = json.loads(cli("answer", "--format", "openai", stdin=json.dumps(reply)))
+    assert [message["role"] for message in answer] == ["tool", *between, "user"]
 
 
 def test_bedrock_gets_each_binary_field_encoded_once_through_boto3(guest, provider, tmp_path):
