@@ -73,6 +73,17 @@ async fn a_transcript_serves_one_run_at_a_time_and_a_killed_run_leaves_nothing_e
 }
 
 #[tokio::test]
+async fn a_killed_run_keeps_the_turns_that_it_finished() {
+    let site = Site::new(&["echo"], "");
+    let provider = Provider::new([calls(&[("echo", json!({"text": "hi"}))]), stalls("Well"), says("Done.")]).await;
+    let mut child = provider.start(&site, SAVED);
+    until_printed(&mut child, "Well").await;
+    child.kill().await.unwrap();
+    assert_eq!(provider.run(&site, SAVED).await.status, 0);
+    assert_eq!(provider.heard("tool"), ["hi"]);
+}
+
+#[tokio::test]
 async fn a_transcript_resumes_with_its_system_prompt_tools_and_signatures() {
     let site = Site::new(&["calculator"], "");
     let replies = ["calls", "answer", "answer"].map(|kind| fixture("anthropic", kind));

@@ -1,5 +1,6 @@
 //! `toolcell run`: the model loop, for one prompt or a chat.
 
+mod checkpoint;
 mod display;
 mod settings;
 mod transcript;
@@ -7,13 +8,15 @@ mod transcript;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::ensure;
 use tokio::signal::ctrl_c;
-use tokio::sync::Notify;
+use tokio::sync::{Mutex, Notify};
 use toolcell::model::{Context, ModelErrorKind, Stop, ToolLoop};
 use toolcell_core::text::without_bom;
 
+use self::checkpoint::SavingClient;
 use self::display::Display;
 use self::settings::{LoopArgs, ModelArgs};
 use self::transcript::Transcript;
@@ -52,6 +55,8 @@ pub(crate) async fn run(args: Args, options: &Options) -> anyhow::Result<ExitCod
 
     let (host, caller) = (options.host().await?, options.caller.as_deref());
     let context = resumed.unwrap_or_else(|| Context::new(args.system.unwrap_or_default(), host.tools_for(caller)));
+    let transcript = transcript.map(|transcript| Arc::new(Mutex::new(transcript)));
+    let client = SavingClient { client, transcript: transcript.clone() };
     let mut tool_loop = args.rules.apply(ToolLoop::new(client, host));
     if let Some(caller) = caller {
         tool_loop = tool_loop.caller(caller);
@@ -66,7 +71,7 @@ pub(crate) async fn run(args: Args, options: &Options) -> anyhow::Result<ExitCod
 struct Conversation {
     tool_loop: ToolLoop,
     context: Context,
-    transcript: Option<Transcript>,
+    transcript: Option<Arc<Mutex<Transcript>>>,
     display: Display,
 }
 
@@ -107,8 +112,8 @@ impl Conversation {
         if self.context.messages().len() == before.messages().len() + 1 {
             self.context.pop_user();
         }
-        if let Some(transcript) = self.transcript.as_mut().filter(|_| self.context != before) {
-            transcript.write(&self.context)?;
+        if let Some(transcript) = self.transcript.as_ref().filter(|_| self.context != before) {
+            transcript.lock().await.write(&self.context)?;
         }
         shown?;
         match ended {
