@@ -1,6 +1,8 @@
 //! Mounts, through the `disk` guest.
 
 mod caps;
+#[cfg(unix)]
+mod drafts;
 mod example;
 mod hints;
 #[cfg(unix)]

@@ -36,6 +36,8 @@ fn file(op: String, path: String, #[serde(default)] to: String, #[serde(default)
         "remove" => fs::remove_file(path)?,
         "remove_dir" => fs::remove_dir(path)?,
         "rename" => fs::rename(path, to)?,
+        "write_and_rename" => fs::write(&path, filler()).and_then(|()| fs::rename(&path, to))?,
+        "write_and_remove" => (0..n).try_for_each(|_| fs::write(&path, "x").and_then(|()| fs::remove_file(&path)))?,
         "hard_link" => fs::hard_link(path, to)?,
         "make_files" => (0..n).try_for_each(|index| fs::write(format!("{path}/{index}"), ""))?,
         "make_dirs" => (0..n).try_for_each(|index| fs::create_dir(format!("{path}/{index}")))?,

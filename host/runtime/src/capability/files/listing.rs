@@ -10,6 +10,8 @@ use parking_lot::Mutex;
 use wasmtime_wasi::p2::bindings::filesystem::types::{DescriptorType, DirectoryEntry};
 use wasmtime_wasi::runtime::spawn_blocking;
 
+use super::draft;
+
 const BATCH: usize = 256;
 
 pub(super) struct Listing {
@@ -51,9 +53,9 @@ impl Listing {
 }
 
 /// WASI cannot spell a name that is not UTF-8. Its entry is left out, since an error or a near spelling would end the
-/// guest's whole listing.
+/// guest's whole listing. So is a draft.
 fn describe(entry: &DirEntry) -> Option<DirectoryEntry> {
-    let name = entry.file_name().into_string().ok()?;
+    let name = entry.file_name().into_string().ok().filter(|name| name != draft::NAME)?;
     let type_ = match entry.metadata() {
         Ok(metadata) if metadata.is_file() => DescriptorType::RegularFile,
         Ok(metadata) if metadata.is_dir() => DescriptorType::Directory,

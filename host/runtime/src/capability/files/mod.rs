@@ -3,6 +3,8 @@
 //! wasmtime's filesystem keeps paths inside their mount. This layer stands in front of it, to add what it lacks: caps
 //! for each call, rules for links and FIFOs, and a record of each refusal.
 
+mod attributes;
+mod draft;
 mod grant;
 mod hints;
 mod listing;
@@ -23,6 +25,7 @@ use wasmtime_wasi::filesystem::{Dir, WasiFilesystemCtxView};
 use wasmtime_wasi::p2::bindings::filesystem::{preopens, types};
 
 pub(super) use self::grant::Grant;
+use self::moving::NewFiles;
 use self::path::Place;
 pub(crate) use self::protected::HostPaths;
 use self::quota::Spent;
@@ -47,6 +50,7 @@ pub(super) struct Files {
     /// Where each of the guest's descriptors is.
     places: BTreeMap<u32, Place>,
     spent: Spent,
+    new_files: NewFiles,
 }
 
 impl Files {
@@ -59,7 +63,15 @@ impl Files {
                 .suggestion("Try again later. The operator's log has the cause.")
                 .retryable()
         })?;
-        Ok(Self { grant, call, folders, roots: None, places: BTreeMap::new(), spent: Spent::default() })
+        Ok(Self {
+            grant,
+            call,
+            folders,
+            roots: None,
+            places: BTreeMap::new(),
+            spent: Spent::default(),
+            new_files: NewFiles::default(),
+        })
     }
 
     pub(super) fn view<'a>(&'a mut self, wasi: &'a mut WasiCtx, table: &'a mut ResourceTable) -> FilesView<'a> {

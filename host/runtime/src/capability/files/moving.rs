@@ -1,19 +1,72 @@
-//! What a guest may move.
+//! What a guest may move, and what a file keeps when a new one is moved over it.
 //!
 //! A relative symlink points wherever its place makes it point, so moving one can aim it out of the mount for a host
 //! program to follow. And a FIFO or a hard link that could move could be slipped under a name that another call has
 //! just checked, and is about to open.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Component, Path};
 
 use cap_std::fs::{Dir, Metadata};
+use wasmtime_wasi::p2::bindings::filesystem::types::HostDescriptor;
+use wasmtime_wasi::p2::{FsError, FsResult};
+use wasmtime_wasi::runtime::spawn_blocking;
+
+use super::FilesView;
+use super::attributes;
+use super::draft::Draft;
+use super::path::Target;
 
 const MAX_DEPTH: usize = 64;
 const MAX_ENTRIES: usize = 100_000;
 
+/// The files that a call has made and not moved since, by the way it named them. Some are drafts.
+#[derive(Default)]
+pub(super) struct NewFiles(BTreeMap<(u32, String), Option<Draft>>);
+
+impl NewFiles {
+    pub(super) fn add(&mut self, target: &Target, draft: Option<Draft>) {
+        self.0.insert((target.folder().rep(), target.path.clone()), draft);
+    }
+
+    pub(super) fn take(&mut self, target: &Target) -> Option<Option<Draft>> {
+        self.0.remove(&(target.folder().rep(), target.path.clone()))
+    }
+}
+
+impl FilesView<'_> {
+    pub(super) async fn rename(&mut self, from: Target, to: Target) -> FsResult<()> {
+        let (folder, path) = (self.handle(&from.folder())?, from.path.clone());
+        let (new_folder, new_path) = (self.handle(&to.folder())?, to.path.clone());
+        let is_new = match self.files.new_files.take(&from) {
+            Some(Some(draft)) => {
+                let outcome = spawn_blocking(move || draft.publish(&new_folder, &new_path)).await;
+                return self.note_escape(&to.place, outcome.map_err(FsError::from));
+            }
+            other => other.is_some(),
+        };
+        let objection = spawn_blocking(move || {
+            let objection = objection(&folder, &path)?;
+            if is_new && objection.is_none() {
+                let new = Dir::reopen_dir(&*folder)?.open(&path)?.into_std();
+                // If the new path is a bad one, the move itself says so.
+                _ = attributes::inherit(&new, &Dir::reopen_dir(&*new_folder)?, &new_path);
+            }
+            io::Result::Ok(objection)
+        })
+        .await;
+        if let Some(objection) = self.note_escape(&from.place, objection.map_err(FsError::from))? {
+            return Err(self.forbid(format!("a move of {}, because {objection}", from.place.path)));
+        }
+        let (folder, new_folder) = (from.folder(), to.folder());
+        let outcome = self.filesystem().rename_at(folder, from.path, new_folder, to.path).await;
+        self.note_escape(&to.place, outcome)
+    }
+}
+
 /// Why `path` must stay where it is, if it must.
-pub(super) fn objection(folder: &std::fs::File, path: &str) -> io::Result<Option<&'static str>> {
+fn objection(folder: &std::fs::File, path: &str) -> io::Result<Option<&'static str>> {
     inspect(&Dir::reopen_dir(folder)?, Path::new(path.trim_end_matches('/')), 0, &mut 0)
 }
 

@@ -3,14 +3,16 @@
 use std::sync::Arc;
 
 use wasmtime::component::Resource;
-use wasmtime_wasi::filesystem::Descriptor;
-use wasmtime_wasi::p2::FsResult;
+use wasmtime_wasi::filesystem::{Descriptor, File, FsPerms, OpenMode};
 use wasmtime_wasi::p2::bindings::filesystem::preopens;
 use wasmtime_wasi::p2::bindings::filesystem::types::{
     DescriptorFlags, DescriptorStat, DescriptorType, ErrorCode, HostDescriptor, OpenFlags, PathFlags,
 };
+use wasmtime_wasi::p2::{FsError, FsResult};
+use wasmtime_wasi::runtime::spawn_blocking;
 
 use super::FilesView;
+use super::draft::{self, Draft};
 use super::path::{Fd, Intent, Place, Reached, Target, shown};
 
 /// A descriptor, a stream each way, and a pollable for each stream.
@@ -63,7 +65,10 @@ impl FilesView<'_> {
         };
         self.check_room_to_open()?;
 
-        let mut opened = self.look_and_open(&target, follow, how, mode, writes).await;
+        let mut opened = match draft::folder_of(&target.path).filter(|_| how.contains(OpenFlags::CREATE)) {
+            Some(folder) => self.begin_draft(&target, folder.to_owned()).await,
+            None => self.look_and_open(&target, follow, how, mode, writes).await,
+        };
         if opened.as_ref().is_err_and(|error| error.downcast_ref() == Some(&ErrorCode::Exist)) {
             // Another call may have made the file in between.
             opened = self.look_and_open(&target, follow, how, mode, writes).await;
@@ -72,6 +77,19 @@ impl FilesView<'_> {
         self.files.places.insert(fd.rep(), target.place);
         self.files.spent.hold(self.handle(&fd)?);
         Ok(fd)
+    }
+
+    async fn begin_draft(&mut self, target: &Target, folder: String) -> FsResult<Fd> {
+        self.check_room_to_create()?;
+        let start = self.handle(&target.folder())?;
+        let draft = spawn_blocking(move || Draft::begin(&start, &folder)).await;
+        let draft = self.note_escape(&target.place, draft.map_err(FsError::from))?;
+        let file = File::new(draft.file.try_clone()?, FsPerms::ReadWrite, OpenMode::READ | OpenMode::WRITE, false);
+        let files = &mut *self.files;
+        files.spent.created += 1;
+        files.spent.hold(draft.file.clone());
+        files.new_files.add(target, Some(draft));
+        Ok(self.table.push(Descriptor::File(file))?)
     }
 
     /// It looks first, because to open a FIFO is to wait for its other end, on a thread that no deadline can free.
@@ -90,7 +108,10 @@ impl FilesView<'_> {
                 self.check_room_to_create()?;
                 let how = how | OpenFlags::EXCLUSIVE;
                 let created = self.filesystem().open_at(target.folder(), follow, target.path.clone(), how, mode).await;
-                return created.inspect(|_| self.files.spent.created += 1);
+                return created.inspect(|_| {
+                    self.files.spent.created += 1;
+                    self.files.new_files.add(target, None);
+                });
             }
             Err(error) => return Err(error),
         }

@@ -8,11 +8,9 @@ use wasmtime_wasi::p2::bindings::filesystem::types::{
     HostDescriptor, HostDirectoryEntryStream, MetadataHashValue, NewTimestamp, OpenFlags, PathFlags,
 };
 use wasmtime_wasi::p2::{DynInputStream, DynOutputStream, FsError, FsResult};
-use wasmtime_wasi::runtime::spawn_blocking;
 
 use super::FilesView;
 use super::listing::Listing;
-use super::moving;
 use super::open::Above;
 use super::path::{Fd, Intent, Reached};
 
@@ -200,20 +198,16 @@ impl HostDescriptor for FilesView<'_> {
 
     async fn unlink_file_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
         let target = self.reach_to_change(&fd, path)?;
+        if self.files.new_files.take(&target).flatten().is_some() {
+            return Ok(());
+        }
         let outcome = self.filesystem().unlink_file_at(target.folder(), target.path).await;
         self.note_escape(&target.place, outcome)
     }
 
     async fn rename_at(&mut self, fd: Fd, path: String, new_fd: Fd, new_path: String) -> FsResult<()> {
         let (from, to) = (self.reach_to_change(&fd, path)?, self.reach_to_change(&new_fd, new_path)?);
-        let (folder, path) = (self.handle(&from.folder())?, from.path.clone());
-        let objection = spawn_blocking(move || moving::objection(&folder, &path)).await;
-        if let Some(objection) = self.note_escape(&from.place, objection.map_err(FsError::from))? {
-            return Err(self.forbid(format!("a move of {}, because {objection}", from.place.path)));
-        }
-        let (folder, new_folder) = (from.folder(), to.folder());
-        let outcome = self.filesystem().rename_at(folder, from.path, new_folder, to.path).await;
-        self.note_escape(&to.place, outcome)
+        self.rename(from, to).await
     }
 
     // WASI would not follow a link out of a mount, but the host's other programs would.
