@@ -24,11 +24,27 @@ pub(super) fn folder_of(path: &str) -> Option<&str> {
 /// The one draft that a folder may have. It is deleted when dropped.
 pub(super) struct Draft {
     pub(super) file: Arc<File>,
+    pub(super) folder_id: FolderId,
     folder: Dir,
     /// What a new file in that folder gets.
     permissions: Permissions,
     has_name: bool,
     _lock: Option<Lock>,
+}
+
+/// A folder's device and inode, whatever path it was reached by.
+pub(super) type FolderId = (u64, u64);
+
+#[cfg(unix)]
+fn id_of(folder: &Dir) -> io::Result<FolderId> {
+    use cap_std::fs::MetadataExt;
+    folder.dir_metadata().map(|folder| (folder.dev(), folder.ino()))
+}
+
+/// Stable Rust has neither here, so a call can hold one draft at a time.
+#[cfg(not(unix))]
+fn id_of(_: &Dir) -> io::Result<FolderId> {
+    Ok((0, 0))
 }
 
 /// The kernel lets go of it when the process dies, so it is never stale.
@@ -42,9 +58,14 @@ impl Drop for Lock {
 }
 
 impl Draft {
-    /// Fails with `Busy` while any call, in any process, has a draft in that folder.
-    pub(super) fn begin(start: &File, folder: &str) -> Result<Self, ErrorCode> {
+    /// Fails with `Busy` while another call, in any process, has a draft in that folder, and with `Deadlock` if it is
+    /// one of the folders that this call `holds`.
+    pub(super) fn begin(start: &File, folder: &str, holds: &[FolderId]) -> Result<Self, ErrorCode> {
         let folder = Dir::reopen_dir(start)?.open_dir(folder)?;
+        let folder_id = id_of(&folder)?;
+        if holds.contains(&folder_id) {
+            return Err(ErrorCode::Deadlock);
+        }
         let lock = match folder.open(".").map(|handle| handle.into_std()).map(|handle| (handle.try_lock(), handle)) {
             Ok((Ok(()), handle)) => Some(Lock(handle)),
             Ok((Err(TryLockError::WouldBlock), _)) => return Err(ErrorCode::Busy),
@@ -64,7 +85,7 @@ impl Draft {
         };
         let permissions = file.metadata()?.permissions();
         attributes::make_private(&file);
-        Ok(Self { file: Arc::new(file), folder, permissions, has_name, _lock: lock })
+        Ok(Self { file: Arc::new(file), folder_id, folder, permissions, has_name, _lock: lock })
     }
 
     /// Puts the draft at `path`, in one step.

@@ -15,7 +15,7 @@ use wasmtime_wasi::runtime::spawn_blocking;
 
 use super::FilesView;
 use super::attributes;
-use super::draft::Draft;
+use super::draft::{Draft, FolderId};
 use super::path::Target;
 
 const MAX_DEPTH: usize = 64;
@@ -28,6 +28,10 @@ pub(super) struct NewFiles(BTreeMap<(u32, String), Option<Draft>>);
 impl NewFiles {
     pub(super) fn add(&mut self, target: &Target, draft: Option<Draft>) {
         self.0.insert((target.folder().rep(), target.path.clone()), draft);
+    }
+
+    pub(super) fn folders_with_drafts(&self) -> Vec<FolderId> {
+        self.0.values().flatten().map(|draft| draft.folder_id).collect()
     }
 
     pub(super) fn take(&mut self, target: &Target) -> Option<Option<Draft>> {

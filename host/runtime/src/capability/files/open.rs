@@ -81,8 +81,8 @@ impl FilesView<'_> {
 
     async fn begin_draft(&mut self, target: &Target, folder: String) -> FsResult<Fd> {
         self.check_room_to_create()?;
-        let start = self.handle(&target.folder())?;
-        let draft = spawn_blocking(move || Draft::begin(&start, &folder)).await;
+        let (start, holds) = (self.handle(&target.folder())?, self.files.new_files.folders_with_drafts());
+        let draft = spawn_blocking(move || Draft::begin(&start, &folder, &holds)).await;
         let draft = self.note_escape(&target.place, draft.map_err(FsError::from))?;
         let file = File::new(draft.file.try_clone()?, FsPerms::ReadWrite, OpenMode::READ | OpenMode::WRITE, false);
         let files = &mut *self.files;

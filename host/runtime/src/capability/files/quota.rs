@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fs::File;
+use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
@@ -115,6 +116,23 @@ impl Meter {
         self.written.store(total, Ordering::Relaxed);
         Ok(())
     }
+
+    /// A guest's libc turns every failure of a stream into "I/O error", so the cause follows the tool's own message.
+    fn explain(&self, error: &StreamError) {
+        let StreamError::LastOperationFailed(error) = error else { return };
+        let Some(error) = error.downcast_ref::<io::Error>() else { return };
+        let cause = match error.kind() {
+            io::ErrorKind::StorageFull => "the disk is full".into(),
+            io::ErrorKind::QuotaExceeded => "the disk is full, as far as the host's quota goes".into(),
+            io::ErrorKind::FileTooLarge => "the disk is full, or allows no file that large".into(),
+            _ => format!("of this: {error}"),
+        };
+        self.call.log().refuse_read(
+            &format!("a write, because {cause}"),
+            Some(format!("A write failed because {cause}.")),
+            || None,
+        );
+    }
 }
 
 struct Metered {
@@ -133,11 +151,11 @@ impl OutputStream for Metered {
     }
 
     fn flush(&mut self) -> StreamResult<()> {
-        self.stream.flush()
+        self.stream.flush().inspect_err(|error| self.meter.explain(error))
     }
 
     fn check_write(&mut self) -> StreamResult<usize> {
-        self.stream.check_write()
+        self.stream.check_write().inspect_err(|error| self.meter.explain(error))
     }
 
     async fn cancel(&mut self) {
