@@ -40,6 +40,18 @@ fn write(content: &str) -> Value {
     json!({"path": "/out/.env", "content": content})
 }
 
+fn edit(old: &str, new: &str) -> Value {
+    json!({"path": "/out/.env", "edits": [{"old_text": old, "new_text": new}]})
+}
+
+#[tokio::test]
+async fn an_edit_beside_a_secret_keeps_it_and_does_not_show_it() {
+    let (site, host) = host(true).await;
+    let diff = allowed(host.call("edit_file", edit("KEY=", "DEBUG=1\nKEY=")).await);
+    assert!(diff.contains("+DEBUG=1\n KEY=[redacted]\n") && diff.contains("Text was withheld"), "{diff}");
+    assert_eq!(site.read("out/.env"), format!("DEBUG=1\nKEY={KEY}\n"));
+}
+
 #[tokio::test]
 async fn the_result_says_once_that_text_was_withheld() {
     let (site, host) = host(true).await;
@@ -60,6 +72,8 @@ async fn no_tool_that_can_change_something_takes_the_mask() {
     allowed(host.call("query", query("CREATE TABLE t AS SELECT 'old' AS v", json!([]))).await);
     for (tool, arguments) in [
         ("write_file", write("KEY=[redacted]\nDEBUG=1\n")),
+        ("edit_file", edit("KEY=[redacted]", "KEY=[redacted]\nDEBUG=1")),
+        ("edit_file", edit("KEY=", "OLD=[redacted]\nKEY=")),
         ("query", query("UPDATE t SET v = '[redacted]'", json!([]))),
         ("query", query("UPDATE t SET v = ?", json!(["a [redacted] b"]))),
     ] {
