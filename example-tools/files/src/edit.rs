@@ -2,20 +2,16 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::time::Duration;
 
-use similar::TextDiff;
 use toolcell_sdk::{Result, data, tool};
 
+use crate::diff;
 use crate::draft::Draft;
 use crate::error::cannot;
 use crate::format::{Format, GIVE_ENCODING, check_is_text, encoding_named, read_whole};
 use crate::names::{self, plain};
-use crate::read::PAGE_BYTES;
 
 const MAX_FILE_MIB: usize = 16;
-/// After this the diff is still right, but may not be the shortest.
-const DIFF_TIME: Duration = Duration::from_secs(1);
 
 #[data]
 pub(crate) struct Edit {
@@ -92,7 +88,7 @@ fn apply(old: &str, edits: &[Edit], path: &str) -> io::Result<(String, String)> 
         }
         text = replace(&text, &searched, &wanted, &with_lf(&edit.new_text));
     }
-    let diff = diff(&with_lf(old), &with_lf(&text), path);
+    let diff = diff::unified(&with_lf(old), &with_lf(&text), path);
     Ok((if has_only_cr { text.replace('\n', "\r") } else { text }, diff))
 }
 
@@ -137,14 +133,4 @@ fn replace(text: &str, searched: &str, wanted: &str, replacement: &str) -> Strin
         push(kept, lines(kept));
     }
     result
-}
-
-fn diff(old: &str, new: &str, path: &str) -> String {
-    let lines = TextDiff::configure().timeout(DIFF_TIME).diff_lines(old, new);
-    let mut diff = lines.unified_diff().header(path, path).to_string();
-    if diff.len() > PAGE_BYTES {
-        diff.truncate(diff[..diff.floor_char_boundary(PAGE_BYTES)].rfind('\n').unwrap_or(0));
-        diff += "\n[The rest of the diff is too long to show.]";
-    }
-    diff
 }

@@ -6,16 +6,15 @@ use toolcell_sdk::ToolError;
 
 use crate::names;
 
-/// All that wasi-libc says of any write that fails. The host adds the cause, such as a full disk.
-const EIO: i32 = 29;
+/// All that a guest is told of a failed write, or of a move between disks. The host adds the cause of the first.
+pub(crate) const EIO: i32 = 29;
 
 pub(crate) fn cannot(verb: &str, path: &str) -> impl Fn(io::Error) -> ToolError {
     move |error| {
         let cause = match error.kind() {
             ErrorKind::StorageFull => "the disk is full".into(),
             ErrorKind::IsADirectory => "it is a folder".into(),
-            ErrorKind::CrossesDevices => "the two folders are on different disks".into(),
-            _ if error.raw_os_error() == Some(EIO) => "the transfer was cut short, and nothing was changed".into(),
+            _ if error.raw_os_error() == Some(EIO) => "the disk gave an error, and nothing was changed".into(),
             _ => error.to_string(),
         };
         let failure = ToolError::new(format!("Cannot {verb} {path}: {cause}."));

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use toolcell_sdk::{Result, tool};
 
 use crate::draft::{Draft, folder_of};
-use crate::error::cannot;
+use crate::error::{EIO, cannot};
 use crate::names::{self, folded};
 
 /// Make a folder, and the folders above it. It is no error if the folder exists.
@@ -50,7 +50,10 @@ fn rename(source: &str, destination: &str) -> io::Result<()> {
     if is_taken(&to, &from)? {
         return Err(io::Error::other(format!("{} already exists", to.display())));
     }
-    fs::rename(from, to)
+    fs::rename(from, to).map_err(|error| match error.raw_os_error() {
+        Some(EIO) => io::Error::other("the system refused, as it does if the two folders are on different disks"),
+        _ => error,
+    })
 }
 
 /// Keeps other calls from writing to either path. All calls lock in one order, so that two do not wait for each other.

@@ -2,6 +2,7 @@
 //!
 //! Nothing here confines a path. The component's `mounts` decide what it can reach, and the host enforces them.
 
+mod diff;
 mod draft;
 mod edit;
 mod error;

@@ -94,18 +94,22 @@ async fn a_write_past_the_calls_cap_leaves_the_old_file() {
 #[tokio::test]
 async fn a_full_disk_is_named_and_leaves_the_old_file() {
     let tools = Tools::new().await;
-    tools.put("a", "old");
+    // Just under the limit below, which has to leave room for the guest's memory image.
+    let old = format!("old{}", ".".repeat((1 << 20) - 1000));
+    tools.put("a", &old);
     // This fills the cache, which the command could not write to.
-    tools.text("read_file", "a", json!({})).await;
-    for (tool, mut arguments, _) in changes() {
+    tools.text("file_info", "a", json!({})).await;
+    let replacement = ("write_file", json!({"content": "n".repeat(2 << 20)}), String::new());
+    for (tool, mut arguments, _) in changes().into_iter().skip(1).chain([replacement]) {
         arguments["path"] = "/out/a".into();
+        tools.site.write("arguments", arguments.to_string());
         let mut command = Command::new("sh");
         // With the signal ignored, a write past the limit fails part-way, as one to a full disk does.
-        command.args(["-c", r#"trap '' XFSZ; ulimit -f 1; exec "$0" "$@""#]).arg(cli().get_program());
-        command.args(["call", tool, &arguments.to_string()]).env("TOOLCELL_CACHE_DIR", cache_dir());
+        command.args(["-c", r#"trap '' XFSZ; ulimit -f 2048; exec "$0" call "$1" - < arguments"#]);
+        command.arg(cli().get_program()).arg(tool).env("TOOLCELL_CACHE_DIR", cache_dir());
         let printed = String::from_utf8(command.current_dir(tools.site.path("")).output().unwrap().stdout).unwrap();
         assert!(printed.contains("the disk is full") && !printed.contains("os error"), "{printed}");
-        assert_eq!((tools.bytes("a"), tools.names()), (b"old".into(), vec!["a".into()]));
+        assert!(tools.bytes("a") == old.as_bytes() && tools.names() == ["a"]);
     }
 }
 
