@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use toolcell_sdk::{Result, tool};
 
 use crate::draft::{Draft, folder_of};
+use crate::entries::entries;
 use crate::error::{EIO, cannot};
 use crate::names::{self, folded};
 
@@ -72,8 +73,8 @@ fn is_taken(to: &Path, from: &Path) -> io::Result<bool> {
         Err(error) => Err(error),
         // A disk that ignores case finds the file itself under its new name.
         Ok(_) if to.parent() == from.parent() && folded(&to.to_string_lossy()) == folded(&from.to_string_lossy()) => {
-            let entries = fs::read_dir(folder_of(to)?)?.collect::<io::Result<Vec<_>>>()?;
-            let is_listed = |path: &Path| entries.iter().any(|entry| entry.path() == path);
+            let entries = entries(folder_of(to)?)?;
+            let is_listed = |path: &Path| entries.iter().any(|(name, _)| path.ends_with(name));
             Ok(is_listed(to) || !is_listed(from))
         }
         Ok(_) => Ok(true),

@@ -50,8 +50,7 @@ impl Format {
     pub(crate) fn line_ends(self, bytes: &[u8]) -> impl DoubleEndedIterator<Item = usize> {
         let unit = self.unit();
         let wide = if self.encoding == UTF_16BE { [0, self.line_end] } else { [self.line_end, 0] };
-        let candidates = bytes.iter().enumerate().filter(move |(_, byte)| **byte == self.line_end);
-        candidates.filter_map(move |(at, _)| {
+        memchr::memchr_iter(self.line_end, bytes).filter_map(move |at| {
             let start = at - at % unit;
             (unit == 1 || bytes[start..].starts_with(&wide)).then_some(start + unit)
         })

@@ -1,10 +1,11 @@
-//! Reads, writes, edits, moves, lists and searches files, with plain `std::fs`.
+//! Reads, writes, edits, moves, lists and searches files.
 //!
 //! Nothing here confines a path. The component's `mounts` decide what it can reach, and the host enforces them.
 
 mod diff;
 mod draft;
 mod edit;
+mod entries;
 mod error;
 mod folders;
 mod format;

@@ -5,6 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use toolcell_sdk::{Result, data, tool};
 
+use crate::entries::Kind;
 use crate::error::cannot;
 use crate::globs::Globs;
 use crate::names;
@@ -55,13 +56,13 @@ pub(crate) fn list_directory(
 
     let (mut entries, mut size) = (Vec::new(), 0);
     for Visit { path, kind, is_unreadable } in walk.skip(offset) {
-        let slash = if kind.is_dir() { "/" } else { "" };
+        let slash = if kind == Kind::Folder { "/" } else { "" };
         let name = format!("{}{slash}", path.strip_prefix(&root).unwrap_or(&path).display());
         size += name.len() + ENTRY_BYTES;
         if entries.len() == PAGE_ENTRIES || size > PAGE_BYTES {
             return Ok(Listing { next_offset: Some(offset + entries.len()), entries });
         }
-        let bytes = kind.is_file().then(|| fs::metadata(&path).ok()).flatten().map(|metadata| metadata.len());
+        let bytes = (kind == Kind::File).then(|| fs::metadata(&path).ok()).flatten().map(|metadata| metadata.len());
         entries.push(Entry { name, bytes, unreadable: is_unreadable.then_some(true) });
     }
     Ok(Listing { entries, next_offset: None })

@@ -8,6 +8,8 @@ use std::path::{Component, Path, PathBuf};
 
 use unicode_normalization::char::decompose_canonical;
 
+use crate::entries::entries;
+
 /// `text` with one spelling for each accented letter, space and quote.
 pub(crate) fn plain(text: &str) -> String {
     let mut plain = String::with_capacity(text.len());
@@ -59,15 +61,15 @@ fn respell(path: &str, key: fn(&str) -> String) -> io::Result<PathBuf> {
             continue;
         };
         let wanted = key(&name.to_string_lossy());
-        let names = fs::read_dir(&found).into_iter().flatten().map_while(Result::ok).map(|entry| entry.file_name());
-        let alike: Vec<_> = names.filter(|other| key(&other.to_string_lossy()) == wanted).collect();
+        let names = entries(&found).into_iter().flatten().map(|(name, _)| name);
+        let alike: Vec<_> = names.filter(|other| key(other) == wanted).collect();
         match &alike[..] {
             [] => {
                 found.push(name);
                 break;
             }
             [only] => found.push(only),
-            _ if alike.iter().any(|other| other == name) => found.push(name),
+            _ if alike.iter().any(|other| name == other.as_str()) => found.push(name),
             _ => return Err(io::Error::other(format!("several names there look like that one: {alike:?}"))),
         }
     }

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use encoding_rs::Encoding;
 use toolcell_sdk::{Result, data, tool};
 
+use crate::entries::Kind;
 use crate::error::cannot;
 use crate::format::{Format, GIVE_ENCODING, check_is_text, encoding_named, read_whole};
 use crate::globs::Globs;
@@ -111,11 +112,7 @@ fn walk(path: &str, exclude: Globs, after: Option<String>) -> io::Result<Walk> {
     let (root, metadata) = names::open(path, |path| fs::metadata(path))?;
     let root = Path::new("/").join(root);
     let after = after.as_deref().map(names::stored).transpose()?;
-    if metadata.is_dir() {
-        Walk::inside(&root, u8::MAX, exclude, after)
-    } else {
-        Ok(Walk::of_file(root, metadata.file_type()))
-    }
+    if metadata.is_dir() { Walk::inside(&root, u8::MAX, exclude, after) } else { Ok(Walk::of_file(root)) }
 }
 
 struct Search {
@@ -138,9 +135,10 @@ impl Search {
         if self.glob.as_ref().is_some_and(|glob| !glob.matches(path)) {
             return;
         }
-        let at = |line| Match { path: format!("{}{}", path.display(), if kind.is_dir() { "/" } else { "" }), line };
+        let at =
+            |line| Match { path: format!("{}{}", path.display(), if *kind == Kind::Folder { "/" } else { "" }), line };
         let Some(query) = self.query.clone() else { return self.found.matches.push(at(None)) };
-        if kind.is_file() {
+        if *kind == Kind::File {
             let name = folded(&path.file_name().unwrap_or_default().to_string_lossy());
             self.found.matches.extend((name.contains(&query) || self.query_as_glob.matches(path)).then(|| at(None)));
             match self.lines_in(path, &query) {

@@ -1,14 +1,14 @@
 //! Visiting a tree in the order of its names.
 
-use std::fs::{self, FileType};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::entries::{Kind, entries};
 use crate::globs::Globs;
 
 pub(crate) struct Visit {
     pub(crate) path: PathBuf,
-    pub(crate) kind: FileType,
+    pub(crate) kind: Kind,
     /// It is a folder that could not be listed.
     pub(crate) is_unreadable: bool,
 }
@@ -16,7 +16,7 @@ pub(crate) struct Visit {
 /// Gives each folder before what it holds. It enters neither a symlink nor a `.git` folder.
 pub(crate) struct Walk {
     /// The next is last. Each has the number of levels to list below it.
-    pending: Vec<(PathBuf, FileType, u8)>,
+    pending: Vec<(PathBuf, Kind, u8)>,
     exclude: Globs,
     after: Option<PathBuf>,
 }
@@ -29,23 +29,21 @@ impl Walk {
         Ok(walk)
     }
 
-    pub(crate) fn of_file(path: PathBuf, kind: FileType) -> Self {
-        Self { pending: vec![(path, kind, 0)], exclude: Globs::default(), after: None }
+    pub(crate) fn of_file(path: PathBuf) -> Self {
+        Self { pending: vec![(path, Kind::File, 0)], exclude: Globs::default(), after: None }
     }
 
     fn enter(&mut self, folder: &Path, depth: u8) -> io::Result<()> {
-        let mut entries = Vec::new();
-        for entry in fs::read_dir(folder)? {
-            let entry = entry?;
-            let path = entry.path();
+        let mut entries = entries(folder)?;
+        entries.sort_unstable_by(|a, b| b.0.cmp(&a.0));
+        for (name, kind) in entries {
+            let path = folder.join(&name);
             let is_ahead = self.after.as_ref().is_none_or(|after| path > *after || after.starts_with(&path));
             if is_ahead && !self.exclude.matches(&path) {
-                let below = if path.ends_with(".git") { 0 } else { depth.saturating_sub(1) };
-                entries.push((path, entry.file_type()?, below));
+                let below = if name == ".git" { 0 } else { depth.saturating_sub(1) };
+                self.pending.push((path, kind, below));
             }
         }
-        entries.sort_unstable_by(|a, b| b.0.as_os_str().cmp(a.0.as_os_str()));
-        self.pending.append(&mut entries);
         Ok(())
     }
 }
@@ -56,7 +54,7 @@ impl Iterator for Walk {
     fn next(&mut self) -> Option<Visit> {
         loop {
             let (path, kind, below) = self.pending.pop()?;
-            let is_unreadable = kind.is_dir() && below > 0 && self.enter(&path, below).is_err();
+            let is_unreadable = kind == Kind::Folder && below > 0 && self.enter(&path, below).is_err();
             if self.after.as_ref().is_none_or(|after| path > *after) {
                 return Some(Visit { path, kind, is_unreadable });
             }

@@ -89,7 +89,11 @@ fn add(
         }
     } else {
         old.rewind()?;
-        io::copy(&mut BufReader::with_capacity(BLOCK_BYTES, old), &mut draft.file)?;
+        io::copy(&mut BufReader::with_capacity(BLOCK_BYTES, old), &mut draft.file).map_err(|_| {
+            io::Error::other(format!(
+                "it could not be copied, as it must be to add over {MAX_IN_PLACE_BYTES} bytes at once"
+            ))
+        })?;
         draft.file.write_all(&bytes)?;
         draft.publish(Some(&before))?;
     }
