@@ -140,7 +140,7 @@ async fn there_are_math_functions() {
     let (_site, host) = writable("").await;
     table(query(&host, "CREATE TABLE squares (area, side AS (sqrt(area)))").await);
     assert_eq!(rows(&host, "INSERT INTO squares VALUES (9) RETURNING side").await, json!([[3.0]]));
-    let all = rows(&host, "SELECT ceil(1.2), floor(' 7 '), sqrt(-1), ln(0), pow('inf', 1), log(2, 8)").await;
+    let all = rows(&host, "SELECT ceil(1.2), floor(' 7 '), sqrt(-1), ln(0), pow('9x', 1), log(2, 8)").await;
     assert_eq!(all, json!([[2.0, 7, null, null, null, 3.0]]));
 }
 

@@ -81,8 +81,8 @@ fn number(value: ValueRef<'_>) -> Value {
     match value {
         ValueRef::Integer(integer) => Value::Integer(integer),
         ValueRef::Real(real) => Value::Real(real),
-        // The digit rules out `inf` and `nan`, which only Rust takes for numbers.
-        ValueRef::Text(text) if text.iter().any(u8::is_ascii_digit) => {
+        // Both SQLite and Rust take `inf` for a number, but only Rust takes `infinity`.
+        ValueRef::Text(text) if !text.iter().any(|byte| byte.eq_ignore_ascii_case(&b'y')) => {
             let text = str::from_utf8(text.trim_ascii()).unwrap_or_default();
             text.parse().map(Value::Integer).or_else(|_| text.parse().map(Value::Real)).unwrap_or(Value::Null)
         }

@@ -12,14 +12,15 @@ use std::time::Duration;
 
 use tokio::task::{JoinHandle, spawn_blocking};
 
-use self::process::Worker;
-use self::protocol::{Task, encode};
+use self::process::{Worker, unavailable};
+use self::protocol::Task;
 pub(crate) use self::serve::serve_if_child;
 use super::{Driver, Fault, MAX_HEAP, Query, Request, Target};
 use crate::admission::Admission;
 use crate::capability::sql::driver::Pool;
 use crate::capability::sql::wit::Table;
 use crate::child::Launcher;
+use crate::child::message::encode;
 
 /// A query starts with little memory, so that many fit under the host's cap. One that runs out is rolled back, and
 /// starts again in a larger worker.
@@ -54,12 +55,12 @@ impl Workers {
     }
 
     fn check(&self, create: bool) -> Result<(), Fault> {
-        let task = encode(&(&self.target, Task::Check { create }))?;
+        let task = encode(&(&self.target, Task::Check { create })).map_err(unavailable)?;
         process::check(&self.launcher.program, self.usual_heap.min(self.max_heap()), &task)
     }
 
     async fn run(self: Arc<Self>, mut query: Query) -> Result<Table, Fault> {
-        let task = encode(&(&self.target, Task::Run(Request::take_from(&mut query))))?;
+        let task = encode(&(&self.target, Task::Run(Request::take_from(&mut query)))).map_err(unavailable)?;
         let mut heap = self.usual_heap;
         loop {
             match self.attempt(&task, heap.min(self.max_heap()), &query).await {

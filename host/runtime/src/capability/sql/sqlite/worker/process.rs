@@ -1,19 +1,16 @@
 //! The host's side of one worker.
 
 use std::io::{self, Write};
-use std::process::{Child, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
+use std::process::ExitStatus;
 
 use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 
-use super::protocol::{JOB_VARIABLE, Reply, VERSION, read, receive};
+use super::protocol::{JOB_VARIABLE, Reply};
 use crate::capability::sql::driver::Fault;
 use crate::capability::sql::wit::Table;
-use crate::child::Program;
-
-/// How long an idle worker has to close its database, which tidies the write-ahead log away.
-const TIME_TO_CLOSE: Duration = Duration::from_secs(1);
+use crate::child::worker::{Process, no_answer};
+use crate::child::{Program, message};
 
 pub(super) struct Worker {
     // The pipes are dropped first, which tells the process to end.
@@ -24,43 +21,30 @@ pub(super) struct Worker {
     is_committing: bool,
 }
 
-/// Dropping it waits until the process has gone.
-struct Process {
-    child: Child,
-    is_busy: bool,
-}
-
 /// Has a worker of its own do a `Task::Check`, and blocks until it ends.
 pub(super) fn check(program: &Program, heap: u64, task: &[u8]) -> Result<(), Fault> {
-    let mut child = spawn(program, heap)?;
-    // A worker that stops reading has died, which its status tells.
-    let _ = child.stdin.take().map(|mut input| input.write_all(task));
-    let output = child.wait_with_output().map_err(|error| cannot_run(program, &error))?;
-    match read(&mut &output.stdout[..]) {
+    let (mut process, mut input, mut output) =
+        Process::start(program, JOB_VARIABLE, &heap.to_string()).map_err(unavailable)?;
+    let sent = input.write_all(task);
+    drop(input);
+    match sent.and_then(|()| message::read(&mut output)) {
         Ok(Reply::Checked(outcome)) => with_limit(outcome, heap),
-        _ if ran_out_of_memory(output.status) => Err(Fault::OutOfMemory(heap)),
-        _ => Err(Fault::Unavailable(format!(
-            "the worker {} gave no answer ({}). It must be of toolcell {VERSION}, call `Compiler::serve_if_child` \
-             first, and open the database within a minute",
-            program.path.display(),
-            output.status
-        ))),
+        _ if process.kill().is_ok_and(ran_out_of_memory) => Err(Fault::OutOfMemory(heap)),
+        _ => Err(Fault::Unavailable(format!("{}; and the database must open within a minute", no_answer(program)))),
     }
 }
 
 impl Worker {
     pub(super) fn start(program: &Program, heap: u64) -> Result<Self, Fault> {
-        let mut process = Process { child: spawn(program, heap)?, is_busy: false };
-        let pipes = process.child.stdin.take().zip(process.child.stdout.take());
-        let pipes = (pipes.ok_or_else(|| io::ErrorKind::BrokenPipe.into()))
-            .and_then(|(input, output)| Ok((ChildStdin::from_std(input)?, ChildStdout::from_std(output)?)));
-        let (input, output) = pipes.map_err(|error| cannot_run(program, &error))?;
-        Ok(Self { input, output: BufReader::new(output), process, heap, is_committing: false })
+        let (process, input, output) = Process::start(program, JOB_VARIABLE, &heap.to_string()).map_err(unavailable)?;
+        let input = ChildStdin::from_std(input).map_err(unavailable)?;
+        let output = BufReader::new(ChildStdout::from_std(output).map_err(unavailable)?);
+        Ok(Self { input, output, process, heap, is_committing: false })
     }
 
     /// Whether it is alive, and has this much memory.
     pub(super) fn is_ready_for(&mut self, heap: u64) -> bool {
-        self.heap == heap && matches!(self.process.child.try_wait(), Ok(None))
+        self.heap == heap && self.process.is_alive()
     }
 
     /// Has it do a `Task::Run`. The outer error says that the worker is broken.
@@ -69,7 +53,7 @@ impl Worker {
         self.input.write_all(task).await?;
         self.input.flush().await?;
         loop {
-            match receive(&mut self.output).await? {
+            match message::read_async(&mut self.output).await? {
                 Reply::Committing => self.is_committing = true,
                 Reply::Checked(_) => return Err(io::ErrorKind::InvalidData.into()),
                 Reply::Done(outcome) => {
@@ -82,8 +66,7 @@ impl Worker {
 
     /// Blocks until it has gone, and gives the fault for the query that it did not answer.
     pub(super) fn kill(mut self) -> Fault {
-        let _ = self.process.child.kill();
-        let status = self.process.child.wait();
+        let status = self.process.kill();
         let cause =
             format!("its worker died ({})", status.as_ref().map_or_else(ToString::to_string, ToString::to_string));
         match status {
@@ -94,26 +77,8 @@ impl Worker {
     }
 }
 
-impl Drop for Process {
-    fn drop(&mut self) {
-        let started = Instant::now();
-        while let Ok(None) = self.child.try_wait() {
-            if self.is_busy || started.elapsed() > TIME_TO_CLOSE {
-                let _ = self.child.kill().and_then(|()| self.child.wait());
-                return;
-            }
-            std::thread::sleep(Duration::from_micros(200));
-        }
-    }
-}
-
-fn spawn(program: &Program, heap: u64) -> Result<Child, Fault> {
-    let mut command = program.command(JOB_VARIABLE, &format!("{VERSION} {heap}"));
-    command.stderr(Stdio::null()).spawn().map_err(|error| cannot_run(program, &error))
-}
-
-fn cannot_run(program: &Program, error: &io::Error) -> Fault {
-    Fault::Unavailable(format!("the worker {} cannot run: {error}", program.path.display()))
+pub(super) fn unavailable(error: io::Error) -> Fault {
+    Fault::Unavailable(error.to_string())
 }
 
 /// SQLite's error does not say what the limit was.

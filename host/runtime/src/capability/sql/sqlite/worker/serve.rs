@@ -1,14 +1,14 @@
 //! The worker's side.
 
-use std::io::{self, Write};
+use std::io;
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::protocol::{JOB_VARIABLE, Reply, Task, VERSION, encode, read};
+use super::protocol::{JOB_VARIABLE, Reply, Task};
 use crate::capability::sql::sqlite::Target;
 use crate::capability::sql::sqlite::connection::{Place, Session};
-use crate::child;
+use crate::child::{self, message};
 
 /// For the program itself, and the answer that it builds.
 const MEMORY_BESIDE_SQLITE: u64 = 32 << 20;
@@ -17,23 +17,19 @@ const CHECK_TIME: Duration = Duration::from_secs(60);
 
 /// Runs queries until stdin ends, and exits, if this process was started as a worker.
 pub(crate) fn serve_if_child() {
-    child::serve(JOB_VARIABLE, |job| i32::from(serve(job).is_err()));
+    child::worker::serve(JOB_VARIABLE, serve);
 }
 
 fn serve(job: &str) -> io::Result<()> {
-    let heap = job.split_once(' ').filter(|(version, _)| *version == VERSION).and_then(|(_, heap)| heap.parse().ok());
-    let heap: u64 = heap.ok_or(io::ErrorKind::InvalidInput)?;
+    let heap: u64 = job.parse().map_err(io::Error::other)?;
     child::limit_memory(heap + MEMORY_BESIDE_SQLITE)?;
     let mut session = Session::new(Place::Worker, heap);
     // The host stops a worker by killing it.
     let never = CancellationToken::new();
     let (mut input, mut output) = (io::stdin().lock(), io::stdout().lock());
-    let mut send = |reply: Reply| {
-        let bytes = encode(&reply).map_err(|_| io::ErrorKind::InvalidData)?;
-        output.write_all(&bytes).and_then(|()| output.flush())
-    };
+    let mut send = |reply: Reply| message::write(&mut output, &reply);
     loop {
-        match read::<(Target, Task)>(&mut input)? {
+        match message::read::<(Target, Task)>(&mut input)? {
             (target, Task::Check { create }) => {
                 child::exit_after(CHECK_TIME);
                 return send(Reply::Checked(session.check(&target, create)));

@@ -1,5 +1,10 @@
 //! Child processes, for work that only a process of its own can be made to stop: compiling, and SQLite.
 
+#[cfg(feature = "sqlite")]
+pub(crate) mod message;
+#[cfg(feature = "sqlite")]
+pub(crate) mod worker;
+
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
