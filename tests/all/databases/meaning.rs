@@ -15,7 +15,7 @@ const FAMILY: &str = "
     CREATE TRIGGER ban AFTER INSERT ON bans BEGIN DELETE FROM users WHERE id = new.id; END;
     INSERT INTO users VALUES (1, 'a'), (2, 'b');
     INSERT INTO posts VALUES (1);
-    INSERT INTO teams VALUES (1, 2);
+    INSERT INTO teams VALUES (1, 2), (3, 2);
     INSERT INTO seats VALUES (1, 2, 1);
 ";
 
@@ -73,6 +73,8 @@ async fn only_a_delete_or_an_update_sets_off_a_cascade() {
         "INSERT INTO users VALUES (3, 'a')",
         "INSERT INTO users VALUES (1, 'c') ON CONFLICT (id) DO UPDATE SET id = 9",
         "INSERT OR IGNORE INTO bans VALUES (1)",
+        "UPDATE OR REPLACE users SET id = 1 WHERE id = 2",
+        "UPDATE OR REPLACE teams SET a = 1",
     ] {
         let result = query(&host, statement).await;
         assert!(result.is_error(), "{statement}");

@@ -42,6 +42,9 @@ pub(super) struct Actions {
     /// The tables that are updated or deleted from outside any trigger, which is how a foreign key's action shows.
     pub(super) changed_tables: BTreeSet<String>,
     pub(super) dropped_table: Option<String>,
+    /// The table that an `UPDATE` statement names.
+    pub(super) first_updated_table: Option<String>,
+    pub(super) has_trigger_that_deletes: bool,
     /// The triggers that have been seen to write.
     writing_triggers: BTreeSet<String>,
     refusal: Option<&'static str>,
@@ -73,9 +76,13 @@ impl Actions {
     }
 
     fn note(&mut self, context: AuthContext<'_>) {
+        if let AuthAction::Update { table_name, .. } = context.action {
+            self.first_updated_table.get_or_insert_with(|| table_name.to_owned());
+        }
         match (context.action, context.accessor) {
             (AuthAction::Insert { .. } | AuthAction::Update { .. } | AuthAction::Delete { .. }, Some(trigger)) => {
                 self.writing_triggers.insert(trigger.to_owned());
+                self.has_trigger_that_deletes |= matches!(context.action, AuthAction::Delete { .. });
             }
             (AuthAction::Update { table_name, .. } | AuthAction::Delete { table_name }, None) => {
                 self.changed_tables.insert(table_name.to_owned());

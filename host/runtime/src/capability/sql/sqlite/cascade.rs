@@ -10,13 +10,15 @@ use rusqlite::Connection;
 
 use super::Fault;
 use super::authorizer::Actions;
+use super::text::Verb;
 
-const CASCADE: &str = "this statement would delete or change the rows that refer to its own by a foreign key, which only \
-    a DELETE or an UPDATE may do. To keep those rows, use ALTER TABLE, UPDATE, or INSERT with ON CONFLICT DO UPDATE";
+const CASCADE: &str = "this statement would delete or change the rows that refer to its own by a foreign key, which \
+    only a DELETE or an UPDATE may do, and never a REPLACE. To keep those rows, use ALTER TABLE, a plain UPDATE, or \
+    INSERT with ON CONFLICT DO UPDATE";
 
 /// Each column of each key of a table that has an action. A key that names no column refers to the primary key.
 const KEYS: &str = "
-    SELECT k.id, k.`table`, k.`from`, p.name, k.on_delete = 'CASCADE'
+    SELECT k.id, k.`table`, k.`from`, p.name, k.on_delete = 'CASCADE', k.on_update NOT IN ('NO ACTION', 'RESTRICT')
     FROM pragma_foreign_key_list(?1) k JOIN pragma_table_xinfo(k.`table`) p
         ON iif(k.`to` IS NULL, p.pk = k.seq + 1, p.name = k.`to` COLLATE NOCASE)
     WHERE k.on_delete NOT IN ('NO ACTION', 'RESTRICT') OR k.on_update NOT IN ('NO ACTION', 'RESTRICT')";
@@ -27,10 +29,16 @@ struct Key {
     /// Each column of the child, with the parent's column that it refers to.
     columns: Vec<(String, String)>,
     deletes: bool,
+    acts_on_update: bool,
 }
 
 /// Makes the statement with these `actions` fail if it sets off a key's action. The triggers stay on the connection.
-pub(super) fn forbid(connection: &Connection, actions: &Actions) -> rusqlite::Result<()> {
+///
+/// An `UPDATE` may set off actions, but not by way of the rows that `OR REPLACE` deletes.
+pub(super) fn forbid(connection: &Connection, verb: Verb, actions: &Actions) -> rusqlite::Result<()> {
+    if verb == Verb::Update && actions.has_trigger_that_deletes {
+        return Ok(());
+    }
     let children = actions.changed_tables.iter().filter(|table| Some(*table) != actions.dropped_table.as_ref());
     for child in children.filter(|table| !table.starts_with("sqlite_")) {
         for (id, key) in keys_of(connection, child)? {
@@ -40,7 +48,9 @@ pub(super) fn forbid(connection: &Connection, actions: &Actions) -> rusqlite::Re
             let is_set = each(|(from, _)| format!("OLD.{from} IS NOT NULL"), " AND ");
             let refers = each(|(from, to)| format!("parent.{to} = OLD.{from}"), " AND ");
             let update = format!("UPDATE OF {}", each(|(from, _)| from.clone(), ", "));
-            for event in [update.as_str()].into_iter().chain(key.deletes.then_some("DELETE")) {
+            let may_update =
+                verb == Verb::Update && (key.acts_on_update || Some(child) == actions.first_updated_table.as_ref());
+            for event in (!may_update).then_some(update.as_str()).into_iter().chain(key.deletes.then_some("DELETE")) {
                 connection.execute_batch(&format!(
                     "CREATE TEMP TRIGGER {name} BEFORE {event} ON main.{child}
                      WHEN {is_set} AND NOT EXISTS (SELECT 1 FROM main.{parent} AS parent WHERE {refers})
@@ -69,7 +79,7 @@ fn keys_of(connection: &Connection, table: &str) -> rusqlite::Result<BTreeMap<i6
     let mut rows = statement.query([table])?;
     while let Some(row) = rows.next()? {
         let name = |index| row.get(index).map(|name: String| quoted(&name));
-        let key = Key { parent: name(1)?, columns: Vec::new(), deletes: row.get(4)? };
+        let key = Key { parent: name(1)?, columns: Vec::new(), deletes: row.get(4)?, acts_on_update: row.get(5)? };
         keys.entry(row.get(0)?).or_insert(key).columns.push((name(2)?, name(3)?));
     }
     Ok(keys)

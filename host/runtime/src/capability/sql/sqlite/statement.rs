@@ -25,9 +25,9 @@ pub(super) fn run(
         return Err(Fault::Forbidden(authorizer::PRAGMA.into()));
     }
     refuse_unknown_names(connection, text)?;
-    if writable && matches!(text.verb, Verb::Insert | Verb::Drop) {
+    if writable && matches!(text.verb, Verb::Insert | Verb::Update | Verb::Drop) {
         let ((), actions) = as_guest(connection, |connection| compile(connection, text.sql).map(drop))?;
-        cascade::forbid(connection, &actions)?;
+        cascade::forbid(connection, text.verb, &actions)?;
     }
     let outcome = as_guest(connection, |connection| answer(connection, text, request, writable));
     Ok(outcome.map_err(cascade::as_refusal)?.0)
