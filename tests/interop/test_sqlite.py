@@ -179,6 +179,15 @@ def test_a_query_waits_for_the_applications_lock(home, host):
         assert result.error.kind == "timeout"
 
 
+def test_the_application_may_read_the_store(home, host):
+    store = home / ".toolcell/state.db"
+    for turn in range(1, 6):
+        assert not host.call("remember", {"key": f"k{turn}", "text": "kept"}).is_error
+        with closing(sqlite3.connect(store)) as application:
+            assert application.execute("SELECT count(*) FROM entries").fetchall() == [(turn,)]
+        assert rows(shell(store, "SELECT count(*) FROM entries").stdout) == [[turn]]
+
+
 def test_a_fork_that_exits_leaves_its_parents_workers_alone(home):
     code = """
 import os, sys, toolcell

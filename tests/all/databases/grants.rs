@@ -54,7 +54,7 @@ async fn a_database_that_cannot_hold_is_an_error_at_load() {
         ("shop.db'", "broken.sql'\nwrite = true", 4, "cannot be writable"),
         ("shop.db'", "missing.db?mode=rw'\nwrite = true", 4, "no `?` parameters"),
         ("shop.db'", "file:missing.db'\nwrite = true", 4, "no `file:`"),
-        ("shop.db'", "///:memory:'\nwrite = true", 4, "would not outlast"),
+        ("shop.db'", "///:memory:'\nwrite = true", 4, "would not last"),
         ("sqlite:shop.db", "mysql://me:hunter2@localhost/shop", 4, "expected sqlite:FILE or postgres://"),
         ("'sqlite:shop.db'", "{ from_env = 'TOOLCELL_TEST_UNSET' }", 4, "TOOLCELL_TEST_UNSET is not set"),
     ] {

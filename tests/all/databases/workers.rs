@@ -144,6 +144,20 @@ async fn a_worker_ends_when_its_parent_is_killed() {
 }
 
 #[tokio::test]
+async fn the_store_has_a_worker_too_which_is_replaced_if_it_died() {
+    let site = Site::new("[store]\nurl = 'sqlite:state.db'\n[tool.databases]\nrate = '1/day'");
+    let host = with_workers(&site).await;
+    table(host.call("databases", json!({})).await);
+    assert_eq!(living_children(&site).len(), 1);
+    kill_workers(&site);
+    eventually("a new worker finds the count", async || {
+        let error = host.call("databases", json!({})).await.error.unwrap();
+        error.kind == ErrorKind::RateLimited && error.retry_after_ms.is_some()
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn a_program_that_is_no_worker_is_an_error_at_load() {
     let site = shop("");
     let builder = builder_with_own_engine().compiler(Compiler::child_process("echo"));

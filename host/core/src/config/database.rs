@@ -36,7 +36,7 @@ impl DatabaseConfig {
 #[non_exhaustive]
 pub enum SqliteUrlError {
     /// It is empty, or names a database in memory.
-    #[error("expected sqlite:FILE; a database in memory would not outlast its query")]
+    #[error("expected sqlite:FILE; a database in memory would not last")]
     NoFile,
     /// It is one of SQLite's own URIs, or has parameters as they do.
     #[error("expected sqlite:FILE with a plain path, which has no `file:` before it and no `?` parameters after it")]

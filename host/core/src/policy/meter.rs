@@ -5,11 +5,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize, Serializer};
+
 use crate::config::Rate;
 use crate::{ErrorKind, ToolError};
 
 /// Whose calls a meter counts.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Subject {
     /// One tool's, by all callers.
     Tool(String),
@@ -20,12 +22,17 @@ pub enum Subject {
 }
 
 /// One rate or quota.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Meter {
     key: Arc<str>,
     subject: Subject,
+    #[serde(serialize_with = "as_text")]
     limit: Rate,
     is_quota: bool,
+}
+
+fn as_text<S: Serializer>(rate: &Rate, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(rate)
 }
 
 /// How full a meter was at its last call. A call adds the period's length to the level, so that a rate drains by a

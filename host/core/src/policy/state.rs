@@ -1,5 +1,7 @@
 //! The rules of a tool's key-value state.
 
+use serde::{Deserialize, Serialize};
+
 /// The longest key, in bytes.
 pub const MAX_KEY_BYTES: usize = 512;
 /// What an entry costs beside its key and value, so that tiny entries cannot outgrow the grant in the store.
@@ -22,7 +24,7 @@ pub fn cost(key: &str, value: Option<&[u8]>) -> u64 {
 }
 
 /// One atomic change to a key.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Write {
     /// The key.
     pub key: String,
@@ -37,7 +39,7 @@ pub struct Write {
 }
 
 /// How a [`Write`] ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Written {
     /// It was made.
     Done {

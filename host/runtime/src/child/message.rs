@@ -30,3 +30,17 @@ pub(crate) async fn read_async<T: DeserializeOwned>(pipe: &mut (impl AsyncRead +
     pipe.take(length).read_to_end(&mut bytes).await?;
     postcard::from_bytes(&bytes).map_err(io::Error::other)
 }
+
+/// For a field whose type leaves keys out when it is written, which postcard cannot read back.
+pub(crate) mod as_json {
+    use serde::de::DeserializeOwned;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+
+    pub(crate) fn serialize<S: Serializer>(value: &impl Serialize, serializer: S) -> Result<S::Ok, S::Error> {
+        serde_json::to_string(value).map_err(ser::Error::custom)?.serialize(serializer)
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> Result<T, D::Error> {
+        serde_json::from_str(&String::deserialize(deserializer)?).map_err(de::Error::custom)
+    }
+}

@@ -74,6 +74,8 @@ impl Compiler {
         });
         #[cfg(feature = "sqlite")]
         crate::capability::serve_sqlite_if_child();
+        #[cfg(feature = "sqlite")]
+        crate::store::serve_if_child();
     }
 
     pub(super) fn program(&self) -> Option<Program> {

@@ -122,9 +122,10 @@ impl LoadOptions {
             cache: engine.programs.cache.dir().map(Path::to_owned),
             ..HostPaths::default()
         };
-        let stores = Stores::open(&config, self.store_file.as_deref(), opened.map(|it| &it.services.stores))?;
-        let services =
-            Services::open(&config, paths, stores, self.http_stub.clone(), engine.programs.launcher().as_ref())?;
+        let launcher = engine.programs.launcher();
+        let worker = launcher.as_ref().map(|launcher| &launcher.program);
+        let stores = Stores::open(&config, self.store_file.as_deref(), worker, opened.map(|it| &it.services.stores))?;
+        let services = Services::open(&config, paths, stores, self.http_stub.clone(), launcher.as_ref())?;
         let policy = Policy::new(config, &services, caps.memory, previous)?;
         let audit = Audit::open(&policy.config, policy.redactor.clone(), opened.and_then(|it| it.audit.as_deref()))?;
         engine.sandbox.admission.set_caps(caps).map_err(|cap| cap_error(&policy.config, cap))?;

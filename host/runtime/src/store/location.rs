@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use toolcell_core::config::{Config, ConfigError, base_dir, error_at, resolve};
+use toolcell_core::config::{Config, ConfigError, base_dir, error_at, resolve, sqlite_file};
 
 use super::fault::Cause;
 use super::{Memory, Store};
+use crate::child::Program;
 
 // No `Debug`: a URL may hold a password.
 #[derive(Clone, PartialEq, Eq)]
@@ -25,8 +26,8 @@ impl Location {
         };
         let url = resolve(config, KEYS, &store.url)?;
         match url.trim().split_once(':') {
-            Some(("sqlite", file)) if !matches!(file, "" | ":memory:") => {
-                Ok(Self::Sqlite(base_dir(config).join(file.strip_prefix("//").unwrap_or(file))))
+            Some(("sqlite", file)) => {
+                sqlite_file(base_dir(config), file).map(Self::Sqlite).map_err(|error| error_at(config, KEYS, error))
             }
             Some(("redis" | "rediss", _)) => Ok(Self::Redis(url.trim().to_owned())),
             _ => Err(error_at(config, KEYS, "expected sqlite:FILE, redis://HOST or rediss://HOST")),
@@ -37,11 +38,12 @@ impl Location {
         if let Self::Sqlite(file) = self { Some(file) } else { None }
     }
 
-    pub(super) fn open(&self, memory: &Arc<Memory>) -> Result<Arc<dyn Store>, Cause> {
+    #[cfg_attr(not(feature = "sqlite"), allow(unused_variables, reason = "only SQLite has workers"))]
+    pub(super) fn open(&self, memory: &Arc<Memory>, worker: Option<&Program>) -> Result<Arc<dyn Store>, Cause> {
         match self {
             Self::Memory => Ok(memory.clone()),
             #[cfg(feature = "sqlite")]
-            Self::Sqlite(file) => match super::sqlite::Sqlite::open(file) {
+            Self::Sqlite(file) => match super::sqlite::Sqlite::open(file, worker) {
                 Ok(store) => Ok(Arc::new(store)),
                 Err(fault) => Err(format!("cannot keep quotas and state in {}: {fault}", file.display()).into()),
             },

@@ -21,6 +21,9 @@ use toolcell_core::policy::state::{Write, Written};
 use self::fault::{Fault, Health};
 use self::location::Location;
 use self::memory::Memory;
+#[cfg(feature = "sqlite")]
+pub(crate) use self::sqlite::serve_if_child;
+use crate::child::Program;
 
 /// Each method is one atomic step, by the store's own clock.
 #[async_trait]
@@ -51,17 +54,19 @@ pub(crate) struct Stores {
 
 impl Stores {
     /// Opens what `config` asks for, without waiting on the network. `default_file` stands in for `[store]` once a
-    /// quota or state is set. Counts and connections carry over from `previous`.
+    /// quota or state is set. Counts and connections carry over from `previous`. With a `worker`, an SQLite file is
+    /// open only there.
     pub(crate) fn open(
         config: &Config,
         default_file: Option<&Path>,
+        worker: Option<&Program>,
         previous: Option<&Self>,
     ) -> Result<Self, ConfigError> {
         let location = Location::of(config, default_file)?;
         let memory = previous.map(|previous| previous.memory.clone()).unwrap_or_default();
         let main = match previous {
             Some(previous) if previous.location == location => previous.main.clone(),
-            _ => location.open(&memory).map_err(|fault| error_at(config, &["store", "url"], fault))?,
+            _ => location.open(&memory, worker).map_err(|fault| error_at(config, &["store", "url"], fault))?,
         };
         Ok(Self {
             rates_in_memory: config.store.is_none() && location != Location::Memory,

@@ -34,12 +34,16 @@ impl StoreFile {
         })
     }
 
+    /// Whether the next [`connection`](Self::connection) will leave its files for others.
+    pub(super) fn is_displaced(&self) -> bool {
+        self.open.is_some() && !self.is_in_place()
+    }
+
     pub(super) fn connection(&mut self) -> Result<&mut Connection, Cause> {
         if !self.is_in_place()
             && let Some(open) = self.open.take()
         {
-            let path = self.path.display();
-            tracing::warn!("the store {path} was removed or replaced; quotas and state go on from what is there");
+            warn_of_displacement(&self.path);
             open.close_displaced();
         }
         let open = self.open.take().map_or_else(|| Open::new(&self.path), Ok)?;
@@ -93,6 +97,11 @@ impl Open {
             _ = std::fs::remove_file(path);
         }
     }
+}
+
+pub(super) fn warn_of_displacement(path: &Path) {
+    let path = path.display();
+    tracing::warn!("the store {path} was removed or replaced; quotas and state go on from what is there");
 }
 
 /// A device and an inode. It is read without opening the file, because closing it again would drop SQLite's locks.

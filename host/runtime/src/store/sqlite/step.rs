@@ -1,0 +1,111 @@
+//! The store's steps, as data that can be sent to a worker.
+
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, TransactionBehavior};
+use serde::{Deserialize, Serialize};
+use toolcell_core::ToolError;
+use toolcell_core::policy::meter::{self, Meter, Tally};
+use toolcell_core::policy::state::{Write, Written, cost};
+
+use super::file::StoreFile;
+use crate::store::{Fault, now};
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Step {
+    Admit { meters: Vec<Meter>, spend: bool },
+    Get { space: String, key: String },
+    Keys { space: String, prefix: String },
+    Write { space: String, change: Write },
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Answer {
+    Admitted(#[serde(with = "crate::child::message::as_json")] Result<(), ToolError>),
+    Value(Option<Vec<u8>>),
+    Keys(Vec<String>),
+    Written(Written),
+}
+
+impl Step {
+    /// Does it in a transaction, and blocks meanwhile.
+    pub(super) fn apply(&self, file: &mut StoreFile) -> Result<Answer, Fault> {
+        let writes = matches!(self, Self::Admit { spend: true, .. } | Self::Write { .. });
+        let behavior = if writes { TransactionBehavior::Immediate } else { TransactionBehavior::Deferred };
+        let connection = file.connection().map_err(Fault::Down)?;
+        if writes {
+            // A write is on the disk once it commits. A count is in the kernel's hands, so it outlives the process
+            // without each call waiting for the disk.
+            let sync = if matches!(self, Self::Write { .. }) { "FULL" } else { "NORMAL" };
+            connection.pragma_update(None, "synchronous", sync).map_err(Fault::down)?;
+        }
+        let transaction = connection.transaction_with_behavior(behavior).map_err(Fault::down)?;
+        let answer = self.run(&transaction, now()).map_err(Fault::down)?;
+        transaction.commit().map_err(|error| match error.sqlite_error_code() {
+            Some(ErrorCode::DiskFull) => Fault::Full(error.into()),
+            _ => Fault::Unconfirmed(error.into()),
+        })?;
+        if writes && !file.is_in_place() {
+            return Err(Fault::Unconfirmed("its file was removed or replaced during a write".into()));
+        }
+        Ok(answer)
+    }
+
+    fn run(&self, db: &Connection, now: i64) -> rusqlite::Result<Answer> {
+        match self {
+            Self::Admit { meters, spend } => admit(db, meters, *spend, now).map(Answer::Admitted),
+            Self::Get { space, key } => get(db, space, key, now).map(Answer::Value),
+            Self::Keys { space, prefix } => keys(db, space, prefix, now).map(Answer::Keys),
+            Self::Write { space, change } => write(db, space, change, now).map(Answer::Written),
+        }
+    }
+}
+
+fn admit(db: &Connection, meters: &[Meter], spend: bool, now: i64) -> rusqlite::Result<Result<(), ToolError>> {
+    let mut select = db.prepare_cached("SELECT level, at FROM tallies WHERE key = ?")?;
+    let before = meters.iter().map(|meter| {
+        let tally = select.query_row([&**meter.key()], |row| Ok(Tally { level: row.get(0)?, at: row.get(1)? }));
+        tally.optional().map(Option::unwrap_or_default)
+    });
+    let verdict = meter::admit(meters, before.collect::<Result<_, _>>()?, now);
+    if spend && let Ok(after) = &verdict {
+        execute(db, "DELETE FROM tallies WHERE expires <= ?", [now])?;
+        for (meter, tally) in meters.iter().zip(after) {
+            let row = (&**meter.key(), tally.level, tally.at, now + meter.period());
+            execute(db, "REPLACE INTO tallies VALUES (?, ?, ?, ?)", row)?;
+        }
+    }
+    Ok(verdict.map(drop))
+}
+
+fn get(db: &Connection, space: &str, key: &str, now: i64) -> rusqlite::Result<Option<Vec<u8>>> {
+    db.prepare_cached("SELECT value FROM entries WHERE space = ? AND key = ? AND (expires IS NULL OR expires > ?)")?
+        .query_row((space, key, now), |row| row.get(0))
+        .optional()
+}
+
+fn keys(db: &Connection, space: &str, prefix: &str, now: i64) -> rusqlite::Result<Vec<String>> {
+    let sql = "SELECT key FROM entries WHERE space = ? AND key >= ? AND (expires IS NULL OR expires > ?) ORDER BY key";
+    db.prepare_cached(sql)?
+        .query_map((space, prefix, now), |row| row.get::<_, String>(0))?
+        .take_while(|key| key.as_ref().map_or(true, |key| key.starts_with(prefix)))
+        .collect()
+}
+
+fn write(db: &Connection, space: &str, write: &Write, now: i64) -> rusqlite::Result<Written> {
+    execute(db, "DELETE FROM entries WHERE expires <= ?", [now])?;
+    let mut select = db.prepare_cached("SELECT used FROM spaces WHERE space = ?")?;
+    let used: i64 = select.query_row([space], |row| row.get(0)).optional()?.unwrap_or(0);
+    let written = write.judge(get(db, space, &write.key, now)?.as_deref(), used.unsigned_abs());
+    if let Written::Done { .. } = written {
+        execute(db, "DELETE FROM entries WHERE space = ? AND key = ?", (space, &write.key))?;
+        if let Some(value) = &write.value {
+            let expires = write.lifetime().map(|lifetime| now + lifetime);
+            let row = (space, &write.key, cost(&write.key, Some(value)).cast_signed(), expires, value);
+            execute(db, "INSERT INTO entries VALUES (?, ?, ?, ?, ?)", row)?;
+        }
+    }
+    Ok(written)
+}
+
+fn execute(db: &Connection, sql: &str, params: impl Params) -> rusqlite::Result<usize> {
+    db.prepare_cached(sql)?.execute(params)
+}
