@@ -1,6 +1,7 @@
 //! PostgreSQL. Each statement gets a transaction of its own, and is refused if it leaves anything in its session.
 
 mod error;
+mod hold_open;
 mod server;
 mod session;
 mod statement;

@@ -18,6 +18,7 @@ use tokio_util::either::Either;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::error::with_cause;
+use super::hold_open::HoldOpen;
 use super::{Fault, Server};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -62,9 +63,7 @@ impl Session {
         let token = self.client.cancel_token();
         let cancel = async {
             let (socket, _) = dial(server).await?;
-            token.cancel_query_raw(socket, tls(server)).await?;
-            // A pooler passes the request on only while this session is open, so wait for the statement to end.
-            _ = self.client.check_connection().await;
+            token.cancel_query_raw(HoldOpen(socket), HoldOpen(tls(server))).await?;
             Ok::<_, Box<dyn Error + Send + Sync>>(())
         };
         if !matches!(tokio::time::timeout(CONNECT_TIMEOUT, cancel).await, Ok(Ok(()))) {
@@ -96,7 +95,7 @@ async fn dial(server: &Server) -> io::Result<(Socket, Arc<AtomicU64>)> {
     Ok((tokio::io::join(Capped { reader, bytes_left: bytes_left.clone() }, writer), bytes_left))
 }
 
-fn tls(server: &Server) -> impl TlsConnect<Socket, Stream: Send + 'static, Future: Send> + Send + use<> {
+fn tls(server: &Server) -> impl TlsConnect<Socket, Stream: Send + 'static, Future: Send + 'static> + Send + use<> {
     let name = match &server.host {
         Host::Tcp(name) => name.as_str(),
         #[cfg(unix)]
