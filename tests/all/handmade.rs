@@ -42,10 +42,12 @@ pub(crate) fn component(items: &str) -> Vec<u8> {
 /// A component that exports `toolcell:tool/provider`, and says whatever it is told to.
 #[derive(Clone, Copy)]
 pub(crate) struct Provider<'a> {
-    /// Its tools, which all have the same schemas.
+    /// Its tools.
     pub(crate) names: &'a [&'a str],
     pub(crate) input_schema: &'a str,
     pub(crate) output_schema: Option<&'a str>,
+    /// Input schemas for the first tools, in place of `input_schema`.
+    pub(crate) own_schemas: &'a [&'a str],
     /// What each call gives.
     pub(crate) structured: Option<&'a str>,
     /// Instructions that run when it is instantiated.
@@ -60,6 +62,7 @@ impl Default for Provider<'_> {
             names: &["run"],
             input_schema: r#"{"type": "object"}"#,
             output_schema: None,
+            own_schemas: &[],
             structured: None,
             on_start: "",
             on_list: "",
@@ -70,9 +73,10 @@ impl Default for Provider<'_> {
 impl Provider<'_> {
     pub(crate) fn build(self) -> Vec<u8> {
         let mut image = Image::default();
-        let ([input_at, input_len], output) = (image.text(self.input_schema), image.optional(self.output_schema));
+        let (input, output) = (image.text(self.input_schema), image.optional(self.output_schema));
         let mut specs = Vec::new();
-        for name in self.names {
+        for (index, name) in self.names.iter().enumerate() {
+            let [input_at, input_len] = self.own_schemas.get(index).map_or(input, |own| image.text(own));
             let [at, len] = image.text(name);
             // The name doubles as the description. The zeros are the hints and `meta`.
             specs.extend([at, len, at, len, input_at, input_len].into_iter().chain(output).chain([0; 5]));

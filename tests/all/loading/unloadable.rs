@@ -136,6 +136,22 @@ async fn a_schema_cannot_reach_out_or_be_costly_to_check() {
 }
 
 #[tokio::test]
+async fn a_refused_schema_costs_only_its_own_tool() {
+    let own_schemas = &["{", r#"{"type": "object", "minProperties": "two"}"#];
+    let wasm = Provider { names: &["garbled", "invalid", "sound"], own_schemas, ..Provider::default() }.build();
+    // The second host reads the list from the cache.
+    for _ in 0..2 {
+        let host = builder().bytes("mixed", wasm.clone()).build().await.unwrap();
+        assert_eq!(names(&host), ["sound"]);
+        assert_eq!(host.call("sound", json!({})).await.error, None);
+        let [garbled, invalid] = host.load_errors().try_into().unwrap();
+        says(&garbled, "the tool garbled: a schema is not JSON", "other tools are loaded");
+        says(&invalid, "the tool invalid: its input schema is not valid", "other tools are loaded");
+    }
+    assert!(matches!(builder().bytes("mixed", wasm).strict(true).build().await, Err(Error::Load(_))));
+}
+
+#[tokio::test]
 async fn two_sources_cannot_have_one_name() {
     let host = builder().bytes("a", constant("first", 1)).bytes("a", constant("second", 2)).build().await.unwrap();
     assert_eq!(names(&host), ["first"]);

@@ -3,11 +3,31 @@
 use serde::{Deserialize, Serialize};
 use toolcell_core::ToolSpec;
 
+use crate::error::{LoadError, MEND_THE_TOOL};
+use crate::schemas::Schemas;
+
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Listing {
     pub(super) offers: Vec<Offer>,
     pub(super) imports: Vec<String>,
     pub(super) warnings: Vec<String>,
+    /// Why each tool whose schema cannot be used is left out.
+    pub(super) refused: Vec<String>,
+}
+
+impl Listing {
+    /// Leaves out each tool whose schema is refused. It is an error if no tool is left.
+    pub(super) fn drop_refused(&mut self) -> Result<(), LoadError> {
+        self.offers.retain(|Offer { spec, .. }| {
+            Schemas::compile(spec)
+                .map_err(|fault| self.refused.push(format!("the tool {}: {fault}", spec.name)))
+                .is_ok()
+        });
+        match self.refused.first() {
+            Some(first) if self.offers.is_empty() => Err(LoadError::new(first, MEND_THE_TOOL)),
+            _ => Ok(()),
+        }
+    }
 }
 
 /// A tool as its component offers it.

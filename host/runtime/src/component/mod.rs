@@ -89,13 +89,19 @@ impl Component {
         &self.warnings
     }
 
+    /// An error for each tool that is left out for its schema.
+    pub(crate) fn refused_tools(&self) -> impl Iterator<Item = LoadError> {
+        let cure = "The file's other tools are loaded. Mend this one and build it again.";
+        self.program.listing.refused.iter().map(move |fault| LoadError::new(fault, cure).in_file(self.source.label()))
+    }
+
     pub(crate) fn info(&self) -> ComponentInfo {
         ComponentInfo {
             name: self.source.name().to_owned(),
             sha256: self.program.hash.clone(),
             tools: self.offers.iter().map(|offer| offer.spec.clone()).collect(),
             imports: self.program.listing.imports.clone(),
-            warnings: self.warnings.clone(),
+            warnings: [&self.warnings[..], &self.program.listing.refused].concat(),
         }
     }
 

@@ -85,13 +85,14 @@ impl Programs {
         let checked = wasm.clone();
         let code = self.load_code(name, &hash, move || preflight::check(&checked).map(|()| checked)).await?;
         let kind = Kind::detect(&code);
-        let listing = Listing { imports: code.imports(), ..kind.list(&code, name, &wasm).await? };
-        if listing.offers.len() > MAX_TOOLS {
+        let mut listing = Listing { imports: code.imports(), ..kind.list(&code, name, &wasm).await? };
+        if listing.offers.len() + listing.refused.len() > MAX_TOOLS {
             return Err(LoadError::new(format_args!("it has more than {MAX_TOOLS} tools"), "Split it into several."));
         }
 
         let programs = self.clone();
         blocking(move || {
+            listing.drop_refused()?;
             let callables = listing.offers.iter().map(|offer| kind.prepare(&code, offer)).collect::<Result<_, _>>()?;
             if let Ok(json) = serde_json::to_vec(&(kind, &listing)) {
                 programs.cache.write(&hash, Entry::Tools, &json);

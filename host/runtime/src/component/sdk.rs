@@ -74,16 +74,23 @@ impl Provider {
             return Err(LoadError::new("it lists no tools", "Name them in `export!` and build it again."));
         }
 
-        let mut seen = HashSet::new();
-        let offer = |spec: types::Spec| {
-            let name = shorten(&spec.name, 80).into_owned();
-            let read =
-                if seen.insert(spec.name.clone()) { read_spec(spec) } else { Err("it is listed twice".to_owned()) };
-            let spec =
-                read.map_err(|fault| LoadError::new(format_args!("the tool {name:?}: {fault}"), MEND_THE_TOOL))?;
-            Ok(Offer { spec, export: Export::default(), is_described: true })
-        };
-        Ok(Listing { offers: specs.into_iter().map(offer).collect::<Result<_, _>>()?, ..Listing::default() })
+        let (mut seen, mut listing) = (HashSet::new(), Listing::default());
+        for spec in specs {
+            let name = spec.name.clone();
+            let fault =
+                |fault| LoadError::new(format_args!("the tool {:?}: {fault}", shorten(&name, 80)), MEND_THE_TOOL);
+            if !names::is_valid(&name) {
+                return Err(fault(names::RULE));
+            }
+            if !seen.insert(name.clone()) {
+                return Err(fault("it is listed twice"));
+            }
+            match read_spec(spec) {
+                Ok(spec) => listing.offers.push(Offer { spec, export: Export::default(), is_described: true }),
+                Err(error) => listing.refused.push(format!("the tool {name}: a schema is not JSON: {error}")),
+            }
+        }
+        Ok(listing)
     }
 
     pub(super) fn call(self, name: String, arguments: Value) -> impl GuestEntry<Output = ToolOutput> {
@@ -92,11 +99,8 @@ impl Provider {
     }
 }
 
-fn read_spec(spec: types::Spec) -> Result<ToolSpec, String> {
-    if !names::is_valid(&spec.name) {
-        return Err(names::RULE.to_owned());
-    }
-    let parse = |text: &str| serde_json::from_str(text).map_err(|error| format!("a schema is not JSON: {error}"));
+fn read_spec(spec: types::Spec) -> serde_json::Result<ToolSpec> {
+    let parse = |text: &str| serde_json::from_str(text);
     let mut hints = Hints::default();
     types::Hints {
         read_only: hints.read_only,

@@ -125,6 +125,7 @@ impl FileSlots {
             loaded.names.push(name.clone());
             loaded.arrivals.insert(name.clone(), slot.arrival);
             loaded.loading += usize::from(slot.load.is_some() && good.is_none());
+            loaded.errors.extend(good.iter().flat_map(|good| good.refused_tools()));
             loaded.components.extend(good);
             loaded.errors.extend(slot.error.clone());
         }
