@@ -124,7 +124,7 @@ async fn a_schema_cannot_reach_out_or_be_costly_to_check() {
     let with = |property| json!({"type": "object", "properties": {"a": property}}).to_string();
     for (schema, cause) in [
         ("{".to_owned(), "not JSON"),
-        (json!({"oneOf": [{"type": "object"}]}).to_string(), "at its root"),
+        (json!({"oneOf": [{"type": "object"}, {"type": "array"}]}).to_string(), "at its root"),
         (with(json!({"$ref": file})), "not one of its own subschemas"),
         (with(json!({"$ref": "#/properties/a"})), "loop of $ref"),
         (with(json!({"pattern": r"(a+)\1"})), "refer back"),

@@ -39,7 +39,7 @@ pub fn accept(tool: &str, arguments: Arguments, schema: &Schema, mend: bool) -> 
         return Ok(Accepted { value, repairs });
     }
     if mend {
-        repairs.extend(values::mend(&mut value, &source, schema.source()));
+        repairs.extend(values::mend(&mut value, &source, schema.normal()));
     }
     match &schema.violations(&value)[..] {
         [] => Ok(Accepted { value, repairs }),

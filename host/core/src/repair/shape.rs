@@ -3,9 +3,6 @@
 //! The answers err towards allowing, so a value that could be meant as it stands is never changed. No branch of a
 //! union is tried and then undone, which keeps the cost in step with the size of the value.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
-
 use serde_json::{Map, Value};
 
 use crate::schema::resolve;
@@ -50,22 +47,20 @@ impl<'s> Shape<'s> {
     }
 }
 
-/// Answers questions about the parts of one schema, whose bounds have been checked.
+/// Answers questions about the parts of one schema in normal form, whose bounds have been checked.
 pub(super) struct Guide<'s> {
     root: &'s Value,
-    targets: RefCell<HashMap<&'s str, Option<&'s Value>>>,
 }
 
 impl<'s> Guide<'s> {
     pub(super) fn new(root: &'s Value) -> Self {
-        Self { root, targets: RefCell::default() }
+        Self { root }
     }
 
     /// The subschemas that a value must pass along with `schema`.
     fn parts(&self, schema: &'s Value) -> impl Iterator<Item = &'s Value> + use<'s> {
-        let target =
-            |reference| *self.targets.borrow_mut().entry(reference).or_insert_with(|| resolve(self.root, reference));
-        schema["$ref"].as_str().and_then(target).into_iter().chain(list(&schema["allOf"]))
+        let target = schema["$ref"].as_str().and_then(|reference| resolve(self.root, reference));
+        target.into_iter().chain(list(&schema["allOf"]))
     }
 
     /// Whether `schema` allows a value of this type, and this very value if it lists them.
@@ -136,10 +131,7 @@ fn own_child<'s>(schema: &'s Value, step: Step<'_>) -> Option<&'s Value> {
         Step::Key(key) => schema["properties"]
             .get(key)
             .or_else(|| schema.get("additionalProperties").filter(|_| schema.get("patternProperties").is_none())),
-        Step::Index(index) => match &schema["items"] {
-            Value::Array(each) => each.get(index).or_else(|| schema.get("additionalItems")),
-            _ => schema["prefixItems"].get(index).or_else(|| schema.get("items")),
-        },
+        Step::Index(index) => schema["prefixItems"].get(index).or_else(|| schema.get("items")),
     }
 }
 

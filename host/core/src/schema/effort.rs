@@ -1,12 +1,10 @@
 //! Weighs the work of explaining a value's faults. The validator remembers verdicts, but gathers faults afresh in
 //! each branch of a union, so under a recursive schema they can double with each level of the value.
 
-use std::collections::HashMap;
-
 use serde_json::Value;
 
-use super::bounds::{SAME_VALUE, children};
 use super::resolve;
+use super::walk::{applies_to_same_value, children};
 
 /// A step applies one subschema to one value, and can leave a fault of some hundreds of bytes.
 const MAX_STEPS_FOR_ALL: usize = 300_000;
@@ -20,7 +18,7 @@ pub(super) enum Affordable {
 }
 
 pub(super) fn affordable(root: &Value, value: &Value) -> Affordable {
-    let mut walk = Walk { root, targets: HashMap::new(), steps: 0, steps_in_unions: 0 };
+    let mut walk = Walk { root, steps: 0, steps_in_unions: 0 };
     match walk.apply(root, value, false) {
         None => Affordable::None,
         Some(()) if walk.steps > MAX_STEPS_FOR_ALL => Affordable::First,
@@ -30,7 +28,6 @@ pub(super) fn affordable(root: &Value, value: &Value) -> Affordable {
 
 struct Walk<'a> {
     root: &'a Value,
-    targets: HashMap<&'a str, Option<&'a Value>>,
     steps: usize,
     /// Even the first fault holds all of those in its branches.
     steps_in_unions: usize,
@@ -45,24 +42,22 @@ impl<'a> Walk<'a> {
             return None;
         }
         let Some(keywords) = schema.as_object() else { return Some(()) };
-        let root = self.root;
-        if let Some(reference) = schema["$ref"].as_str()
-            && let Some(target) = *self.targets.entry(reference).or_insert_with(|| resolve(root, reference))
-        {
+        if let Some(target) = schema["$ref"].as_str().and_then(|reference| resolve(self.root, reference)) {
             self.apply(target, value, in_union)?;
         }
         let is_union = keywords.contains_key("anyOf") || keywords.contains_key("oneOf");
-        children(schema, SAME_VALUE).try_for_each(|branch| self.apply(branch, value, in_union || is_union))?;
+        let mut branches = children(schema, applies_to_same_value);
+        branches.try_for_each(|branch| self.apply(branch, value, in_union || is_union))?;
 
         for (key, member) in value.as_object().into_iter().flatten() {
             self.apply(schema["properties"].get(key).unwrap_or(&schema["additionalProperties"]), member, in_union)?;
-            let mut others = children(schema, &["patternProperties", "propertyNames", "unevaluatedProperties"]);
+            let mut others =
+                children(schema, |under| matches!(under, "patternProperties" | "propertyNames" | "unevaluatedProperties"));
             others.try_for_each(|other| self.apply(other, member, in_union))?;
         }
         for (index, item) in value.as_array().into_iter().flatten().enumerate() {
-            let by_place = schema["prefixItems"].get(index).or(schema["items"].get(index));
-            self.apply(by_place.unwrap_or(&schema["items"]), item, in_union)?;
-            let mut others = children(schema, &["additionalItems", "contains", "unevaluatedItems"]);
+            self.apply(schema["prefixItems"].get(index).unwrap_or(&schema["items"]), item, in_union)?;
+            let mut others = children(schema, |under| matches!(under, "contains" | "unevaluatedItems"));
             others.try_for_each(|other| self.apply(other, item, in_union))?;
         }
         Some(())

@@ -3,7 +3,9 @@
 mod bounds;
 mod effort;
 mod explain;
+mod normal;
 mod refs;
+mod walk;
 
 use std::fmt;
 
@@ -12,7 +14,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use self::effort::Affordable;
-pub use self::refs::resolve;
+pub use self::normal::{Normalized, normalize, resolve};
+pub use self::walk::{children_mut, edit_subschemas, subschemas};
 use crate::text::shorten;
 
 /// Memory for each compiled pattern.
@@ -46,17 +49,23 @@ impl fmt::Display for Violation {
 /// A schema that is within bounds, compiled.
 #[derive(Debug)]
 pub struct Schema {
-    source: Value,
+    normal: Value,
     validator: Validator,
 }
 
 impl Schema {
     /// Compiles a schema for any value.
     pub fn new(source: &Value) -> Result<Self, SchemaError> {
-        bounds::check(source)?;
+        bounds::check_size(source)?;
+        let Normalized { schema: normal, unresolved } = normalize(source);
+        if let Some(reference) = unresolved {
+            let reference = shorten(&reference, 100);
+            return Err(SchemaError(format!("refers to {reference:?}, which is not one of its own subschemas")));
+        }
+        bounds::check_work(&normal)?;
         let patterns = PatternOptions::regex().size_limit(PATTERN_BYTES).dfa_size_limit(PATTERN_BYTES);
         let options = jsonschema::options().offline().should_validate_formats(false).with_pattern_options(patterns);
-        let validator = options.build(source).map_err(|error| {
+        let validator = options.build(&normal).map_err(|error| {
             let hint = match error.kind().keyword() {
                 "format" | "pattern" => " (patterns cannot look around or refer back)",
                 _ => "",
@@ -67,20 +76,21 @@ impl Schema {
                 shorten(&error.to_string(), 200)
             ))
         })?;
-        Ok(Self { source: source.clone(), validator })
+        Ok(Self { normal, validator })
     }
 
     /// Compiles a schema for a tool's arguments, which are an object.
     pub fn for_input(source: &Value) -> Result<Self, SchemaError> {
-        if source.get("type").and_then(Value::as_str) != Some("object") {
+        let schema = Self::new(source)?;
+        if source["type"] != "object" && !takes_only_objects(&schema.normal, &schema.normal) {
             return Err(SchemaError(r#"must have "type": "object" at its root"#.to_owned()));
         }
-        Self::new(source)
+        Ok(schema)
     }
 
-    /// The schema as it was written.
-    pub fn source(&self) -> &Value {
-        &self.source
+    /// The schema in normal form.
+    pub(crate) fn normal(&self) -> &Value {
+        &self.normal
     }
 
     /// Whether `value` passes.
@@ -93,7 +103,7 @@ impl Schema {
         if self.accepts(value) {
             return Vec::new();
         }
-        let errors: Vec<_> = match effort::affordable(&self.source, value) {
+        let errors: Vec<_> = match effort::affordable(&self.normal, value) {
             Affordable::All => self.validator.iter_errors(value).collect(),
             Affordable::First => self.validator.validate(value).err().into_iter().collect(),
             Affordable::None => {
@@ -101,11 +111,20 @@ impl Schema {
                 return vec![Violation { path: String::new(), message }];
             }
         };
-        let mut violations: Vec<_> = errors.iter().flat_map(|error| explain::explain(error, &self.source)).collect();
+        let mut violations: Vec<_> = errors.iter().flat_map(|error| explain::explain(error, &self.normal)).collect();
         violations.sort();
         violations.dedup();
         violations
     }
+}
+
+fn takes_only_objects(root: &Value, schema: &Value) -> bool {
+    let is_object = |part: &Value| takes_only_objects(root, part);
+    let parts = |keyword: &str| schema[keyword].as_array();
+    schema["type"] == "object"
+        || schema["$ref"].as_str().and_then(|reference| resolve(root, reference)).is_some_and(is_object)
+        || parts("allOf").is_some_and(|parts| parts.iter().any(is_object))
+        || ["anyOf", "oneOf"].into_iter().filter_map(parts).any(|branches| branches.iter().all(is_object))
 }
 
 /// `violations` as part of a sentence. Every argument's first fault comes before any argument's second, so that one

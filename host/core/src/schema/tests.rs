@@ -59,13 +59,64 @@ fn references_stay_inside_the_schema() {
         assert!(refusal(json!({"$ref": target, "default": {}})).contains("not one of its own"), "{target}");
     }
     assert!(refusal(json!({"items": {"$dynamicRef": "#a"}})).contains("$dynamicRef"));
-    assert!(refusal(json!({"items": {"$id": "https://schemas.invalid/b"}})).contains("$id"));
 }
 
 #[test]
 fn recursive_types_and_anchors_are_accepted() {
     let tree = json!({"$defs": {"t": {"$anchor": "t", "type": "array", "items": {"$ref": "#t"}}}, "$ref": "#/$defs/t"});
     assert_eq!(faults(tree, json!([[], [[1]]])), "/1/0/0 must be an array, not 1");
+}
+
+#[test]
+fn a_root_may_reach_its_object_through_a_reference_or_a_union() {
+    let task = json!({"type": "object", "properties": {"then": {"$ref": "#/$defs/Task"}}, "required": ["name"]});
+    let reference = json!({"$ref": "#/$defs/Task"});
+    for mut root in [reference.clone(), json!({"allOf": [reference]}), json!({"oneOf": [reference]})] {
+        root["$defs"] = json!({"Task": task});
+        let schema = Schema::for_input(&root).unwrap();
+        assert!(schema.accepts(&json!({"name": 1})) && !schema.accepts(&json!({"name": 1, "then": {}})));
+    }
+    assert!(Schema::for_input(&json!({"anyOf": [{"type": "object"}, {"type": "null"}]})).is_err());
+}
+
+#[test]
+fn every_way_to_name_a_subschema_leads_to_it() {
+    for (name, reference) in [
+        (json!({"$id": "#n"}), "#n"),
+        (json!({"$id": "T0"}), "T0"),
+        (json!({"$id": "https://schemas.invalid/n", "$anchor": "a"}), "https://schemas.invalid/n#a"),
+        (json!({"id": "Count"}), "#/definitions/Page[a~1b%20c]"),
+    ] {
+        let mut count = name;
+        count["type"] = json!("integer");
+        let mut schema = json!({"definitions": {"Page[a/b c]": count}, "items": {"$ref": reference}});
+        assert_eq!(faults(schema.clone(), json!([1, "x"])), r#"/1 must be an integer, not "x""#);
+        schema["$schema"] = json!("http://json-schema.org/draft-07/schema#");
+        assert_eq!(faults(schema, json!([1, "x"])), r#"/1 must be an integer, not "x""#);
+    }
+}
+
+#[test]
+fn a_reference_under_an_id_starts_there_and_equal_names_stay_apart() {
+    let inner = json!({"$id": "inner", "$defs": {"t": {"type": "string"}}, "$ref": "#/$defs/t"});
+    let schema = json!({"$defs": {"t": {"type": "null"}}, "prefixItems": [inner, {"$ref": "#/$defs/t"}]});
+    assert_eq!(faults(schema, json!([1, 1])), "/0 must be a string, not 1; /1 must be null, not 1");
+}
+
+#[test]
+fn older_drafts_keep_their_meaning() {
+    let draft = |number: u8, mut schema: Value| {
+        schema["$schema"] = format!("http://json-schema.org/draft-0{number}/schema#").into();
+        schema
+    };
+    let pair = json!({"items": [{"type": "string"}, {"$ref": "#/items/0", "minLength": 9}], "additionalItems": false});
+    assert_eq!(faults(draft(7, pair.clone()), json!(["a", "b"])), "");
+    assert_eq!(faults(draft(7, pair.clone()), json!(["a", 1])), "/1 must be a string, not 1");
+    assert_ne!(faults(draft(7, pair.clone()), json!(["a", "b", "c"])), "");
+    assert_eq!(faults(pair, json!(["a", "b"])), r#"/1 must have at least 9 characters, not "b""#);
+    let positive = draft(4, json!({"minimum": 0, "exclusiveMinimum": true, "const": 7}));
+    assert_eq!(faults(positive, json!(0)), "the value must be more than 0, not 0");
+    assert_ne!(faults(draft(7, json!({"dependencies": {"a": ["b"]}})), json!({"a": 1})), "");
 }
 
 #[test]
@@ -79,7 +130,7 @@ fn costly_schemas_are_refused() {
     let link = |level: usize| json!({"allOf": vec![json!({"$ref": format!("#/$defs/{}", level + 1)}); 10]});
     let mut levels: Map<_, _> = (0..6).map(|level| (level.to_string(), link(level))).collect();
     levels.insert("6".into(), json!({}));
-    assert!(refusal(json!({"$defs": levels})).contains("subschemas to one value"));
+    assert!(refusal(json!({"$defs": levels, "$ref": "#/$defs/0"})).contains("subschemas to one value"));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Value, json};
-use toolcell_core::schema::resolve;
+use toolcell_core::schema::{children_mut, resolve};
 use toolcell_core::text::json_len;
 
 use super::{Object, describe};
@@ -13,46 +13,7 @@ use crate::json::{items, take_items, text};
 const MAX_INLINED_BYTES: u64 = 64 << 10;
 const MAX_INLINED_DEPTH: usize = 8;
 
-const BY_NAME: &[&str] = &["$defs", "dependentSchemas", "patternProperties", "properties"];
-const DIRECT: &[&str] = &[
-    "additionalItems",
-    "additionalProperties",
-    "allOf",
-    "anyOf",
-    "contains",
-    "else",
-    "if",
-    "items",
-    "not",
-    "oneOf",
-    "prefixItems",
-    "propertyNames",
-    "then",
-    "unevaluatedItems",
-    "unevaluatedProperties",
-];
-
-/// Each schema directly inside `schema`, with its keyword and its name or index there.
-pub(super) fn subschemas(schema: &mut Object) -> Vec<(&str, Option<String>, &mut Value)> {
-    let mut found = Vec::new();
-    for (keyword, value) in schema {
-        let keyword = keyword.as_str();
-        if BY_NAME.contains(&keyword) {
-            let named = value.as_object_mut().into_iter().flatten();
-            found.extend(named.map(|(name, child)| (keyword, Some(name.clone()), child)));
-        } else if DIRECT.contains(&keyword) {
-            match value {
-                Value::Array(each) => {
-                    found.extend(each.iter_mut().enumerate().map(|(at, child)| (keyword, Some(at.to_string()), child)));
-                }
-                one => found.push((keyword, None, one)),
-            }
-        }
-    }
-    found
-}
-
-/// `root` with its references replaced by their targets. Those that recur or are too large point into a new `$defs`.
+/// `root`, which is in normal form, with its references replaced by their targets. Those that recur or are too large point into a new `$defs`.
 pub(super) fn inline(root: &Value) -> Object {
     let mut inliner =
         Inliner { root, open: Vec::new(), room: MAX_INLINED_BYTES, names: BTreeMap::new(), pending: Vec::new() };
@@ -81,8 +42,8 @@ struct Inliner<'a> {
 
 impl Inliner<'_> {
     fn expand(&mut self, schema: &mut Object) {
-        schema.retain(|keyword, _| keyword == "$ref" || !(keyword.starts_with('$') || keyword == "definitions"));
-        for (.., child) in subschemas(schema) {
+        schema.retain(|keyword, _| keyword == "$ref" || !keyword.starts_with('$'));
+        for (.., child) in children_mut(schema) {
             child.as_object_mut().into_iter().for_each(|child| self.expand(child));
         }
         let Some(Value::String(reference)) = schema.remove("$ref") else { return };

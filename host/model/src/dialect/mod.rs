@@ -6,10 +6,10 @@ mod inline;
 mod strict;
 
 use serde_json::{Map, Value, json};
-use toolcell_core::schema::child_path;
+use toolcell_core::schema::{child_path, children_mut, normalize};
 use toolcell_core::text::list;
 
-use self::inline::{flatten_root, inline, merge_all_of, subschemas};
+use self::inline::{flatten_root, inline, merge_all_of};
 use self::strict::Strict;
 use crate::json::{items, text};
 
@@ -67,7 +67,7 @@ pub(crate) struct Adapted {
 }
 
 pub(crate) fn adapt(original: &Value, dialect: &Dialect) -> Adapted {
-    let mut root = inline(original);
+    let mut root = inline(&normalize(original).schema);
     let mut faults = flatten_root(&mut root);
     let mut schema = Value::Object(root);
     dialect.rewrite(&mut schema, "", &mut faults);
@@ -100,7 +100,7 @@ impl Dialect {
                 fault(format!("has the property {name:?}, but a name is 1 to 64 letters, digits, `_`, `.` or `-`"));
             }
         }
-        for (keyword, name, child) in subschemas(schema) {
+        for (keyword, name, child) in children_mut(schema) {
             let parent = child_path(path, keyword);
             self.rewrite(child, &name.map_or(parent.clone(), |name| child_path(&parent, &name)), faults);
         }

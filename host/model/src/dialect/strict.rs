@@ -1,9 +1,9 @@
 //! Strict mode, in which the provider holds the model to a schema, and takes only a narrow kind.
 
 use serde_json::{Value, json};
+use toolcell_core::schema::children_mut;
 use toolcell_core::text::json_len;
 
-use super::inline::subschemas;
 use super::{Dialect, Object, adapt, has_type, is_typed, type_from_values};
 use crate::json::items;
 
@@ -90,7 +90,7 @@ impl Strict {
         if self.bare_enums && schema.contains_key("enum") && !has_type(schema, "object") && !has_type(schema, "array") {
             schema.remove("type");
         }
-        for (keyword, _, child) in subschemas(schema) {
+        for (keyword, _, child) in children_mut(schema) {
             if keyword != "additionalProperties" {
                 self.tighten(child, level + usize::from(keyword != "anyOf"), size)?;
             }

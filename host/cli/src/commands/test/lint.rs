@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use toolcell::ToolSpec;
 use toolcell::model::Format;
-use toolcell_core::schema::resolve;
+use toolcell_core::schema::{normalize, resolve};
 use toolcell_core::text::list;
 
 const MIN_WORDS: usize = 4;
@@ -84,7 +84,8 @@ fn stems(text: &str) -> Vec<String> {
     words.map(|word| word.strip_suffix('s').unwrap_or(word).to_lowercase()).collect()
 }
 
-fn undescribed_parameters(root: &Value) -> Option<String> {
+fn undescribed_parameters(schema: &Value) -> Option<String> {
+    let root = &normalize(schema).schema;
     let is_described = |schema: &Value| schema["description"].as_str().is_some_and(|text| !text.trim().is_empty());
     let target = |schema: &Value| resolve(root, schema["$ref"].as_str()?);
     let parameters = target(root).unwrap_or(root)["properties"].as_object()?.iter();
