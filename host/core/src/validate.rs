@@ -18,7 +18,7 @@ pub struct ValidationError {
 
 impl ValidationError {
     fn whole(message: String) -> Self {
-        Self { violations: vec![Violation { path: String::new(), message }] }
+        Self { violations: vec![Violation::whole(message)] }
     }
 }
 

@@ -127,7 +127,7 @@ async fn a_schema_cannot_reach_out_or_be_costly_to_check() {
         (json!({"oneOf": [{"type": "object"}, {"type": "array"}]}).to_string(), "at its root"),
         (with(json!({"$ref": file})), "not one of its own subschemas"),
         (with(json!({"$ref": "#/properties/a"})), "loop of $ref"),
-        (with(json!({"pattern": r"(a+)\1"})), "refer back"),
+        (with(json!({"pattern": "(a"})), "not a regular expression"),
         (with(json!({"description": "x".repeat(300_000)})), "larger than 256KiB"),
         (with((0..70).fold(json!({}), |inner, _| json!({"items": inner}))), "levels deep"),
     ] {

@@ -11,7 +11,6 @@ use crate::text::{json_len, size};
 
 const MAX_BYTES: u64 = 256 << 10;
 const MAX_NESTING: usize = 64;
-const MAX_PATTERNS: usize = 128;
 /// How many subschemas may apply to one value through `$ref` and combinators, and how long such a chain may be.
 const MAX_FAN_OUT: usize = 2_000;
 const MAX_CHAIN: usize = 16;
@@ -28,12 +27,6 @@ pub(super) fn check_size(source: &Value) -> Result<(), SchemaError> {
 
 /// Checks a schema in normal form.
 pub(super) fn check_work(root: &Value) -> Result<(), SchemaError> {
-    let patterns = |schema: &Value| {
-        usize::from(schema.get("pattern").is_some()) + schema["patternProperties"].as_object().map_or(0, |by| by.len())
-    };
-    if subschemas(root).map(patterns).sum::<usize>() > MAX_PATTERNS {
-        return Err(SchemaError(format!("has more than {MAX_PATTERNS} patterns")));
-    }
     let mut graph = Graph { root, reach: HashMap::new() };
     subschemas(root).try_for_each(|schema| graph.measure(schema, 0).map(drop))
 }

@@ -143,7 +143,7 @@ fn broken_rule(kind: &Kind, value: &Value) -> String {
         Kind::MultipleOf { multiple_of } => not(format!("be a multiple of {multiple_of}")),
         Kind::MinLength { limit } => not(format!("have at least {}", counted(*limit, "character"))),
         Kind::MaxLength { limit } => not(format!("have at most {}", counted(*limit, "character"))),
-        Kind::Pattern { pattern } => not(format!("match the pattern {}", shorten(pattern, 120))),
+        Kind::Custom { message, .. } => not(message.clone()),
         Kind::MinItems { limit } => format!("must have at least {}", counted(*limit, "item")),
         Kind::MaxItems { limit } => format!("must have at most {}", counted(*limit, "item")),
         Kind::AdditionalItems { limit } => format!("must have at most {}", counted(*limit as u64, "item")),

@@ -1,25 +1,25 @@
 //! JSON Schemas that come from untrusted guests.
 
 mod bounds;
+mod checker;
 mod effort;
 mod explain;
 mod normal;
+mod pattern;
 mod refs;
 mod walk;
 
 use std::fmt;
 
-use jsonschema::{PatternOptions, Validator};
 use serde::Serialize;
 use serde_json::Value;
 
+use self::checker::Checker;
 use self::effort::Affordable;
 pub use self::normal::{Normalized, normalize, resolve};
+pub use self::pattern::is_portable_pattern;
 pub use self::walk::{children_mut, edit_subschemas, subschemas};
 use crate::text::shorten;
-
-/// Memory for each compiled pattern.
-const PATTERN_BYTES: usize = 1 << 20;
 
 /// How deep arguments may nest, which is as deep as JSON text is parsed.
 pub const MAX_VALUE_NESTING: usize = 128;
@@ -39,6 +39,13 @@ pub struct Violation {
     pub message: String,
 }
 
+impl Violation {
+    /// A fault of the value as a whole.
+    pub(crate) fn whole(message: impl Into<String>) -> Self {
+        Self { path: String::new(), message: message.into() }
+    }
+}
+
 impl fmt::Display for Violation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let subject = if self.path.is_empty() { "the value" } else { &self.path };
@@ -50,7 +57,7 @@ impl fmt::Display for Violation {
 #[derive(Debug)]
 pub struct Schema {
     normal: Value,
-    validator: Validator,
+    checker: Checker,
 }
 
 impl Schema {
@@ -63,20 +70,7 @@ impl Schema {
             return Err(SchemaError(format!("refers to {reference:?}, which is not one of its own subschemas")));
         }
         bounds::check_work(&normal)?;
-        let patterns = PatternOptions::regex().size_limit(PATTERN_BYTES).dfa_size_limit(PATTERN_BYTES);
-        let options = jsonschema::options().offline().should_validate_formats(false).with_pattern_options(patterns);
-        let validator = options.build(&normal).map_err(|error| {
-            let hint = match error.kind().keyword() {
-                "format" | "pattern" => " (patterns cannot look around or refer back)",
-                _ => "",
-            };
-            SchemaError(format!(
-                "is not valid at {:?}: {}{hint}",
-                error.instance_path().as_str(),
-                shorten(&error.to_string(), 200)
-            ))
-        })?;
-        Ok(Self { normal, validator })
+        Ok(Self { checker: Checker::new(&normal)?, normal })
     }
 
     /// Compiles a schema for a tool's arguments, which are an object.
@@ -95,26 +89,33 @@ impl Schema {
 
     /// Whether `value` passes.
     pub fn accepts(&self, value: &Value) -> bool {
-        self.validator.is_valid(value)
+        self.verdict(value).unwrap_or(false)
+    }
+
+    fn verdict(&self, value: &Value) -> Result<bool, Violation> {
+        self.checker.run(&self.normal, value, |validator| validator.is_valid(value))
     }
 
     /// The ways in which `value` fails, sorted by path.
     pub fn violations(&self, value: &Value) -> Vec<Violation> {
-        if self.accepts(value) {
-            return Vec::new();
-        }
-        let errors: Vec<_> = match effort::affordable(&self.normal, value) {
-            Affordable::All => self.validator.iter_errors(value).collect(),
-            Affordable::First => self.validator.validate(value).err().into_iter().collect(),
-            Affordable::None => {
-                let message = "does not fit the schema, and is too large or deep to say where".to_owned();
-                return vec![Violation { path: String::new(), message }];
-            }
-        };
-        let mut violations: Vec<_> = errors.iter().flat_map(|error| explain::explain(error, &self.normal)).collect();
+        let found = self.verdict(value).and_then(|passes| if passes { Ok(Vec::new()) } else { self.explain(value) });
+        let mut violations = found.unwrap_or_else(|too_costly| vec![too_costly]);
         violations.sort();
         violations.dedup();
         violations
+    }
+
+    fn explain(&self, value: &Value) -> Result<Vec<Violation>, Violation> {
+        self.checker.run(&self.normal, value, |validator| {
+            let errors: Vec<_> = match effort::affordable(&self.normal, value) {
+                Affordable::All => validator.iter_errors(value).collect(),
+                Affordable::First => validator.validate(value).err().into_iter().collect(),
+                Affordable::None => {
+                    return vec![Violation::whole("does not fit the schema, and is too large or deep to say where")];
+                }
+            };
+            errors.iter().flat_map(|error| explain::explain(error, &self.normal)).collect()
+        })
     }
 }
 

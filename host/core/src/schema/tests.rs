@@ -122,10 +122,11 @@ fn older_drafts_keep_their_meaning() {
 #[test]
 fn costly_schemas_are_refused() {
     assert!(refusal(json!({"allOf": [{"$ref": "#"}]})).contains("loop"));
-    assert!(refusal(json!({"pattern": "(a+)+\\1"})).contains("not valid"));
+    assert!(refusal(json!({"pattern": r"\p{L}".repeat(1_000)})).contains("when compiled"));
     assert!(refusal(json!({"description": "x".repeat(300_000)})).contains("larger"));
     assert!(refusal((0..70).fold(json!({}), |inner, _| json!({"items": inner}))).contains("deep"));
-    assert!(refusal(json!({"allOf": vec![json!({"pattern": "a"}); 200]})).contains("patterns"));
+    let patterns = Vec::from_iter((0..200).map(|n| json!({"pattern": n.to_string()})));
+    assert!(refusal(json!({"allOf": patterns})).contains("patterns"));
 
     let link = |level: usize| json!({"allOf": vec![json!({"$ref": format!("#/$defs/{}", level + 1)}); 10]});
     let mut levels: Map<_, _> = (0..6).map(|level| (level.to_string(), link(level))).collect();
