@@ -1,7 +1,8 @@
 //! Turns a call's arguments into a value that passes its tool's schema, or says why they cannot be.
 //!
-//! A fault is mended only if it has one reading, and nothing is invented or lost.
+//! A fault is mended only if it has one reading, and nothing is invented or lost. No number is changed in silence.
 
+mod exact;
 mod numbers;
 mod shape;
 mod syntax;
@@ -9,8 +10,9 @@ mod values;
 
 use std::borrow::Cow;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+pub use self::numbers::quote_inexact_numbers;
 use crate::schema::{Schema, summarize};
 use crate::{Arguments, ErrorKind, Repair, ToolError};
 
@@ -27,23 +29,57 @@ pub struct Accepted {
 pub fn accept(tool: &str, arguments: Arguments, schema: &Schema, mend: bool) -> Result<Accepted, ToolError> {
     let mut repairs = Vec::new();
     let text;
-    let (mut value, source) = match arguments {
-        Arguments::Json(value) => (value, Cow::Borrowed("")),
+    // The JSON that the value was read from, unless it came already parsed.
+    let (mut value, mut json) = match arguments {
+        Arguments::Json(value) => (value, None),
         Arguments::Text(sent) => {
             text = sent;
-            syntax::parse(&text, mend, &mut repairs).map_err(|fault| explain(tool, fault))?
+            let (value, json) = syntax::parse(&text, mend, &mut repairs).map_err(|fault| explain(tool, fault))?;
+            (value, Some(json))
         }
         Arguments::CutOff(_) => return Err(explain(tool, syntax::Fault::CutOff)),
     };
-    if schema.accepts(&value) {
-        return Ok(Accepted { value, repairs });
-    }
     if mend {
-        repairs.extend(values::mend(&mut value, &source, schema.normal()));
+        read_as_object(&mut value, &mut json, &mut repairs);
+        repairs.extend(values::drop_client_keys(&mut value, schema.normal()));
     }
-    match &schema.violations(&value)[..] {
-        [] => Ok(Accepted { value, repairs }),
-        violations => Err(invalid(tool, &summarize(violations))),
+    if !schema.accepts(&value) {
+        if mend && value.is_object() {
+            repairs.extend(values::mend(&mut value, json.as_deref().unwrap_or_default(), schema.normal()));
+        }
+        let violations = schema.violations(&value);
+        if !violations.is_empty() {
+            return Err(invalid(tool, &summarize(&violations)));
+        }
+    }
+    let mut refused = Vec::new();
+    for exact::Changed { at, rounded_to } in exact::changed_numbers(&value, json.as_deref(), schema.normal()) {
+        match rounded_to.filter(|_| mend) {
+            Some(float) => repairs.push(Repair { path: at.path, message: format!("rounded a fraction to {float}") }),
+            None => refused.push(at),
+        }
+    }
+    if !refused.is_empty() {
+        let cure = "Send such a number as a string, if the tool takes one there, or with fewer digits.";
+        return Err(invalid(tool, &summarize(&refused)).suggestion(cure));
+    }
+    Ok(Accepted { value, repairs })
+}
+
+/// Mends arguments that are `null` or were encoded twice.
+fn read_as_object(value: &mut Value, json: &mut Option<Cow<'_, str>>, repairs: &mut Vec<Repair>) {
+    let whole = |message: &str| Repair { path: String::new(), message: message.to_owned() };
+    let mut inner_repairs = Vec::new();
+    let inner = value.as_str().and_then(|encoded| syntax::parse(encoded, true, &mut inner_repairs).ok());
+    let inner = inner.map(|(inner, text)| (inner, text.into_owned()));
+    if let Some((inner @ (Value::Null | Value::Object(_)), text)) = inner {
+        (*value, *json) = (inner, Some(text.into()));
+        repairs.push(whole("read a string as an object"));
+        repairs.append(&mut inner_repairs);
+    }
+    if value.is_null() {
+        *value = json!({});
+        repairs.push(whole("read null as {}"));
     }
 }
 

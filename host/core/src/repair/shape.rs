@@ -5,7 +5,8 @@
 
 use serde_json::{Map, Value};
 
-use crate::schema::resolve;
+use crate::schema::{child_path, resolve};
+use crate::text::shorten;
 
 const UNIONS: [&str; 2] = ["anyOf", "oneOf"];
 
@@ -14,6 +15,16 @@ const UNIONS: [&str; 2] = ["anyOf", "oneOf"];
 pub(super) enum Step<'a> {
     Key(&'a str),
     Index(usize),
+}
+
+impl Step<'_> {
+    /// The JSON pointer that this step leads to from `parent`.
+    pub(super) fn below(self, parent: &str) -> String {
+        match self {
+            Self::Key(key) => child_path(parent, &shorten(key, 120)),
+            Self::Index(index) => format!("{parent}/{index}"),
+        }
+    }
 }
 
 /// The subschemas that apply to one object or array, without the branches that it cannot be meant for.
@@ -76,9 +87,24 @@ impl<'s> Guide<'s> {
             && unions(schema).all(|branches| branches.iter().any(|branch| self.admits(branch, value)))
     }
 
+    /// Whether `schema` may allow some string.
+    pub(super) fn takes_strings(&self, schema: &'s Value) -> bool {
+        (has_type(schema, "string") || schema["type"].is_null() && *schema != false)
+            && listed(schema).is_none_or(|values| values.iter().any(Value::is_string))
+            && self.parts(schema).all(|part| self.takes_strings(part))
+            && unions(schema).all(|branches| branches.iter().any(|branch| self.takes_strings(branch)))
+    }
+
+    /// Whether `schema`, or any branch of it, has `kind` as a type.
+    pub(super) fn names_type(&self, schema: &'s Value, kind: &str) -> bool {
+        has_type(schema, kind)
+            || self.parts(schema).chain(unions(schema).flatten()).any(|inner| self.names_type(inner, kind))
+    }
+
     /// Whether `schema`, or any branch of it, has a property called `key`.
     pub(super) fn declares(&self, schema: &'s Value, key: &str) -> bool {
         schema["properties"].get(key).is_some()
+            || list(&schema["required"]).iter().any(|name| name == key)
             || self.parts(schema).chain(unions(schema).flatten()).any(|inner| self.declares(inner, key))
     }
 
@@ -115,6 +141,10 @@ impl<'s> Guide<'s> {
 
 fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn has_type(schema: &Value, kind: &str) -> bool {
+    schema["type"] == kind || list(&schema["type"]).iter().any(|each| each == kind)
 }
 
 fn unions(schema: &Value) -> impl Iterator<Item = &Vec<Value>> {

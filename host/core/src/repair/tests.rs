@@ -79,6 +79,79 @@ fn double_encoding_is_decoded_once() {
 }
 
 #[test]
+fn parsed_arguments_may_be_encoded_twice_too() {
+    for (sent, meant) in [(r#"{"n":"1","toolCallId":"a"}"#, json!({"n": 1})), ("null", json!({})), ("", json!({}))] {
+        let accepted = run(&usual(), json!(sent).into()).unwrap();
+        assert_eq!((accepted.value, &*accepted.repairs[0].message), (meant, "read a string as an object"));
+    }
+}
+
+#[test]
+fn keys_that_a_client_adds_are_dropped_unless_the_tool_has_them() {
+    let sent = r#"{"wait_for_previous":true,"n":1,"toolCallId":"call_1"}"#;
+    assert_eq!(mended(sent), json!({"n": 1}));
+    let open = run(&json!({"type": "object"}), text(sent)).unwrap();
+    assert_eq!((open.value, open.repairs.len()), (json!({"n": 1}), 2));
+    let own = json!({"$ref": "#/$defs/a", "$defs": {"a": object(json!({"n": {}, "toolCallId": {}}))}});
+    assert_eq!(mended_under(&own, sent), json!({"n": 1, "toolCallId": "call_1"}));
+    refused(r#"{"point":{"toolCallId":"call_1"}}"#);
+}
+
+#[test]
+fn an_empty_string_is_dropped_from_an_optional_field_that_takes_no_string() {
+    let sent = r#"{"n":"","on":"","ids":"","maybe":"","t":"","point":{"n":""}}"#;
+    assert_eq!(mended(sent), json!({"t": "", "point": {}}));
+    refused(r#"{"ids":[""]}"#);
+    refused_under(
+        &json!({"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}),
+        r#"{"n":""}"#,
+    );
+    for text in [json!({"enum": ["a"]}), json!({"anyOf": [{"type": "null"}, {"type": "string", "minLength": 1}]})] {
+        refused_under(&object(json!({"t": text})), r#"{"t":""}"#);
+    }
+}
+
+#[test]
+fn a_number_that_parsing_would_change_is_refused() {
+    let any = json!({"type": "object"});
+    for number in
+        ["70000000000000000000001", "-9223372036854775809", "9007199254740993.0", "12345678901234567.89", "1e-400"]
+    {
+        for (schema, key) in [(&usual(), "n"), (&usual(), "x"), (&any, "a")] {
+            let sent = format!(r#"{{"{key}":{number}}}"#);
+            for sent in [Value::from(sent.clone()).to_string(), sent] {
+                assert!(refused_under(schema, &sent).contains(&format!("/{key} must fit in 64 bits, and {number}")));
+            }
+        }
+    }
+    untouched(r#"{"x":6.02214076e23,"ids":[18446744073709551615,-9223372036854775808,5.0,1e3]}"#);
+    untouched(r#"{"x":0.10000000000000001,"t":"70000000000000000000001"}"#);
+}
+
+#[test]
+fn a_large_float_passes_only_where_it_cannot_be_a_rounded_integer() {
+    assert!(refused(r#"{"ids":[1,1e23]}"#).contains("/ids/1 must fit in 64 bits and be written in digits alone"));
+    let any = json!({"type": "object"});
+    assert!(run(&any, text(r#"{"a":7e22}"#)).is_ok() && run(&usual(), json!({"x": 7e22}).into()).is_ok());
+    assert!(run(&any, json!({"a": [7e22]}).into()).is_err() && run(&usual(), json!({"n": 7e22}).into()).is_err());
+    assert!(run(&any, json!({"a": i64::MIN as f64}).into()).is_err());
+}
+
+#[test]
+fn a_fraction_with_more_digits_than_a_float_is_rounded_on_record() {
+    assert_eq!(mended(r#"{"x":0.33333333333333333333}"#), json!({"x": 1.0 / 3.0}));
+    let many = format!(r#"{{"a":[{}70000000000000000000001]}}"#, "0.33333333333333333333,".repeat(50));
+    assert!(refused_under(&json!({"type": "object"}), &many).contains("/a/50 must fit"));
+}
+
+#[test]
+fn only_numbers_that_would_change_are_quoted() {
+    let json =
+        r#"{"a": [265252859812191058636308480000000, 1e300, 0.33333333333333333333], "b": "70000000000000000000001"}"#;
+    assert_eq!(quote_inexact_numbers(json), json.replace("[2", "[\"2").replace("0, 1e", "0\", 1e"));
+}
+
+#[test]
 fn a_code_fence_around_everything_is_removed() {
     assert_eq!(mended("```json\r\n{\"n\":1}\r\n```\n"), json!({"n": 1}));
     assert_eq!(mended("```{\"t\":\"```\"}```"), json!({"t": "```"}));
@@ -135,7 +208,7 @@ fn cut_off_json_is_never_completed() {
 fn numbers_and_booleans_in_strings_are_read_if_exact() {
     assert_eq!(mended(r#"{"n":"5","on":"true","x":"-1.50e2"}"#), json!({"n": 5, "on": true, "x": -150.0}));
     assert_eq!(mended(r#"{"n":"18446744073709551615"}"#), json!({"n": u64::MAX}));
-    for inexact in ["5px", "007", "", " 5", "1.5", "true", "18446744073709551616", "1.00000000000000000001"] {
+    for inexact in ["5px", "007", " ", " 5", "1.5", "true", "18446744073709551616", "1.00000000000000000001"] {
         refused(&json!({"n": inexact}).to_string());
     }
     refused(r#"{"on":"yes"}"#);
@@ -190,7 +263,8 @@ fn repair_reaches_into_variants_options_tuples_and_references() {
     let sent = json!({"filter": {"not": r#"{"less-than":"100"}"#}, "pair": ["1", "2"], "by_name": {"a/b": "3"}});
     let accepted = run(&schema, sent.into()).unwrap();
     assert_eq!(accepted.value, json!({"filter": {"not": {"less-than": 100}}, "pair": ["1", 2], "by_name": {"a/b": 3}}));
-    let paths: Vec<_> = accepted.repairs.iter().map(|repair| &repair.path).collect();
+    let mut paths: Vec<_> = accepted.repairs.iter().map(|repair| &repair.path).collect();
+    paths.sort();
     assert_eq!(paths, ["/by_name/a~1b", "/filter/not", "/filter/not/less-than", "/pair/1"]);
 }
 

@@ -1,24 +1,35 @@
 //! Repairs to values, made only where the schema forbids what is there.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::numbers::{Spellings, parses_exactly};
 use super::shape::{Guide, Step};
 use crate::Repair;
-use crate::schema::{child_path, nests_deeper_than};
-use crate::text::shorten;
+use crate::schema::nests_deeper_than;
 
 /// Decoding a string adds levels that no parser has counted.
 const MAX_DEPTH: usize = 64;
 const MAX_RECORDED: usize = 100;
 
+/// Keys that a client adds to every call for its own use: Gemini CLI the first, and n8n the second.
+const CLIENT_KEYS: [&str; 2] = ["wait_for_previous", "toolCallId"];
+
+/// Drops each key of a client's own that `schema` does not have.
+pub(super) fn drop_client_keys(arguments: &mut Value, schema: &Value) -> Vec<Repair> {
+    let Some(members) = arguments.as_object_mut() else { return Vec::new() };
+    let foreign =
+        CLIENT_KEYS.into_iter().filter(|key| members.contains_key(*key) && !Guide::new(schema).declares(schema, key));
+    let foreign = Vec::from_iter(foreign);
+    if !foreign.is_empty() {
+        members.retain(|key, _| !foreign.contains(&key.as_str()));
+    }
+    let record = |key| Repair { path: format!("/{key}"), message: "dropped a key that the client added".to_owned() };
+    foreign.into_iter().map(record).collect()
+}
+
 /// Mends what it can in `value`, which was read from the text `json` unless that is empty.
 pub(super) fn mend(value: &mut Value, json: &str, schema: &Value) -> Vec<Repair> {
     let mut mender = Mender { guide: Guide::new(schema), repairs: Vec::new(), unrecorded: 0 };
-    if value.is_null() {
-        *value = json!({});
-        mender.record(None, "read null as {}");
-    }
     mender.visit(value, &[schema], None, &Spellings::new(json));
     if mender.unrecorded > 0 {
         mender
@@ -36,10 +47,7 @@ struct Path<'a> {
 }
 
 fn pointer(path: Option<&Path<'_>>) -> String {
-    path.map_or_else(String::new, |path| match path.step {
-        Step::Key(key) => child_path(&pointer(path.parent), &shorten(key, 120)),
-        Step::Index(index) => format!("{}/{index}", pointer(path.parent)),
-    })
+    path.map_or_else(String::new, |path| path.step.below(&pointer(path.parent)))
 }
 
 struct Mender<'s> {
@@ -107,16 +115,23 @@ impl<'s> Mender<'s> {
             Value::Object(members) => members.retain(|key, member| {
                 let path = Path { parent, step: Step::Key(key), depth };
                 let Some(allowed) = shape.child(path.step) else { return true };
-                let means_absent = member.is_null()
-                    && !self.admits(&allowed, member)
-                    && !shape.requires(key)
-                    && schemas.iter().any(|schema| self.guide.declares(schema, key));
-                if means_absent {
-                    self.record(Some(&path), "dropped null from an optional field");
-                } else {
-                    self.visit(member, &allowed, Some(&path), spellings);
+                let unset = match &*member {
+                    Value::Null if !self.admits(&allowed, member) => Some("null"),
+                    Value::String(text)
+                        if text.is_empty() && !allowed.iter().any(|one| self.guide.takes_strings(one)) =>
+                    {
+                        Some("an empty string")
+                    }
+                    _ => None,
+                };
+                let is_optional =
+                    || !shape.requires(key) && schemas.iter().any(|schema| self.guide.declares(schema, key));
+                let unset = unset.filter(|_| is_optional());
+                match unset {
+                    Some(what) => self.record(Some(&path), &format!("dropped {what} from an optional field")),
+                    None => self.visit(member, &allowed, Some(&path), spellings),
                 }
-                !means_absent
+                unset.is_none()
             }),
             _ => {}
         }

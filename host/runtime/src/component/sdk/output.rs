@@ -1,6 +1,7 @@
 //! A guest's answer as the host holds it.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use toolcell_core::repair::quote_inexact_numbers;
 use toolcell_core::{Content, ErrorKind, Resource, ToolError, ToolOutput};
 
 use crate::bindings::types::{self, Body, EmbeddedResource, Media, ResourceLink};
@@ -22,7 +23,7 @@ pub(super) fn from_wit_answer(
         if json.len() as u64 > limit {
             return Err(too_large(limit));
         }
-        let value: serde_json::Value = serde_json::from_str(&json).map_err(|error| {
+        let value: serde_json::Value = serde_json::from_str(&quote_inexact_numbers(&json)).map_err(|error| {
             ToolError::of_kind(ErrorKind::InvalidOutput, format!("The tool's structured result is not JSON: {error}."))
         })?;
         if output.content.is_empty() {
