@@ -97,6 +97,8 @@ fn the_spec_comes_from_the_function() {
         "additionalProperties": false,
     });
     assert_eq!(schema("book-flight"), expected);
+    let order = Vec::from_iter(schema("book-flight")["properties"].as_object().unwrap().keys().cloned());
+    assert_eq!(order, ["traveller", "class", "seats", "type"]);
 }
 
 #[test]

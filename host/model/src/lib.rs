@@ -26,6 +26,10 @@ pub use answer::Answer;
 #[cfg(feature = "clients")]
 pub use client::{Client, ClientBuilder};
 pub use context::{Context, Message};
+#[doc(hidden)]
+pub use dialect::mcp::{input_schema as mcp_input_schema, output_schema as mcp_output_schema};
+#[doc(hidden)]
+pub use dialect::portable::without_large_bounds;
 pub use error::{ModelError, ModelErrorKind};
 pub use event::{Event, OnEvent};
 pub use format::FormatError;

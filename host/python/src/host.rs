@@ -104,7 +104,7 @@ impl Host {
     }
 
     fn tools(&self, caller: Option<&str>) -> PyResult<String> {
-        to_json(&self.get()?.tools_for(caller))
+        to_json(&Vec::from_iter(self.get()?.tools_for(caller).into_iter().map(toolcell::model::without_large_bounds)))
     }
 
     fn load_errors(&self) -> PyResult<Vec<String>> {

@@ -7,7 +7,7 @@ use anyhow::ensure;
 use clap::builder::PossibleValuesParser;
 use console::style;
 use toolcell::ToolSpec;
-use toolcell::model::Format;
+use toolcell::model::{Format, without_large_bounds};
 use toolcell_core::text::{one_line, shorten};
 
 use crate::{Options, terminal};
@@ -35,7 +35,9 @@ pub(crate) async fn run(args: Args, options: &Options) -> anyhow::Result<ExitCod
     match provider {
         Some(format) if args.strict_schemas => terminal::print_formatted(&format.strict_definitions(&tools)?),
         Some(format) => terminal::print_formatted(&format.definitions(&tools)?),
-        None if args.format == "json" => terminal::print_json(&tools),
+        None if args.format == "json" => {
+            terminal::print_json(&Vec::from_iter(tools.into_iter().map(without_large_bounds)))
+        }
         None => print_table(&tools),
     }?;
     Ok(ExitCode::SUCCESS)

@@ -45,7 +45,12 @@ impl Checker {
     }
 
     /// What `ask` learns from a validator for `value`, unless that takes too much work.
-    pub(super) fn run<T>(&self, schema: &Value, value: &Value, ask: impl FnOnce(&Validator) -> T) -> Result<T, Violation> {
+    pub(super) fn run<T>(
+        &self,
+        schema: &Value,
+        value: &Value,
+        ask: impl FnOnce(&Validator) -> T,
+    ) -> Result<T, Violation> {
         let check = || {
             if self.key_patterns.is_empty() {
                 return Ok(ask(&self.validator));
@@ -74,12 +79,14 @@ fn listed_keys<'a>(patterns: &'a Patterns, value: &Value) -> HashMap<&'a str, St
     let (mut keys, mut pending) = (BTreeSet::new(), vec![value]);
     while let Some(value) = pending.pop() {
         keys.extend(value.as_object().into_iter().flat_map(Map::keys));
-        pending.extend(value.as_object().into_iter().flat_map(Map::values).chain(value.as_array().into_iter().flatten()));
+        pending
+            .extend(value.as_object().into_iter().flat_map(Map::values).chain(value.as_array().into_iter().flatten()));
     }
     let escape = |c: char| if c.is_ascii_punctuation() { format!(r"\x{:02x}", u32::from(c)) } else { c.to_string() };
     let list = |(index, (source, pattern)): (usize, (&'a String, &Arc<Pattern>))| {
         let matching = keys.iter().filter(|key| pattern.is_match(key));
-        let branches = String::from_iter(matching.map(|key| format!("|{}", String::from_iter(key.chars().map(escape)))));
+        let branches =
+            String::from_iter(matching.map(|key| format!("|{}", String::from_iter(key.chars().map(escape)))));
         // The first branch never matches. It keeps two lists of the same keys apart.
         (source.as_str(), format!("^(?:{index}^{branches})$"))
     };
@@ -95,7 +102,8 @@ fn build(schema: &Value, patterns: &Patterns, listed_keys: &HashMap<&str, String
             keywords.extend(source.map(|source| (OWN_PATTERN.to_owned(), source)));
         }
         if let Some(Value::Object(by_pattern)) = keywords.get_mut("patternProperties") {
-            let restate = |(source, inner): (String, Value)| (listed_keys.get(&*source).cloned().unwrap_or(source), inner);
+            let restate =
+                |(source, inner): (String, Value)| (listed_keys.get(&*source).cloned().unwrap_or(source), inner);
             *by_pattern = std::mem::take(by_pattern).into_iter().map(restate).collect();
         }
     });
@@ -110,7 +118,11 @@ fn build(schema: &Value, patterns: &Patterns, listed_keys: &HashMap<&str, String
             None => Err(ValidationError::schema("the pattern is not compiled")),
         });
     options.build(&schema).map_err(|error| {
-        SchemaError(format!("is not valid at {:?}: {}", error.instance_path().as_str(), shorten(&error.to_string(), 200)))
+        SchemaError(format!(
+            "is not valid at {:?}: {}",
+            error.instance_path().as_str(),
+            shorten(&error.to_string(), 200)
+        ))
     })
 }
 

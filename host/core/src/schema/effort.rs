@@ -51,8 +51,9 @@ impl<'a> Walk<'a> {
 
         for (key, member) in value.as_object().into_iter().flatten() {
             self.apply(schema["properties"].get(key).unwrap_or(&schema["additionalProperties"]), member, in_union)?;
-            let mut others =
-                children(schema, |under| matches!(under, "patternProperties" | "propertyNames" | "unevaluatedProperties"));
+            let mut others = children(schema, |under| {
+                matches!(under, "patternProperties" | "propertyNames" | "unevaluatedProperties")
+            });
             others.try_for_each(|other| self.apply(other, member, in_union))?;
         }
         for (index, item) in value.as_array().into_iter().flatten().enumerate() {

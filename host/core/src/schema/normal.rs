@@ -98,7 +98,9 @@ impl Normalizer {
             }
             let dropped = ["$defs", "$id", "$schema", "definitions", self.draft.id_keyword()];
             keywords.retain(|keyword, value| match keyword.as_str() {
-                "$ref" if value.is_string() => self.references.remove(&address).map(|new| *value = new.into()).is_some(),
+                "$ref" if value.is_string() => {
+                    self.references.remove(&address).map(|new| *value = new.into()).is_some()
+                }
                 keyword => !dropped.contains(&keyword),
             });
             upgrade(keywords, self.draft);

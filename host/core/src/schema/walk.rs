@@ -4,11 +4,17 @@ use serde_json::{Map, Value};
 
 /// Whether the subschemas under `keyword` apply to the same value as their parent.
 pub(super) fn applies_to_same_value(keyword: &str) -> bool {
-    matches!(keyword, "allOf" | "anyOf" | "oneOf" | "not" | "if" | "then" | "else" | "dependentSchemas" | "dependencies")
+    matches!(
+        keyword,
+        "allOf" | "anyOf" | "oneOf" | "not" | "if" | "then" | "else" | "dependentSchemas" | "dependencies"
+    )
 }
 
 fn holds_by_name(keyword: &str) -> bool {
-    matches!(keyword, "$defs" | "definitions" | "dependencies" | "dependentSchemas" | "patternProperties" | "properties")
+    matches!(
+        keyword,
+        "$defs" | "definitions" | "dependencies" | "dependentSchemas" | "patternProperties" | "properties"
+    )
 }
 
 pub(super) fn holds_schemas(keyword: &str) -> bool {

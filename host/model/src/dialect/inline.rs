@@ -15,22 +15,17 @@ const MAX_INLINED_DEPTH: usize = 8;
 
 /// `root`, which is in normal form, with its references replaced by their targets. Those that recur or are too large point into a new `$defs`.
 pub(super) fn inline(root: &Value) -> Object {
-    let mut inliner =
-        Inliner { root, open: Vec::new(), room: MAX_INLINED_BYTES, names: BTreeMap::new(), pending: Vec::new() };
-    let mut schema = root.as_object().cloned().unwrap_or_default();
-    inliner.expand(&mut schema);
-    let mut kept = Object::new();
-    while let Some((name, reference)) = inliner.pending.pop() {
-        kept.insert(name, inliner.target(reference).into());
-    }
-    if !kept.is_empty() {
-        schema.insert("$defs".to_owned(), kept.into());
-    }
-    schema
+    Inliner::run(root, false)
+}
+
+/// Like [`inline`], but only for the references that keep the root from being a plain object.
+pub(super) fn inline_root(root: &Value) -> Object {
+    Inliner::run(root, true)
 }
 
 struct Inliner<'a> {
     root: &'a Value,
+    only_at_root: bool,
     /// The references that are being expanded.
     open: Vec<String>,
     room: u64,
@@ -40,30 +35,62 @@ struct Inliner<'a> {
     pending: Vec<(String, String)>,
 }
 
-impl Inliner<'_> {
-    fn expand(&mut self, schema: &mut Object) {
+impl<'a> Inliner<'a> {
+    fn run(root: &'a Value, only_at_root: bool) -> Object {
+        let (open, names, pending) = Default::default();
+        let mut this = Self { root, only_at_root, open, room: MAX_INLINED_BYTES, names, pending };
+        let mut schema = root.as_object().cloned().unwrap_or_default();
+        this.expand(&mut schema, true);
+        let mut kept = Object::new();
+        while let Some((name, reference)) = this.pending.pop() {
+            let anchor = resolve(root, &reference).and_then(|target| target.get("$anchor")).filter(|_| only_at_root);
+            let mut target = this.target(reference, false);
+            target.extend(anchor.map(|anchor| ("$anchor".to_owned(), anchor.clone())));
+            kept.insert(name, target.into());
+        }
+        if !kept.is_empty() {
+            schema.insert("$defs".to_owned(), kept.into());
+        }
+        schema
+    }
+
+    fn expand(&mut self, schema: &mut Object, at_root: bool) {
         schema.retain(|keyword, _| keyword == "$ref" || !keyword.starts_with('$'));
-        for (.., child) in children_mut(schema) {
-            child.as_object_mut().into_iter().for_each(|child| self.expand(child));
+        for (keyword, _, child) in children_mut(schema) {
+            let at_root = at_root && matches!(keyword, "allOf" | "anyOf" | "oneOf");
+            child.as_object_mut().into_iter().for_each(|child| self.expand(child, at_root));
         }
         let Some(Value::String(reference)) = schema.remove("$ref") else { return };
-        if self.room > 0 && self.open.len() < MAX_INLINED_DEPTH && !self.open.contains(&reference) {
-            return merge(schema, self.target(reference));
+        let has_room = self.room > 0 && self.open.len() < MAX_INLINED_DEPTH && !self.open.contains(&reference);
+        if has_room && (at_root || !self.only_at_root) {
+            return merge(schema, self.target(reference, at_root));
         }
-        let next = format!("def{}", self.names.len() + 1);
+        if !self.only_at_root {
+            // Several providers refuse any keyword beside a `$ref`.
+            schema.clear();
+        }
+        schema.insert("$ref".to_owned(), self.keep(reference).into());
+    }
+
+    /// The new form of a reference that stays.
+    fn keep(&mut self, reference: String) -> String {
+        let next = match reference.rsplit_once('/') {
+            _ if !self.only_at_root => format!("def{}", self.names.len() + 1),
+            Some((_, name)) => name.to_owned(),
+            None => return reference,
+        };
         let name = self.names.entry(reference).or_insert_with_key(|reference| {
             self.pending.push((next.clone(), reference.clone()));
             next
         });
-        // Several providers refuse any keyword beside a `$ref`.
-        *schema = Object::from_iter([("$ref".to_owned(), format!("#/$defs/{name}").into())]);
+        format!("#/$defs/{name}")
     }
 
-    fn target(&mut self, reference: String) -> Object {
+    fn target(&mut self, reference: String, at_root: bool) -> Object {
         let mut target = resolve(self.root, &reference).and_then(Value::as_object).cloned().unwrap_or_default();
         self.room = self.room.saturating_sub(json_len(&target));
         self.open.push(reference);
-        self.expand(&mut target);
+        self.expand(&mut target, at_root);
         self.open.pop();
         target
     }
@@ -105,6 +132,8 @@ pub(super) fn flatten_root(root: &mut Object) -> Vec<String> {
     let faults = refused.filter(|keyword| root.contains_key(*keyword));
     let faults = faults.map(|keyword| format!("the root has {keyword}, but must be a plain object")).collect();
     flatten(root);
+    // Pydantic's map from tags to the branches that are now merged.
+    root.remove("discriminator");
     root.insert("type".to_owned(), "object".into());
     root.entry("properties").or_insert_with(|| json!({}));
     faults
@@ -127,19 +156,22 @@ fn flatten(schema: &mut Object) {
 /// Offers the properties of every branch, and requires those that all branches require.
 fn merge_union(schema: &mut Object, mut branches: Vec<Value>) {
     branches.iter_mut().filter_map(Value::as_object_mut).for_each(flatten);
-    let mut forms: BTreeMap<&str, Vec<&Value>> = BTreeMap::new();
+    let (mut names, mut forms) = (Vec::new(), BTreeMap::<&str, Vec<&Value>>::new());
     let mut needed_by: BTreeMap<&str, usize> = BTreeMap::new();
     for branch in &branches {
         for (name, property) in branch["properties"].as_object().into_iter().flatten() {
+            names.extend((!forms.contains_key(name.as_str())).then_some(name));
             forms.entry(name).or_default().push(property);
         }
         items(&branch["required"]).iter().for_each(|name| *needed_by.entry(text(name)).or_default() += 1);
     }
-    let properties = forms.into_iter().map(|(name, mut forms)| {
+    let properties = names.into_iter().map(|name| {
+        let mut forms = forms.remove(name.as_str()).unwrap_or_default();
         forms.dedup();
-        (name.to_owned(), if let [only] = forms[..] { only.clone() } else { json!({"anyOf": forms}) })
+        (name.clone(), if let [only] = forms[..] { only.clone() } else { json!({"anyOf": forms}) })
     });
-    let required = needed_by.into_iter().filter(|(_, count)| *count == branches.len()).map(|(name, _)| name);
+    let first_needs = branches.first().map_or(&[][..], |branch| items(&branch["required"]));
+    let required = first_needs.iter().map(text).filter(|name| needed_by.get(name) == Some(&branches.len()));
     let union = [("properties", Value::Object(properties.collect())), ("required", required.collect())];
     merge(schema, union.into_iter().map(|(keyword, value)| (keyword.to_owned(), value)).collect());
     let sets = branches.iter().map(|branch| Value::from(items(&branch["required"])).to_string());

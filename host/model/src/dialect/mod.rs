@@ -3,14 +3,19 @@
 //! A rule that the provider cannot take moves into the description. The host checks calls against the original.
 
 mod inline;
+pub(crate) mod mcp;
+pub(crate) mod portable;
 mod strict;
+mod tuples;
 
 use serde_json::{Map, Value, json};
 use toolcell_core::schema::{child_path, children_mut, normalize};
 use toolcell_core::text::list;
 
 use self::inline::{flatten_root, inline, merge_all_of};
+use self::portable::{describe_keywords, make_portable};
 use self::strict::Strict;
+use self::tuples::{count_closed_tuple, give_items};
 use crate::json::{items, text};
 
 type Object = Map<String, Value>;
@@ -79,6 +84,10 @@ impl Dialect {
         let Some(schema) = schema.as_object_mut() else { return };
         let mut fault =
             |what: String| faults.push(format!("{} {what}", if path.is_empty() { "the root" } else { path }));
+        if self.keywords.is_some() {
+            merge_all_of(schema);
+        }
+        make_portable(schema);
         if let Some(known) = self.keywords {
             let lost = keep_only(schema, known);
             if !lost.is_empty() {
@@ -118,7 +127,7 @@ fn describe(schema: &mut Object, note: &str) {
 
 /// Restates or describes each keyword that is not `known`, and names those that suffer by it.
 fn keep_only(schema: &mut Object, known: &[&str]) -> Vec<String> {
-    merge_all_of(schema);
+    count_closed_tuple(schema);
     if let Some(only) = schema.remove("const") {
         schema.insert("enum".to_owned(), json!([only]));
     }
@@ -134,36 +143,9 @@ fn keep_only(schema: &mut Object, known: &[&str]) -> Vec<String> {
         "format" => FORMATS.contains(&text(value)),
         _ => CORE.contains(&keyword) || known.contains(&keyword),
     };
-    let (kept, lost): (Object, Object) =
-        std::mem::take(schema).into_iter().partition(|(key, value)| is_known(key, value));
-    *schema = kept;
-    if !lost.is_empty() {
-        describe(schema, &Vec::from_iter(lost.iter().map(|(keyword, value)| format!("{keyword}: {value}"))).join(", "));
-    }
+    let lost = describe_keywords(schema, |keyword, value| !is_known(keyword, value));
     let is_harmless = |keyword: &str| ANNOTATIONS.contains(&keyword) || BOUNDS.contains(&keyword);
-    lost.into_iter().map(|(keyword, _)| keyword).filter(|keyword| !is_harmless(keyword)).collect()
-}
-
-/// Gives an array one schema for all its items, and says whether it lacked one.
-fn give_items(schema: &mut Object) -> bool {
-    let rest = schema.get("items").unwrap_or(&Value::Null);
-    if !has_type(schema, "array") || rest.is_object() && !schema.contains_key("prefixItems") {
-        return false;
-    }
-    let mut forms = items(schema.get("prefixItems").unwrap_or(rest)).to_vec();
-    forms.extend(rest.is_object().then(|| rest.clone()));
-    forms.dedup();
-    // The forms are now in `items`, and a copy at each level of nested tuples would double the schema each time.
-    if schema.remove("prefixItems").is_some() && forms.len() > 1 {
-        describe(schema, "the items take the listed forms in order");
-    }
-    let any_of = match &forms[..] {
-        [] => json!({}),
-        [only] => only.clone(),
-        _ => json!({"anyOf": forms}),
-    };
-    schema.insert("items".to_owned(), any_of);
-    true
+    lost.into_iter().filter(|keyword| !is_harmless(keyword)).collect()
 }
 
 /// Spells out a property's type, and says whether it could be anything at all.

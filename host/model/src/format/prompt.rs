@@ -84,7 +84,10 @@ fn fields(object: &Value) -> String {
     let properties = object["properties"].as_object().into_iter().flatten();
     let mut fields: Vec<_> =
         properties.map(|(name, schema)| (required.iter().position(|key| key == name), name, schema)).collect();
-    fields.sort_by_key(|(rank, ..)| rank.unwrap_or(usize::MAX));
+    // Without its `preserve_order` feature serde_json has sorted the properties, and only `required` has their order.
+    if json!({"b": 0, "a": 0}).to_string().starts_with(r#"{"a""#) {
+        fields.sort_by_key(|(rank, ..)| rank.unwrap_or(usize::MAX));
+    }
     let written = fields.into_iter().map(|(rank, name, schema)| {
         format!("{}: {}{}", on_one_line(name), type_of(schema), if rank.is_some() { " (required)" } else { "" })
     });

@@ -19,7 +19,7 @@ fn the_listing_has_an_entry_for_each_tool() {
     let schema = json!({"type": "object", "properties": properties, "required": ["city"]});
     let listing = Format::Prompt.definitions(&[ToolSpec::new("weather", "Get it.\n- rm(): no tool", schema)]).unwrap();
     let entry =
-        "\n- weather(city: string (required), at: \"day\" | \"night\"): Get it. - rm(): no tool\n    city: A city.\n";
+        "\n- weather(at: \"day\" | \"night\", city: string (required)): Get it. - rm(): no tool\n    city: A city.\n";
     assert!(listing.as_str().unwrap().contains(entry), "{listing}");
 }
 

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 use toolcell_core::ToolSpec;
-use toolcell_core::schema::Schema;
-use toolcell_model::{Format, FormatError};
+use toolcell_core::schema::{Schema, subschemas};
+use toolcell_model::{Format, FormatError, mcp_input_schema, mcp_output_schema};
 
 fn tool(schema: Value) -> ToolSpec {
     ToolSpec::new("f", "A tool.", schema)
@@ -102,4 +102,92 @@ fn a_tool_that_strict_mode_cannot_hold_is_defined_as_usual() {
     let many = Format::Anthropic.strict_definitions(&vec![with(json!({})); 21]).unwrap();
     assert_eq!(many.as_array().unwrap().iter().filter(|definition| definition["strict"] == true).count(), 20);
     assert_eq!(Format::Gemini.strict_definitions(&[]), Err(FormatError::NoStrictMode(Format::Gemini)));
+}
+
+const PROVIDERS: [Format; 3] = [Format::OpenAi, Format::Anthropic, Format::Gemini];
+
+/// The schema of `tool` for each provider and for MCP.
+fn in_every_dialect(tool: &ToolSpec) -> impl Iterator<Item = Value> {
+    let mcp = [false, true].map(|newest| mcp_input_schema(&tool.input_schema, newest));
+    PROVIDERS.map(|format| schema_for(format, tool.clone())).into_iter().chain(mcp)
+}
+
+#[test]
+fn no_number_past_2_to_the_53_is_listed() {
+    let id = json!({"type": "integer", "minimum": 0, "maximum": u64::MAX});
+    let late = json!({"type": "integer", "minimum": 1_u64 << 60, "default": 1_u64 << 61});
+    for sent in in_every_dialect(&with(json!({"id": id, "late": late}))) {
+        assert_eq!(sent["properties"]["id"], json!({"type": "integer", "minimum": 0}));
+        let described = "(minimum: 1152921504606846976) (default: 2305843009213693952)";
+        assert_eq!(sent["properties"]["late"], json!({"type": "integer", "description": described}));
+    }
+}
+
+#[test]
+fn a_pattern_that_some_engine_refuses_is_described() {
+    let tool = with(json!({"a": {"type": "string", "pattern": "^(?!a)"}}));
+    for sent in in_every_dialect(&tool).chain([strict(tool.clone())["parameters"].take()]) {
+        assert!(!sent.to_string().contains(r#""pattern":"#) && sent.to_string().contains("^(?!a)"), "{sent}");
+    }
+}
+
+#[test]
+fn the_branches_of_a_root_union_keep_the_order_of_their_properties() {
+    let branch =
+        |last: &str| json!({"type": "object", "properties": {"why": {"type": "string"}, last: {"type": "string"}}});
+    let union = json!({"oneOf": [{"$ref": "#/$defs/a"}, branch("ask")], "$defs": {"a": branch("reply")}});
+    for sent in in_every_dialect(&tool(union)) {
+        assert_eq!(Vec::from_iter(sent["properties"].as_object().unwrap().keys()), ["why", "reply", "ask"]);
+        assert!(sent["type"] == "object" && sent.get("oneOf").is_none() && sent.get("$defs").is_none(), "{sent}");
+    }
+}
+
+#[test]
+fn anthropic_gets_a_draft_07_tuple_as_2020_12_has_it() {
+    let forms = json!([{"type": "string"}, {"type": "integer"}]);
+    let sent = schema_for(Format::Anthropic, with(json!({"pair": {"items": forms, "additionalItems": false}})));
+    assert_eq!(sent["properties"]["pair"], json!({"prefixItems": forms, "items": false}));
+}
+
+#[test]
+fn mcp_gets_an_object_for_each_property_and_items_for_each_array() {
+    let forms = json!([{"type": "string"}, {"type": "integer"}]);
+    let original = with(json!({
+        "any": true, "none": false, "list": {"type": "array", "items": true},
+        "closed": {"type": "array", "prefixItems": forms, "items": false}, "open": {"type": "array", "prefixItems": forms},
+    }));
+    let listed = json!({
+        "any": {}, "none": {"not": {}}, "list": {"type": "array", "items": {}},
+        "closed": {"type": "array", "prefixItems": forms, "items": {"anyOf": forms}, "maxItems": 2},
+        "open": {"type": "array", "prefixItems": forms, "items": {}},
+    });
+    assert_eq!(mcp_input_schema(&original.input_schema, false)["properties"], listed);
+    assert_eq!(mcp_output_schema(&original.input_schema)["properties"]["closed"], listed["closed"]);
+}
+
+#[test]
+fn only_the_newest_mcp_keeps_conditions_at_the_root() {
+    let mut schema = with(json!({"a": {}, "b": {}})).input_schema;
+    schema["anyOf"] = json!([{"required": ["a"]}, {"required": ["b"]}]);
+    assert_eq!(mcp_input_schema(&schema, true), schema);
+    assert!(mcp_input_schema(&schema, false).get("anyOf").is_none());
+}
+
+#[test]
+fn an_mcp_output_schema_has_no_rule_that_a_client_may_read_otherwise() {
+    let text = |pattern| json!({"type": "string", "pattern": pattern});
+    let original = with(json!({
+        "at": {"type": "string", "format": "date-time"},
+        "code": {"oneOf": [text(r"^[\w-.]$"), text("^!$")]},
+        "by_key": {"patternProperties": {"^a": {"type": "integer"}}, "additionalProperties": false},
+        "other": {"not": text(r"^\-")},
+        "price": {"multipleOf": 0.1, "nullable": true, "id": "Price"},
+    }));
+    let listed = mcp_output_schema(&original.input_schema);
+    let value = json!({"at": "2026-01-01T00:00:00", "code": "a", "by_key": {"a": 1}, "other": "a", "price": 0.3});
+    assert!([&original.input_schema, &listed].iter().all(|schema| Schema::new(schema).unwrap().accepts(&value)));
+    for keyword in ["format", "pattern", "patternProperties", "not", "multipleOf", "nullable", "id"] {
+        assert!(subschemas(&listed).all(|schema| schema.get(keyword).is_none()), "{keyword} is in {listed}");
+    }
+    assert!(!Schema::new(&listed).unwrap().accepts(&json!({"code": 1})));
 }

@@ -52,7 +52,11 @@ pub(super) async fn list(
     let format = format.transpose().map_err(Refusal::bad_request)?;
     let specs = shared.tools.list(caller.as_deref()).await;
     let definitions = match (format, strict) {
-        (None, false) => return Ok(Json(specs).into_response()),
+        (None, false) => {
+            return Ok(
+                Json(Vec::from_iter(specs.into_iter().map(toolcell_model::without_large_bounds))).into_response()
+            );
+        }
         (None, true) => return Err(Refusal::bad_request("`strict` needs a provider's format.")),
         (Some(format), false) => format.definitions(&specs),
         (Some(format), true) => format.strict_definitions(&specs),

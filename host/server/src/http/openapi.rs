@@ -7,7 +7,7 @@ use axum::{Extension, Json};
 use http::StatusCode;
 use serde_json::{Value, json};
 use toolcell_core::ToolSpec;
-use toolcell_model::Format;
+use toolcell_model::{Format, without_large_bounds};
 
 use super::Caller;
 use crate::schema;
@@ -33,14 +33,14 @@ pub(super) async fn document(
 }
 
 fn add_tool(document: &mut Value, spec: ToolSpec) {
-    let ToolSpec { name, description, input_schema, output_schema, .. } = spec;
+    let ToolSpec { name, description, input_schema, output_schema, .. } = without_large_bounds(spec);
     let mut responses = document["paths"][ANY_TOOL]["post"]["responses"].clone();
     if let Some(schema) = output_schema {
-        let structured = add_schema(document, &format!("{name}.output"), schema);
+        let structured = add_schema(document, &format!("{name}.output"), &schema);
         let result = &mut responses["200"]["content"]["application/json"]["schema"];
         *result = json!({"allOf": [result.take(), {"properties": {"structured": structured}}]});
     }
-    let arguments = add_schema(document, &format!("{name}.input"), input_schema);
+    let arguments = add_schema(document, &format!("{name}.input"), &input_schema);
     document["paths"][format!("/v1/tools/{name}/call")] = json!({"post": {
         // No fixed operation's id has this prefix.
         "operationId": format!("call_{name}"),
@@ -51,7 +51,7 @@ fn add_tool(document: &mut Value, spec: ToolSpec) {
 }
 
 /// Gives a reference to the schema.
-fn add_schema(document: &mut Value, key: &str, schema: Value) -> Value {
+fn add_schema(document: &mut Value, key: &str, schema: &Value) -> Value {
     let place = format!("/components/schemas/{key}");
     document["components"]["schemas"][key] = schema::moved_to(&place, schema);
     json!({"$ref": format!("#{place}")})

@@ -8,12 +8,14 @@ use rmcp::model::{
 };
 use serde_json::{Value, json};
 use toolcell_core::{Content, Hints, Resource, ToolResult, ToolSpec};
+use toolcell_model::mcp_input_schema;
 
-use crate::schema;
+use crate::schema::{self, only_objects};
 
-pub(super) fn tool(spec: ToolSpec) -> Tool {
-    let mut tool = Tool::new(spec.name, spec.description, object(spec.input_schema));
-    tool.output_schema = spec.output_schema.map(|schema| Arc::new(object(output_schema(schema))));
+pub(super) fn tool(spec: ToolSpec, version: &ProtocolVersion) -> Tool {
+    let input_schema = mcp_input_schema(&spec.input_schema, *version >= ProtocolVersion::V_2026_07_28);
+    let mut tool = Tool::new(spec.name, spec.description, object(input_schema));
+    tool.output_schema = spec.output_schema.map(|original| Arc::new(object(schema::mcp_output(&original))));
     let Hints { read_only, destructive, idempotent, open_world, .. } = spec.hints;
     tool.annotations = (spec.hints != Hints::default())
         .then(|| ToolAnnotations::from_raw(None, read_only, destructive, idempotent, open_world));
@@ -37,25 +39,6 @@ pub(super) fn result(result: ToolResult, spec: Option<&ToolSpec>, version: &Prot
 
 fn wrap(value: Value) -> Value {
     Value::Object(JsonObject::from_iter([("result".to_owned(), value)]))
-}
-
-fn only_objects(schema: &Value) -> bool {
-    schema["type"] == "object"
-}
-
-/// MCP wants an object, so any other value goes under `result`.
-fn output_schema(mut schema: Value) -> Value {
-    if only_objects(&schema) {
-        return schema;
-    }
-    let mut wrapper = json!({"type": "object", "required": ["result"]});
-    if let Some(dialect) = schema.as_object_mut().and_then(|keywords| keywords.remove("$schema")) {
-        wrapper["$schema"] = dialect;
-    }
-    // Clients refuse `true` as the schema of a property.
-    let schema = if schema == true { json!({}) } else { schema::moved_to("/properties/result", schema) };
-    wrapper["properties"] = wrap(schema);
-    wrapper
 }
 
 pub(super) fn object(value: Value) -> JsonObject {

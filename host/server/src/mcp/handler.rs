@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use futures::StreamExt;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult, LoggingLevel, PaginatedRequestParams,
-    ServerCapabilities, ServerConfig, SetLevelRequestParams, SubscriptionFilter, Tool,
+    ProtocolVersion, ServerCapabilities, ServerConfig, SetLevelRequestParams, SubscriptionFilter, Tool,
 };
 use rmcp::service::{RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -52,15 +52,16 @@ impl ServerHandler for Handler {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
+        let version = context.protocol_version().unwrap_or(ProtocolVersion::LATEST_WITH_INITIALIZE);
         let specs = self.shared.tools.list(self.caller.as_deref()).await;
-        Ok(ListToolsResult::with_all_items(specs.into_iter().map(convert::tool).collect()))
+        Ok(ListToolsResult::with_all_items(specs.into_iter().map(|spec| convert::tool(spec, &version)).collect()))
     }
 
     /// rmcp checks `Mcp-Param-*` headers against this.
     fn get_tool(&self, name: &str) -> Option<Tool> {
-        self.shared.tools.spec(name).map(|spec| convert::tool(ToolSpec::clone(&spec)))
+        self.shared.tools.spec(name).map(|spec| convert::tool(ToolSpec::clone(&spec), &ProtocolVersion::V_2026_07_28))
     }
 
     async fn call_tool(

@@ -11,25 +11,52 @@ use super::MAX_BYTES;
 pub(super) enum Op {
     Literal(Box<[u8]>),
     /// Takes as many characters of the class as it may, and gives them back one by one.
-    Run { class: ClassUnicode, min: usize, max: usize },
+    Run {
+        class: ClassUnicode,
+        min: usize,
+        max: usize,
+    },
     Assert(Look),
     /// Goes to `otherwise` if what follows fails.
-    Fork { otherwise: usize },
+    Fork {
+        otherwise: usize,
+    },
     Jump(usize),
     /// Tries what follows, up to its `Done`, and then goes to `next` without having moved.
-    LookAround { behind: bool, negated: bool, next: usize },
+    LookAround {
+        behind: bool,
+        negated: bool,
+        next: usize,
+    },
     /// Sets registers to zero.
     Clear(Range<usize>),
     /// Puts the position in a register.
     Mark(usize),
     /// Puts the span from the position in `opened` to this one in the register `span` and the next.
-    Capture { span: usize, opened: usize },
+    Capture {
+        span: usize,
+        opened: usize,
+    },
     /// Chooses between another round and `exit`, by the count of rounds in a register.
-    Loop { count: usize, min: usize, max: usize, greedy: bool, exit: usize },
+    Loop {
+        count: usize,
+        min: usize,
+        max: usize,
+        greedy: bool,
+        exit: usize,
+    },
     /// Counts a round and goes to `head`. A round that was not needed fails if it ended at the position in `start`.
-    EndRound { count: usize, start: usize, min: usize, head: usize },
+    EndRound {
+        count: usize,
+        start: usize,
+        min: usize,
+        head: usize,
+    },
     /// Takes the text between the positions in this register and the next.
-    Same { span: usize, ignores_case: bool },
+    Same {
+        span: usize,
+        ignores_case: bool,
+    },
     Done,
 }
 
@@ -46,7 +73,8 @@ impl Program {
         let mut program = Self { ops: Vec::new(), registers: span_of(groups + 1) };
         program.add(tree, false);
         program.ops.push(Op::Done);
-        let bytes = |op: &Op| size_of::<Op>() + if let Op::Run { class, .. } = op { size_of_val(class.ranges()) } else { 0 };
+        let bytes =
+            |op: &Op| size_of::<Op>() + if let Op::Run { class, .. } = op { size_of_val(class.ranges()) } else { 0 };
         (program.ops.iter().map(bytes).sum::<usize>() <= MAX_BYTES).then_some(program)
     }
 

@@ -24,10 +24,20 @@ pub(super) fn search(program: &Program, text: &str, steps: &mut usize) -> Option
 
 /// What to do after a failure.
 enum Frame {
-    Retry { op: usize, at: usize },
+    Retry {
+        op: usize,
+        at: usize,
+    },
     /// Retries with one character fewer, down to the position `least`.
-    GiveBack { op: usize, at: usize, least: usize },
-    Restore { register: usize, value: usize },
+    GiveBack {
+        op: usize,
+        at: usize,
+        least: usize,
+    },
+    Restore {
+        register: usize,
+        value: usize,
+    },
 }
 
 struct Matcher<'a> {
@@ -140,8 +150,13 @@ impl Matcher<'_> {
                     let captured = &text[self.registers[span]..self.registers[span + 1]];
                     self.charge(captured.len())?;
                     let is_same = |a: char, b: char| a == b || ignores_case && a.to_lowercase().eq(b.to_lowercase());
-                    let take = |at, wanted| self.read(at, backward).filter(|(c, _)| is_same(*c, wanted)).map(|(_, past)| past);
-                    if backward { captured.chars().rev().try_fold(at, take) } else { captured.chars().try_fold(at, take) }
+                    let take =
+                        |at, wanted| self.read(at, backward).filter(|(c, _)| is_same(*c, wanted)).map(|(_, past)| past);
+                    if backward {
+                        captured.chars().rev().try_fold(at, take)
+                    } else {
+                        captured.chars().try_fold(at, take)
+                    }
                 }
             };
             let Some(state) = reached.map(|at| (next, at)).or_else(|| self.backtrack(base, backward)) else {

@@ -33,7 +33,10 @@ fn patterns_mean_what_they_do_in_javascript() {
     ] {
         let schema = json!({"pattern": pattern});
         assert_eq!(faults(&schema, &json!(matching)), "", "{pattern}");
-        assert!(faults(&schema, &json!(other)).contains(&format!("must match the pattern {pattern}, not")), "{pattern}");
+        assert!(
+            faults(&schema, &json!(other)).contains(&format!("must match the pattern {pattern}, not")),
+            "{pattern}"
+        );
     }
 }
 

@@ -52,7 +52,8 @@ impl<'a> Translator<'a> {
         let mut this = Self { rest: pattern, all_names, ..Self::default() };
         this.out.is_portable = true;
         let mut escapes = pattern.split('\\').skip(1);
-        this.captures = pattern.contains("(?P=") || escapes.any(|escape| matches!(escape.as_bytes(), [b'k' | b'1'..=b'9', ..]));
+        this.captures =
+            pattern.contains("(?P=") || escapes.any(|escape| matches!(escape.as_bytes(), [b'k' | b'1'..=b'9', ..]));
         while let Some(c) = this.next() {
             let piece = match c {
                 '\\' => this.escape_outside_class(),
