@@ -19,6 +19,7 @@ mod policy;
 mod reload;
 mod rig;
 mod sandbox;
+mod schemas;
 mod serve;
 mod state;
 mod streaming;
