@@ -104,13 +104,17 @@ fn explain(code: &ErrorCode, parts: &Parts) -> ToolError {
         }
         HttpRequestBodySize(_) => failed("its body is too large"),
         HttpResponseBodySize(_) => failed("the response is too large"),
+        HttpResponseContentCoding(_) => failed("the response is compressed"),
+        HttpProtocolError => failed("the response is not valid HTTP, or has too many headers"),
         DnsError(_) | DestinationNotFound => failed("the host was not found"),
         TlsCertificateError | TlsProtocolError | TlsAlertReceived(_) => failed("no secure connection could be made"),
         ConnectionRefused | DestinationUnavailable | DestinationIpUnroutable => {
             failed("the server could not be reached").retryable()
         }
-        ConnectionTerminated | HttpResponseIncomplete => {
-            after_sending(failed("the connection broke"), parts.is_idempotent)
+        ConnectionTerminated => after_sending(failed("the connection broke"), parts.is_idempotent),
+        // Wasmtime gives no code for a failure within a body, so damaged gzip ends here too.
+        HttpResponseIncomplete => {
+            after_sending(failed("the connection broke, or the response is damaged"), parts.is_idempotent)
         }
         DnsTimeout => failed("it timed out").retryable(),
         ConnectionTimeout | ConnectionReadTimeout | ConnectionWriteTimeout | HttpResponseTimeout => {

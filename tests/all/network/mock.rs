@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 use std::convert::Infallible;
+use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use axum::body::{Body, Bytes, to_bytes};
 use axum::extract::Query;
-use axum::http::{Request, StatusCode};
+use axum::http::{HeaderMap, HeaderName, Request, StatusCode};
 use axum::response::{AppendHeaders, IntoResponse, Response};
+use flate2::{Compression, write::GzEncoder};
 use futures::{StreamExt, future, stream};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -34,7 +36,7 @@ pub(super) struct Mock {
 #[derive(Default)]
 struct State {
     seen: watch::Sender<Vec<Request<Bytes>>>,
-    pages: Mutex<HashMap<String, (&'static str, String)>>,
+    pages: Mutex<HashMap<String, (HeaderMap, Bytes)>>,
     accepted: AtomicUsize,
     closed: watch::Sender<usize>,
 }
@@ -86,7 +88,13 @@ impl Mock {
 
     /// Answers `path` with `body` from now on.
     pub(super) fn page(&self, path: &str, content_type: &'static str, body: impl ToString) {
-        self.state.pages.lock().unwrap().insert(path.into(), (content_type, body.to_string()));
+        self.reply(path, &[("content-type", content_type)], body.to_string());
+    }
+
+    /// Answers `path` with just these headers and bytes. With the query `by-byte` they come one at a time.
+    pub(super) fn reply(&self, path: &str, headers: &[(&str, &str)], body: impl Into<Vec<u8>>) {
+        let headers = headers.iter().map(|(name, value)| (name.parse::<HeaderName>().unwrap(), value.parse().unwrap()));
+        self.state.pages.lock().unwrap().insert(path.into(), (headers.collect(), body.into().into()));
     }
 
     /// Each request so far, as its method and target.
@@ -143,13 +151,21 @@ impl State {
             "/echo" => ([("x-echo", echo.clone())], echo).into_response(),
             "/echo-by-byte" => chunked(stream::iter(echo.into_bytes()).map(|byte| vec![byte].into())),
             "/compressed" => (AppendHeaders([("content-encoding", "gzip")]), echo).into_response(),
-            path => {
-                let page = self.pages.lock().unwrap().get(path).cloned();
-                let (content_type, body) = page.unwrap_or(("text/plain", "hello".into()));
-                ([("content-type", content_type)], body).into_response()
-            }
+            path => match self.pages.lock().unwrap().get(path).cloned() {
+                Some((headers, body)) if query.contains_key("by-byte") => {
+                    (headers, chunked(stream::iter(body).map(|byte| vec![byte].into()))).into_response()
+                }
+                Some((headers, body)) => (headers, Body::from(body)).into_response(),
+                None => ([("content-type", "text/plain")], "hello").into_response(),
+            },
         }
     }
+}
+
+pub(super) fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+    encoder.write_all(bytes.as_ref()).unwrap();
+    encoder.finish().unwrap()
 }
 
 fn chunked(chunks: impl futures::Stream<Item = Bytes> + Send + 'static) -> Response {

@@ -6,6 +6,7 @@ mod examples;
 mod mock;
 mod operator;
 mod properties;
+mod replies;
 mod rules;
 mod secrets;
 mod stub;

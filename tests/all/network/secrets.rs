@@ -5,7 +5,7 @@ use serde_json::json;
 use toolcell::config::{ComponentConfig, Secret};
 use toolcell::{ErrorKind, Host};
 
-use super::mock::Mock;
+use super::mock::{Mock, gzip};
 use super::{assert_denied, assert_fails, assert_ok, builder, get, value};
 
 const KEY: &str = "dummy/key+4f9a7c1e";
@@ -74,6 +74,13 @@ async fn any_server_that_knows_a_secret_is_scrubbed() {
     let host = host_with(bearer(mock.url.clone())).await;
     other.page("/", "text/plain", format!("{} {}", KEY.replace('/', "&#47;"), BASE64_STANDARD.encode(KEY)));
     assert_eq!(seen_by_guest(&host, other.at("/")).await, r#"null "[redacted] [redacted]""#);
+
+    // Only another host may compress. No request goes to the secret's own.
+    let elsewhere = "https://api.example.test";
+    let grants = ComponentConfig::default().http(&other.url).http(elsewhere).secret(bearer(elsewhere.into()));
+    let host = builder("").component("net", grants).build().await.unwrap();
+    other.reply("/", &[("content-encoding", "gzip")], gzip(KEY));
+    assert_eq!(seen_by_guest(&host, other.at("/")).await, r#"null "[redacted]""#);
 }
 
 #[tokio::test]
@@ -83,6 +90,9 @@ async fn an_echo_cannot_hide_in_compression_or_ranges() {
     let request = json!({ "url": mock.at("/compressed"), "headers": headers });
     assert_denied(host_with(bearer(mock.url.clone())).await.call("request", request.clone()).await, "compressed");
     assert_eq!((mock.last_header("accept-encoding").unwrap(), mock.last_header("range")), ("identity".into(), None));
+    mock.reply("/unasked", &[("content-encoding", "gzip")], gzip(KEY));
+    let unasked = json!({ "url": mock.at("/unasked") });
+    assert_denied(host_with(bearer(mock.url.clone())).await.call("request", unasked).await, "compressed");
 
     assert_ok(super::host(&format!("http = ['{}']", mock.url)).await.call("request", request).await);
     assert_eq!(mock.last_header("range").unwrap(), "bytes=0-9");

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, future, stream};
-use http::header::CONTENT_LENGTH;
+use http::header::{CONTENT_ENCODING, CONTENT_LENGTH};
 use http::{HeaderMap, Method, Response, StatusCode, request};
 use http_body::Frame;
 use http_body_util::{BodyExt, StreamBody};
@@ -16,7 +16,7 @@ use wasmtime_wasi_http::{Error, RequestOptions, WasiBody};
 use super::failure::Failure;
 use super::network::Network;
 use super::session::{Direction, Session};
-use super::{Chunks, Destination, HttpStub, Service, scrub};
+use super::{Chunks, Destination, HttpStub, Service, gzip, scrub};
 use crate::call::Change;
 
 /// Some servers route by these in place of the URL that was checked.
@@ -145,6 +145,11 @@ impl Exchange {
 
         let mut chunks =
             session.clone().metered(Direction::Received, paced(chunks, self.options.between_bytes_timeout));
+        if has_body && gzip::is_unasked(&self.headers, &head.headers) {
+            head.headers.remove(CONTENT_ENCODING);
+            head.headers.remove(CONTENT_LENGTH);
+            chunks = session.clone().metered(Direction::Received, gzip::decompress(chunks));
+        }
         if let Some(scrubber) = grant.redactor.scrubber() {
             head.headers = scrub::headers(&head.headers, &grant.redactor);
             if has_body {

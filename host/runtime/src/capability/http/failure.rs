@@ -33,9 +33,11 @@ impl From<reqwest::Error> for Failure {
         }
 
         let cause = causes.last().map(ToString::to_string).unwrap_or_default();
+        let is_malformed = causes.iter().any(|cause| cause.downcast_ref().is_some_and(hyper::Error::is_parse));
         let code = match causes.iter().rev().find_map(|cause| cause.downcast_ref().map(io::Error::kind)) {
             _ if error.is_dns() => Error::DnsError { rcode: None, info_code: None },
             _ if error.is_timeout() => Error::ConnectionTimeout,
+            _ if is_malformed => Error::HttpProtocolError,
             _ if !error.is_connect() => Error::ConnectionTerminated,
             Some(ErrorKind::ConnectionRefused) => Error::ConnectionRefused,
             // This is how the TLS library's errors arrive.

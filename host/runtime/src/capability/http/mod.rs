@@ -5,6 +5,7 @@
 mod dns;
 mod exchange;
 mod failure;
+mod gzip;
 mod network;
 mod scrub;
 mod session;

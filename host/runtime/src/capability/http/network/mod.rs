@@ -16,6 +16,9 @@ use super::dns::{LookupError, PublicOnly, SystemDns};
 use super::failure::Failure;
 
 const USER_AGENT: &str = concat!("toolcell/", env!("CARGO_PKG_VERSION"));
+/// The client's own limits, 100 headers over HTTP/1 and 16 KiB of them over HTTP/2, are passed by sites with many cookies.
+const MAX_RESPONSE_HEADERS: usize = 1000;
+const MAX_RESPONSE_HEADER_BYTES: u32 = 256 << 10;
 const MAX_IDLE_PER_HOST: usize = 64;
 const MAX_IDLE_TIME: Duration = Duration::from_secs(30);
 
@@ -81,6 +84,7 @@ impl Network {
 fn plain_builder() -> ClientBuilder {
     let builder = Client::builder().tls_backend_rustls().no_proxy().redirect(redirect::Policy::none());
     let builder = builder.retry(retry::never()).no_gzip().no_brotli().no_zstd().no_deflate();
+    let builder = builder.http1_max_headers(MAX_RESPONSE_HEADERS).http2_max_header_list_size(MAX_RESPONSE_HEADER_BYTES);
     builder.user_agent(USER_AGENT).pool_max_idle_per_host(MAX_IDLE_PER_HOST).pool_idle_timeout(MAX_IDLE_TIME)
 }
 
