@@ -1,12 +1,18 @@
 //! Picks values out of JSON with JSONPath. It needs no grants.
 
+mod numbers;
+
 use serde_json_path::JsonPath;
-use toolcell_sdk::{Result, ToolError, Value, serde_json, tool};
+use toolcell_sdk::serde_json::{self, value::RawValue};
+use toolcell_sdk::{Result, ToolError, ToolOutput, Value, tool};
+
+use self::numbers::{StandIns, quote_oversized};
 
 /// Select values from a JSON document with JSONPath (RFC 9535), and return the list of matches.
 ///
 /// Examples: `$.items[0].name`, `$.items[*].price`, `$.items[-2:]`, `$..id`, `$.items[?@.price < 10 && @.in_stock == true]`.
-/// Filters may use length(), count() and value(), but no regular expressions.
+/// Filters may use length(), count() and value(), but no regular expressions. A number that is too long for 64 bits may
+/// come back as a string of its digits.
 #[tool(read_only, idempotent, open_world = false)]
 fn json_query(
     /// The document, as JSON text.
@@ -14,13 +20,31 @@ fn json_query(
     /// The JSONPath query, starting with `$`.
     #[schemars(length(max = 1000))]
     path: String,
-) -> Result<Vec<Value>> {
-    let document: Value = serde_json::from_str(json.trim_start_matches('\u{feff}'))
-        .map_err(|error| format!("The document is not JSON: {error}."))?;
-    let path = JsonPath::parse(path.trim()).map_err(|error| {
+) -> Result<ToolOutput<Vec<Value>>> {
+    let (json, path) = (json.trim_start_matches('\u{feff}'), path.trim());
+    // Checked as written, so that an error's position is one in the caller's own text.
+    serde_json::from_str::<&RawValue>(json).map_err(not_json)?;
+    parse_path(path)?;
+
+    let Some(stand_ins) = StandIns::if_needed(json, path) else { return Ok(ToolOutput::of(select(json, path)?)) };
+    let matches = select(&stand_ins.put_in_json(json), &stand_ins.put_in_path(path))?;
+    let exact = stand_ins.restore(&serde_json::to_string(&matches)?);
+    Ok(ToolOutput::of(serde_json::from_str(&quote_oversized(&exact))?).text(exact))
+}
+
+fn select(json: &str, path: &str) -> Result<Vec<Value>> {
+    let document: Value = serde_json::from_str(json).map_err(not_json)?;
+    Ok(parse_path(path)?.query(&document).into_iter().cloned().collect())
+}
+
+fn not_json(error: serde_json::Error) -> ToolError {
+    ToolError::new(format!("The document is not JSON: {error}."))
+}
+
+fn parse_path(path: &str) -> Result<JsonPath> {
+    JsonPath::parse(path).map_err(|error| {
         ToolError::new(format!("The path is not JSONPath: {error}.")).suggestion("Write it like $.items[0].name.")
-    })?;
-    Ok(path.query(&document).into_iter().cloned().collect())
+    })
 }
 
 toolcell_sdk::export!(json_query);
