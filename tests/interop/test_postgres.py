@@ -267,7 +267,7 @@ def test_the_example_tools(sql_host):
     assert (described["dialect"], sorted(described["tables"])) == ("postgres", ["orders", "products"])
     assert described["tables"]["orders"][:2] == [
         "id integer NOT NULL PRIMARY KEY",
-        "product_id integer NOT NULL REFERENCES products",
+        "product_id integer NOT NULL REFERENCES products(id)",
     ]
     _, text = shop.call("query_database", query="SELECT name FROM products WHERE stock = $1", parameters=[0])
     assert json.loads(text)["rows"] == [["Rooibos"]]

@@ -50,6 +50,9 @@ fn query_database(
 enum Parameter {
     Text(String),
     Integer(i64),
+    /// Too large for SQL's integers. As a real it would be another number.
+    #[schemars(skip)]
+    Large(u64),
     Real(f64),
     Boolean(bool),
 }
@@ -59,6 +62,7 @@ impl From<Parameter> for sql::Value {
         match parameter {
             Parameter::Text(text) => text.into(),
             Parameter::Integer(integer) => integer.into(),
+            Parameter::Large(integer) => integer.to_string().into(),
             Parameter::Real(real) => real.into(),
             Parameter::Boolean(boolean) => boolean.into(),
         }

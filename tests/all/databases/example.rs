@@ -1,6 +1,6 @@
 //! What the database tools' own cases cannot cover, since their sample is in good order.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{READ_ONLY, connect, table};
 use crate::files::site::Site;
@@ -18,9 +18,54 @@ async fn what_cannot_be_queried_does_not_hide_the_other_tables() {
     connect(&site).execute_batch(schema).unwrap();
     let host = site.builder().file(toolcell_tests::guest("database")).build().await.unwrap();
     let described = table(host.call("describe_database", json!({})).await);
-    let tables = &described["tables"];
-    assert_eq!([&tables["order lines"], &tables["prices"]], [&json!(["price REAL"]); 2]);
-    for (name, cause) in [("broken", "no such table"), ("near", "no such module")] {
-        assert!(tables[name][0].as_str().is_some_and(|text| text.contains(cause)), "{tables}");
+    let (tables, views) = (&described["tables"], &described["views"]);
+    assert_eq!([&tables["order lines"], &views["prices"]], [&json!(["price REAL"]); 2]);
+    for (lines, cause) in [(&views["broken"], "no such table"), (&tables["near"], "no such module")] {
+        assert!(lines[0].as_str().is_some_and(|text| text.contains(cause)), "{described}");
     }
+}
+
+async fn describe(schema: &str, arguments: Value) -> Value {
+    let site = Site::new(&READ_ONLY.replace("disk", "database"));
+    connect(&site).execute_batch(schema).unwrap();
+    let host = site.builder().file(toolcell_tests::guest("database")).build().await.unwrap();
+    table(host.call("describe_database", arguments).await)
+}
+
+#[tokio::test]
+async fn views_indexes_defaults_and_keys_are_described() {
+    let view = "CREATE VIEW my_bins AS SELECT shelf FROM my_stock";
+    let index = "CREATE UNIQUE INDEX by_code ON my_stock (lower(code) DESC) WHERE code NOTNULL";
+    let checked = "CREATE TABLE my_sizes (n INT CHECK (n > 0), twice INT AS (2 * n))";
+    let schema = format!(
+        r#"CREATE TABLE myxbins (aisle INT, shelf INT, PRIMARY KEY (shelf, aisle));
+        CREATE TABLE my_stock (
+            aisle INT NOT NULL DEFAULT 1, shelf INT, code TEXT DEFAULT 'n/a',
+            "size id" REFERENCES my_sizes (n) ON DELETE CASCADE,
+            PRIMARY KEY (shelf, aisle), UNIQUE (code, aisle), FOREIGN KEY (shelf, aisle) REFERENCES myxbins);
+        {view}; {index}; {checked}"#
+    );
+    let described = describe(&schema, json!({ "table": "MY_" })).await;
+    let stock = [
+        "aisle INT NOT NULL DEFAULT 1",
+        "shelf INT",
+        "code TEXT DEFAULT 'n/a'",
+        r#""size id" REFERENCES my_sizes(n) ON DELETE CASCADE"#,
+        "PRIMARY KEY (shelf, aisle)",
+        "FOREIGN KEY (shelf, aisle) REFERENCES myxbins",
+        "UNIQUE (code, aisle)",
+    ];
+    assert_eq!(described["tables"], json!({ "my_stock": stock, "my_sizes": ["n INT", "twice INT GENERATED"] }));
+    assert_eq!(described["views"], json!({ "my_bins": ["shelf INT"] }));
+    assert_eq!(described["indexes"], json!({ "my_stock": [index] }));
+    assert_eq!(described["definitions"], json!({ "my_bins": view, "my_sizes": checked }));
+}
+
+#[tokio::test]
+async fn tables_that_there_is_no_room_for_are_named() {
+    let columns = Vec::from_iter((0..500).map(|n| format!("c{n}"))).join(", ");
+    let schema = ["big1", "big2", "big3"].map(|name| format!("CREATE TABLE {name} ({columns});")).concat();
+    let described = describe(&schema, json!({ "table": "big" })).await;
+    assert_eq!((&described["truncated"], &described["omitted"]), (&json!(true), &json!(["big3"])));
+    assert_eq!(described["tables"]["big2"][499], "c499");
 }
