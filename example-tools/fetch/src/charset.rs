@@ -3,43 +3,60 @@
 use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8};
+use toolcell_sdk::{Result, ToolError};
 
-/// How far into a page browsers look for its `<meta charset>`.
-const HEAD_BYTES: usize = 1024;
+pub(crate) struct Decoded<'a> {
+    pub(crate) text: Cow<'a, str>,
+    /// Why the text may not be what its author wrote.
+    pub(crate) doubt: Option<String>,
+}
 
-/// `body` in the encoding that its byte order mark names, else its `content_type`, else its HTML, else UTF-8.
-pub(crate) fn decode<'a>(content_type: &str, body: &'a [u8], is_html: bool) -> Cow<'a, str> {
-    let in_page = || {
-        let head = String::from_utf8_lossy(&body[..body.len().min(HEAD_BYTES)]).to_ascii_lowercase();
-        let mut tags = head.split("<meta").skip(1).filter_map(|rest| rest.split('>').next());
-        // A page whose tag can be read as ASCII is not the UTF-16 that it may claim to be.
-        tags.find_map(named_in).map(Encoding::output_encoding)
+/// `body` in the encoding that its byte order mark names, else the `given` one, else the `declared` one, else UTF-8.
+pub(crate) fn decode<'a>(body: &'a [u8], given: Option<&str>, declared: Option<&str>) -> Result<Decoded<'a>> {
+    let unknown = |name| {
+        ToolError::new(format!("There is no encoding called {name:?}."))
+            .suggestion("Use a name such as utf-8, utf-16le, windows-1252, shift_jis or gbk.")
     };
-    let encoding = named_in(&content_type.to_ascii_lowercase()).or_else(|| in_page().filter(|_| is_html));
-    encoding.unwrap_or(UTF_8).decode(body).0
+    let named = match given {
+        Some(name) => Some(called(name).ok_or_else(|| unknown(name))?),
+        None => declared.and_then(called),
+    };
+    let (text, used, was_replaced) = named.unwrap_or(UTF_8).decode(body);
+    let doubt = match declared.filter(|_| given.is_none() && Encoding::for_bom(body).is_none()) {
+        _ if was_replaced => Some(format!("Bytes that are not valid {} were replaced with \u{fffd}.", used.name())),
+        Some(name) if named.is_none() => {
+            Some(format!("The page declares the unknown encoding {name:.40}, and was read as UTF-8."))
+        }
+        // Any bytes are valid in these, so a server's wrong default shows in no other way.
+        Some(_) if used.is_single_byte() && !body.is_ascii() && str::from_utf8(body).is_ok() => {
+            Some(format!("The page was read as the {} that it declares, but may be UTF-8.", used.name()))
+        }
+        _ => None,
+    };
+    Ok(Decoded { text, doubt })
 }
 
-fn named_in(text: &str) -> Option<&'static Encoding> {
-    let value = text.split_once("charset")?.1.trim_start_matches([' ', '=', '"', '\'']);
-    Encoding::for_label(value.split([' ', ';', '"', '\'', '/']).next()?.as_bytes())
+/// The `charset` parameter of a `Content-Type`.
+pub(crate) fn in_content_type(content_type: &str) -> Option<String> {
+    value_after("charset", content_type)
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+pub(crate) fn in_xml_declaration(body: &[u8]) -> Option<String> {
+    let declaration = body.trim_ascii_start().strip_prefix(b"<?xml")?.split(|&byte| byte == b'>').next()?;
+    value_after("encoding", str::from_utf8(declaration).ok()?).map(read_as_ascii)
+}
 
-    #[test]
-    fn the_mark_comes_before_the_header_and_the_header_before_the_page() {
-        let page = b"<META charset='latin1'>\xe9";
-        assert!(decode("text/html", page, true).ends_with('é'));
-        assert!(decode("text/html; Charset=\"windows-1251\"", page, true).ends_with('й'));
-        assert!(decode("text/plain", page, false).ends_with('\u{fffd}'));
-        assert_eq!(decode("text/plain; charset=latin1", "\u{feff}é".as_bytes(), false), "é");
-        assert_eq!(decode("text/plain", b"\xff\xfe\xe9\0", false), "é");
-    }
+/// A page whose declaration could be read as ASCII is not the UTF-16 that it may claim to be.
+pub(crate) fn read_as_ascii(name: String) -> String {
+    called(&name).map_or(name, |encoding| encoding.output_encoding().name().to_owned())
+}
 
-    #[test]
-    fn an_unknown_name_means_utf_8() {
-        assert_eq!(decode("text/plain; charset=none", "é".as_bytes(), false), "é");
-    }
+fn called(name: &str) -> Option<&'static Encoding> {
+    Encoding::for_label_no_replacement(name.as_bytes())
+}
+
+fn value_after(key: &str, text: &str) -> Option<String> {
+    let text = text.to_ascii_lowercase();
+    let value = text.split_once(key)?.1.trim_start_matches([' ', '=', '"', '\'']);
+    value.split([' ', ';', ',', '"', '\'']).next().filter(|value| !value.is_empty()).map(str::to_owned)
 }

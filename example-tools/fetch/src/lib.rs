@@ -5,14 +5,19 @@
 mod charset;
 mod html;
 
-use toolcell_sdk::{Result, ToolError, http, tool};
+use toolcell_sdk::http::{self, Response};
+use toolcell_sdk::{Result, ToolError, tool};
+
+use self::charset::Decoded;
+use self::html::Extent;
 
 const DEFAULT_LENGTH: usize = 10_000;
 /// Most binary formats have a NUL this near their start. A stray one further into a page does no harm.
 const SNIFFED_CHARS: usize = 512;
 const USER_AGENT: &str = concat!("toolcell-fetch/", env!("CARGO_PKG_VERSION"));
 
-/// Fetch a web page and return it as Markdown. Other text, such as JSON, comes as it is. A long page comes in parts.
+/// Fetch a web page and return its main content as Markdown. Other text, such as JSON, comes as it is. A long page
+/// comes in parts.
 #[tool(read_only, open_world)]
 fn fetch(
     /// The page's URL, such as "https://example.com/page".
@@ -22,33 +27,94 @@ fn fetch(
     /// The most characters to return. 10,000 by default.
     #[schemars(range(min = 1, max = 200_000))]
     max_length: Option<usize>,
+    /// Keep the page's navigation, sidebars, header and footer too.
+    whole_page: Option<bool>,
+    /// Return the page's source, with no conversion.
+    raw: Option<bool>,
+    /// The text's encoding, such as "windows-1252", for a page that declares none or the wrong one.
+    encoding: Option<String>,
 ) -> Result<String> {
+    let raw = raw.unwrap_or(false);
+    let accepted = if raw { "text/html, */*;q=0.5" } else { "text/markdown, text/html;q=0.9, */*;q=0.5" };
     // Without this a server may compress its reply as it likes.
     let request = http::get(&url).header("accept-encoding", "identity").header("user-agent", USER_AGENT);
-    let response = request.header("accept", "text/markdown, text/html;q=0.9, */*;q=0.5").send()?.error_for_status()?;
-    let text = readable(response.header("content-type").unwrap_or("text/plain"), response.bytes())?;
+    let response = request.header("accept", accepted).send()?.error_for_status()?;
+    // After a redirect this is not the URL that was asked for.
+    let source = response.url();
+
+    let kind = Kind::of(&response)?;
+    let Decoded { mut text, doubt } = decode(&response, kind, encoding.as_deref().filter(|name| !name.is_empty()))?;
+    if kind == Kind::Html && !raw {
+        let extent = if whole_page == Some(true) { Extent::WholePage } else { Extent::MainContent };
+        text = match html::to_markdown(&text, &source, extent)? {
+            markdown if markdown.is_empty() => {
+                "[The page has no text. It may need JavaScript. `raw` gives its source.]".into()
+            }
+            markdown => markdown.into(),
+        };
+    }
     let part = part(&text, start_index.unwrap_or(0), max_length.unwrap_or(DEFAULT_LENGTH))?;
-    // Relative links start from here, which after a redirect is not the URL that was asked for.
-    Ok(format!("Source: {}\n\n{part}", response.url()))
+    let note = doubt.map(|doubt| format!("\n[{doubt} If the text is wrong, fetch it again with `encoding`.]"));
+    Ok(format!("Source: {source}{}\n\n{part}", note.unwrap_or_default()))
 }
 
-fn readable(content_type: &str, body: &[u8]) -> Result<String> {
-    let media_type = content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
-    let decode = |is_html| match charset::decode(content_type, body, is_html) {
-        text if text.chars().take(SNIFFED_CHARS).any(|c| c == '\0') => {
-            Err(ToolError::new("That URL holds binary or compressed data, not text."))
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Html,
+    Text,
+    /// Servers send source code and data files under many types, such as `application/octet-stream`.
+    PerhapsText,
+}
+
+impl Kind {
+    fn of(response: &Response) -> Result<Self> {
+        if let Some(coding) = response.header("content-encoding")
+            && let "br" | "zstd" | "deflate" | "compress" = coding.to_ascii_lowercase().as_str()
+        {
+            return Err(format!("The server compressed the page with {coding}, though it was asked not to.").into());
         }
-        text => Ok(text),
-    };
-    let plain = || Ok(decode(false)?.into_owned());
-    match media_type.split_once('/') {
-        Some((_, "html" | "xhtml+xml")) => html::to_markdown(&decode(true)?),
-        Some(("text", _)) => plain(),
-        Some((_, kind)) if ["json", "xml", "yaml", "toml", "javascript"].iter().any(|text| kind.ends_with(text)) => {
-            plain()
-        }
-        _ => Err(ToolError::new(format!("That URL holds {media_type}, which is not text."))),
+        let media_type = media_type(response);
+        let start = response.bytes().trim_ascii_start().iter().take(14).map(u8::to_ascii_lowercase).collect::<Vec<_>>();
+        Ok(match media_type.split_once('/') {
+            Some((_, "html" | "xhtml+xml")) => Self::Html,
+            None if start == b"<!doctype html" || start.starts_with(b"<html") => Self::Html,
+            None | Some(("text", _)) => Self::Text,
+            Some((_, kind))
+                if ["json", "xml", "yaml", "toml", "javascript"].iter().any(|text| kind.ends_with(text)) =>
+            {
+                Self::Text
+            }
+            Some(("image" | "audio" | "video" | "font", _) | (_, "pdf")) => {
+                return Err(format!("That URL holds {media_type}, which is not text.").into());
+            }
+            Some(_) => Self::PerhapsText,
+        })
     }
+}
+
+fn media_type(response: &Response) -> String {
+    response
+        .header("content-type")
+        .unwrap_or_default()
+        .split(';')
+        .next()
+        .unwrap_or_default()
+        .trim()
+        .to_ascii_lowercase()
+}
+
+fn decode<'a>(response: &'a Response, kind: Kind, encoding: Option<&str>) -> Result<Decoded<'a>> {
+    let body = response.bytes();
+    let declared = (response.header("content-type").and_then(charset::in_content_type))
+        .or_else(|| (kind == Kind::Html).then(|| html::declared_charset(body))?)
+        .or_else(|| charset::in_xml_declaration(body));
+    let decoded = charset::decode(body, encoding, declared.as_deref())?;
+    let has_nul = decoded.text.chars().take(SNIFFED_CHARS).any(|c| c == '\0');
+    if has_nul || (kind == Kind::PerhapsText && decoded.doubt.is_some()) {
+        let message = "That URL holds binary or compressed data, or text in an encoding that it does not declare.";
+        return Err(ToolError::new(message).suggestion("If it is text, give its `encoding`, such as utf-16le."));
+    }
+    Ok(decoded)
 }
 
 fn part(text: &str, start: usize, max_length: usize) -> Result<String> {
@@ -70,27 +136,6 @@ toolcell_sdk::export!(fetch);
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn html_becomes_markdown_without_what_nobody_reads() {
-        let html =
-            "\u{feff}<nav>Menu</nav><h1>Café</h1><script>track()</script><ul><li><a href='/a'>A &eacute;</a></ul>";
-        assert_eq!(readable("Text/HTML; charset=utf-8", html.as_bytes()).unwrap(), "# Café\n\n- [A é](/a)");
-    }
-
-    #[test]
-    fn html_loses_inline_images_but_keeps_their_words() {
-        let html = b"<img alt='Logo' src='data:image/png;base64,AAAA'> (new)";
-        assert_eq!(readable("text/html", html).unwrap(), "![Logo](data:) (new)");
-    }
-
-    #[test]
-    fn other_text_is_kept_and_the_rest_refused() {
-        assert_eq!(readable("application/ld+json", br#"{"a":"<b>"}"#).unwrap(), r#"{"a":"<b>"}"#);
-        assert!(readable("application/pdf", b"%PDF").is_err());
-        assert!(readable("text/html", b"\x1f\x8b\x08\0").is_err());
-        assert_eq!(readable("text/plain; charset=utf-16le", b"h\0i\0").unwrap(), "hi");
-    }
 
     #[test]
     fn parts_count_characters_and_say_how_to_go_on() {

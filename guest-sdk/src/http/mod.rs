@@ -37,6 +37,17 @@ pub fn post(url: &str) -> Request {
     Request::new("POST", url)
 }
 
+/// Makes a link absolute, as a browser does on the page at `base`.
+///
+/// ```
+/// let url = toolcell_sdk::http::resolve("https://example.com/docs/intro", "../faq#cost")?;
+/// assert_eq!(url, "https://example.com/faq#cost");
+/// # Ok::<(), toolcell_sdk::ToolError>(())
+/// ```
+pub fn resolve(base: &str, link: &str) -> Result<String> {
+    url::resolve(base, link).ok_or_else(|| format!("The link {link:?} leads nowhere from {base:?}.").into())
+}
+
 /// A request that is not yet sent. A mistake in it is reported by [`send`](Self::send).
 #[derive(Clone, Debug)]
 #[must_use = "a request does nothing until it is sent"]

@@ -54,6 +54,22 @@ fn a_location_may_be_relative() {
 }
 
 #[test]
+fn a_link_is_resolved_as_a_browser_would() {
+    for (link, url) in [
+        ("", "https://a.test/x/y?q"),
+        ("#top", "https://a.test/x/y?q#top"),
+        ("../../../z?a=1#b c", "https://a.test/z?a=1#b%20c"),
+        (" my\n file.html ", "https://a.test/x/my%20file.html"),
+        ("..\\w", "https://a.test/w"),
+        ("10:30.html", "https://a.test/x/10:30.html"),
+        ("//bücher.test/a", "https://bücher.test/a"),
+        ("mailto:help@a.test", "mailto:help@a.test"),
+    ] {
+        assert_eq!(resolve("https://a.test/x/y?q", link).unwrap(), url);
+    }
+}
+
+#[test]
 fn credentials_stay_with_their_origin() {
     let request = get("https://a.test/").header("Authorization", "k").header("X-Api-Key", "k").header("Accept", "*/*");
     for elsewhere in ["https://b.test/", "http://a.test/", "https://a.test:8443/"] {

@@ -1,6 +1,6 @@
 //! URLs, in the parts that `wasi:http` takes. The `url` crate would double the size of a tool with its Unicode tables.
 
-use fluent_uri::{Uri, UriRef};
+use fluent_uri::{Uri, UriRef, component::Scheme};
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::{Result, ToolError};
@@ -64,6 +64,24 @@ impl Url {
         let target = uri.query().map_or_else(|| path.to_owned(), |query| format!("{path}?{query}"));
         Some(Self { https, authority, target })
     }
+}
+
+pub(super) fn resolve(base: &str, link: &str) -> Option<String> {
+    let link = link.trim().replace(['\t', '\r', '\n'], "");
+    // The standard for URIs would encode a host such as bücher.example, which then names nothing.
+    if link.split_once(':').is_some_and(|(scheme, _)| Scheme::new(scheme).is_some()) {
+        return Some(link);
+    }
+    let base = Uri::parse(encode_strays(base)).ok()?;
+    if link.starts_with("//") {
+        return Some(format!("{}:{link}", base.scheme().as_str()));
+    }
+    let (path, rest) = link.split_at(link.find(['?', '#']).unwrap_or(link.len()));
+    // Without the dot, a colon in the first segment would be taken to end a scheme.
+    let dot = if path.contains(':') && !path.starts_with('/') { "./" } else { "" };
+    let reference = UriRef::parse(encode_strays(&format!("{dot}{}{rest}", path.replace('\\', "/")))).ok()?;
+    let fragment = link.find('#').map_or("", |start| &link[start..]);
+    Some(format!("{}{}", reference.resolve_against(&base).ok()?, utf8_percent_encode(fragment, STRAY)))
 }
 
 /// Also drops the fragment, which is never sent.

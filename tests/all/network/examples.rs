@@ -39,22 +39,6 @@ async fn weather_finds_a_place_and_then_its_forecast() {
 }
 
 #[tokio::test]
-async fn fetch_reads_a_page_whose_tags_are_never_closed() {
-    let mock = Mock::start().await;
-    let host = example("fetch", ComponentConfig::default().http(&mock.url)).await;
-    for (tags, depth) in [("<font>", 1), ("<blockquote>", 1), ("<ul><li>", 2), ("<table><tr><td>", 4)] {
-        // Just shallow enough for Markdown, and far too deep for it.
-        for (levels, ending) in [(120, "**end**"), (2000, "The end")] {
-            let page = format!("{}<script>track()</script>The <b>end</b>", tags.repeat(levels / depth));
-            mock.page("/old", "text/html", page);
-            let result = host.call("fetch", json!({ "url": mock.at("/old") })).await;
-            let text = result.text();
-            assert!(text.contains(ending) && !text.contains("track"), "{levels} of {tags}: {text}");
-        }
-    }
-}
-
-#[tokio::test]
 async fn fetch_reads_a_page_as_markdown_in_parts() {
     let (mock, other) = (Mock::start().await, Mock::start().await);
     mock.page("/guide", "text/html; charset=utf-8", "<script>track()</script><h1>Guide</h1><p>Read <b>this</b>.");

@@ -3,6 +3,7 @@
 mod caps;
 mod env;
 mod examples;
+mod fetch;
 mod mock;
 mod operator;
 mod properties;

@@ -1,0 +1,64 @@
+//! Which parts of a page are read, and where its links lead.
+
+use serde_json::json;
+use toolcell::ErrorKind;
+
+use super::Web;
+use crate::outcome::assert_fails;
+
+const PAGE: &str =
+    "<title>Site</title><header>Shop</header><nav>Menu</nav><div class=cookie-banner>We use cookies.</div>
+    <main><header><h1>Tea<a href=#tea>¶</a></h1></header><p>Steep it.</p><aside>Not too long.</aside></main>
+    <div>Other teas</div><footer>Imprint</footer>";
+
+#[tokio::test]
+async fn the_content_comes_without_what_surrounds_it() {
+    let pages = [
+        (PAGE, "# Tea\n\nSteep it.\n\nNot too long."),
+        (&*PAGE.replace("main>", "article>"), "# Tea\n\nSteep it.\n\nNot too long.\n\nOther teas"),
+        ("<title>Tea</title><div id=top-nav><a href=a>Home</a> <a href=b>Shop</a></div>Text", "# Tea\n\nText"),
+        ("<div class=menu>Soup, 4. See <a href=a>this</a>.</div>", "Soup, 4. See [this](SITE/docs/a)."),
+        ("<header>Shop<main>Never closed</main>", "Never closed"),
+        ("<main></main><p>Outside", "Outside"),
+        ("<p>Shown<div hidden>Not shown</div><div role=tabpanel hidden>A tab</div>", "Shown\n\nA tab"),
+        ("<nav>Only this</nav>", "Only this"),
+        ("<script>draw()</script>", "[The page has no text. It may need JavaScript. `raw` gives its source.]"),
+    ];
+    Web::start().await.assert_converts(&pages).await;
+}
+
+#[tokio::test]
+async fn the_whole_page_or_its_source_can_be_asked_for() {
+    let web = Web::start().await;
+    let whole = web.read("text/html", PAGE, json!({ "whole_page": true })).await;
+    assert!(["Shop", "Menu", "cookies", "Steep", "Other teas", "Imprint"].iter().all(|word| whole.contains(word)));
+    assert_eq!(web.read("text/html", PAGE, json!({ "raw": true })).await, PAGE);
+}
+
+#[tokio::test]
+async fn links_are_absolute() {
+    let pages = [
+        ("<a href='../a?b=1&amp;c#d'>A</a> <a href=#e>E</a>", "[A](SITE/a?b=1&c#d) [E](SITE/docs/page#e)"),
+        ("<base href=/v2/><img alt=Cup src=cup.png>", "![Cup](SITE/v2/cup.png)"),
+        ("<a href=a><h2>Card</h2><p>Text</p></a>", "[Card Text](SITE/docs/a)"),
+        ("<a href='javascript:go()'>Go</a> <img alt=Logo src='data:image/png;base64,AAAA'>", "Go ![Logo](data:)"),
+    ];
+    Web::start().await.assert_converts(&pages).await;
+}
+
+#[tokio::test]
+async fn other_text_is_kept_and_the_rest_refused() {
+    let web = Web::start().await;
+    for content_type in ["application/ld+json", "application/octet-stream", "text/csv"] {
+        assert_eq!(web.read(content_type, "<b>é</b>\r\n", json!({})).await, "<b>é</b>\r\n");
+    }
+    assert_eq!(web.read("", "<!DOCTYPE html><b>é</b>", json!({})).await, "**é**");
+    for (header, body, cause) in [
+        (("content-type", "application/pdf"), &b"%PDF"[..], "application/pdf"),
+        (("content-type", "application/octet-stream"), b"\x89PNG", "binary"),
+        (("content-type", "text/html"), b"\x1f\x8b\x08\0", "binary"),
+        (("content-encoding", "br"), b"bytes", "compressed the page with br"),
+    ] {
+        assert_fails(web.fetch(&[header], body, json!({})).await, ErrorKind::ToolError, cause);
+    }
+}
