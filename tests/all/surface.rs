@@ -2,11 +2,16 @@
 //!
 //! The Rust API's snapshot is compared by `scripts/lint`, and the Python API's by the interop tests.
 
+use std::collections::BTreeMap;
 use std::fs;
 
+use axum::body::{Body, to_bytes};
+use axum::http::Request;
 use serde_json::Value;
 use toolcell::config::Config;
+use toolcell_server::Server;
 use toolcell_tests::repository;
+use tower::ServiceExt;
 
 fn assert_snapshot(name: &str, lines: impl IntoIterator<Item = String>) {
     let (path, now) =
@@ -40,17 +45,26 @@ fn commands_and_flags() {
     assert_snapshot("flags.txt", lines);
 }
 
-#[test]
-fn routes_and_their_statuses() {
-    let document = fs::read_to_string(repository().join("host/server/src/http/openapi.json")).unwrap();
-    let document: Value = serde_json::from_str(&document).unwrap();
-    let members = |object: &Value| object.as_object().cloned().unwrap();
-    let lines = members(&document["paths"]).into_iter().flat_map(|(path, methods)| {
-        members(&methods).into_iter().map(move |(method, operation)| {
-            let statuses: Vec<_> = members(&operation["responses"]).keys().cloned().collect();
-            format!("{} {path}: {}", method.to_uppercase(), statuses.join(" "))
-        })
-    });
+/// Each route in the server's own OpenAPI document is asked for, and must answer with a status that it declares.
+#[tokio::test]
+async fn routes_and_their_statuses() {
+    let server = Server::builder(toolcell_tests::builder().build().await.unwrap()).build().unwrap();
+    let ask = async |method: &str, path: &str| {
+        let request = Request::builder().method(method).uri(path).header("host", "localhost");
+        server.clone().oneshot(request.body(Body::from("{}")).unwrap()).await.unwrap().map(Body::new)
+    };
+    let document = to_bytes(ask("GET", "/openapi.json").await.into_body(), usize::MAX).await.unwrap();
+    let document: Value = serde_json::from_slice(&document).unwrap();
+    let mut lines = Vec::new();
+    for (path, methods) in BTreeMap::from_iter(document["paths"].as_object().unwrap()) {
+        for (method, operation) in methods.as_object().unwrap() {
+            let (method, declared) = (method.to_uppercase(), operation["responses"].as_object().unwrap());
+            let query = if path == "/v1/answer" { "?format=prompt" } else { "" };
+            let status = ask(&method, &(path.replace("{name}", "any") + query)).await.status();
+            assert!(declared.contains_key(status.as_str()), "{method} {path} gave {status}");
+            lines.push(format!("{method} {path}: {}", Vec::from_iter(declared.keys().cloned()).join(" ")));
+        }
+    }
     assert_snapshot("routes.txt", lines);
 }
 

@@ -6,22 +6,10 @@ use std::time::Duration;
 
 use toolcell_core::Toolbox;
 
-use crate::http::Sites;
-use crate::mcp::Seal;
+use crate::http::AllowedOrigins;
+use crate::shared::Settings;
+use crate::signer::ApprovalSigner;
 use crate::{Server, ServerError};
-
-#[derive(Debug)]
-pub(crate) struct Settings {
-    pub(crate) require_token: bool,
-    pub(crate) stdio_caller: Option<String>,
-    pub(crate) elicitation: bool,
-    pub(crate) max_request_size: usize,
-    pub(crate) max_connections: usize,
-    pub(crate) client_timeout: Duration,
-    pub(crate) list_timeout: Duration,
-    pub(crate) drain_delay: Duration,
-    pub(crate) drain_timeout: Duration,
-}
 
 /// Sets up a [`Server`].
 #[must_use]
@@ -33,8 +21,9 @@ pub struct ServerBuilder {
     settings: Settings,
 }
 
-impl ServerBuilder {
-    pub(crate) fn new(toolbox: Arc<dyn Toolbox>) -> Self {
+impl Server {
+    /// Starts setting up a server for `toolbox`.
+    pub fn builder(toolbox: impl Toolbox) -> ServerBuilder {
         let settings = Settings {
             require_token: false,
             stdio_caller: None,
@@ -42,14 +31,16 @@ impl ServerBuilder {
             max_request_size: 16 << 20,
             max_connections: 4096,
             client_timeout: Duration::from_secs(30),
-            // The least patient MCP clients give a server ten seconds to start.
+            // Some MCP clients give a server only ten seconds to start.
             list_timeout: Duration::from_secs(8),
             drain_delay: Duration::ZERO,
             drain_timeout: Duration::from_secs(30),
         };
-        Self { toolbox, hosts: Vec::new(), origins: Vec::new(), signing_key: None, settings }
+        ServerBuilder { toolbox: Arc::new(toolbox), hosts: vec![], origins: vec![], signing_key: None, settings }
     }
+}
 
+impl ServerBuilder {
     /// Accepts this name, on any port, in the `Host` header. Loopback names are always accepted.
     pub fn allow_host(mut self, host: impl Into<String>) -> Self {
         self.hosts.push(host.into());
@@ -134,8 +125,8 @@ impl ServerBuilder {
             let message = "the request size, the number of connections and the client timeout must be above zero";
             return Err(ServerError::Setting(message.to_owned()));
         }
-        let sites = Sites::new(&self.hosts, &self.origins)?;
-        Ok(Server::new(self.toolbox, self.settings, sites, Seal::new(self.signing_key)?))
+        let origins = AllowedOrigins::new(&self.hosts, &self.origins)?;
+        Ok(Server::new(self.toolbox, self.settings, origins, ApprovalSigner::new(self.signing_key)?))
     }
 }
 

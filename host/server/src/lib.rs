@@ -19,17 +19,12 @@ mod metrics;
 mod response;
 mod schema;
 mod server;
+mod shared;
 mod shutdown;
+mod signer;
 mod tools;
 
 pub use builder::ServerBuilder;
 pub use error::ServerError;
 pub use response::ResponseBody;
 pub use server::Server;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// No lock in this crate guards a value that a panic could leave half changed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

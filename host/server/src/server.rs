@@ -13,20 +13,12 @@ use tokio::net::TcpListener;
 use toolcell_core::{BoxFuture, Toolbox};
 use tower::BoxError;
 
-use crate::builder::Settings;
-use crate::http::{self, Access, Sites};
-use crate::mcp::{self, Seal};
+use crate::http::{self, Access, AllowedOrigins};
+use crate::shared::{Settings, Shared};
 use crate::shutdown::Shutdown;
+use crate::signer::ApprovalSigner;
 use crate::tools::Tools;
-use crate::{ResponseBody, ServerBuilder, ServerError};
-
-/// What every transport works with.
-pub(crate) struct Shared {
-    pub(crate) settings: Settings,
-    pub(crate) tools: Arc<Tools>,
-    pub(crate) shutdown: Shutdown,
-    pub(crate) seal: Seal,
-}
+use crate::{ResponseBody, ServerError, mcp};
 
 /// MCP and a JSON API over a [`Toolbox`]. Clones are cheap and share everything, so when one transport stops,
 /// they all do, for good.
@@ -41,16 +33,16 @@ pub struct Server {
 }
 
 impl Server {
-    /// Starts setting up a server for `toolbox`.
-    pub fn builder(toolbox: impl Toolbox) -> ServerBuilder {
-        ServerBuilder::new(Arc::new(toolbox))
-    }
-
-    pub(crate) fn new(toolbox: Arc<dyn Toolbox>, settings: Settings, sites: Sites, seal: Seal) -> Self {
+    pub(crate) fn new(
+        toolbox: Arc<dyn Toolbox>,
+        settings: Settings,
+        origins: AllowedOrigins,
+        signer: ApprovalSigner,
+    ) -> Self {
         let shutdown = Shutdown::default();
+        let access = Arc::new(Access::new(toolbox.clone(), origins, settings.require_token));
         let tools = Arc::new(Tools::new(toolbox, shutdown.clone(), settings.list_timeout));
-        let access = Arc::new(Access::new(tools.clone(), sites, settings.require_token));
-        let shared = Arc::new(Shared { settings, tools, shutdown, seal });
+        let shared = Arc::new(Shared { settings, tools, shutdown, signer });
         Self { router: http::router(&shared, &access), shared, access }
     }
 
@@ -81,7 +73,7 @@ impl Server {
     }
 
     /// Runs a transport, which ends by itself once the server has drained.
-    pub(crate) async fn run<T>(&self, transport: impl Future<Output = T>, stop: impl Future<Output = ()>) -> T {
+    async fn run<T>(&self, transport: impl Future<Output = T>, stop: impl Future<Output = ()>) -> T {
         let stopping = async {
             tokio::select! {
                 () = stop => tracing::info!("stopping once the calls in flight have ended"),

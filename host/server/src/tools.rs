@@ -3,21 +3,21 @@
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures::{FutureExt, Stream, StreamExt, stream};
+use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 use tokio::time::{sleep, timeout};
 use toolcell_core::{BoxFuture, ErrorKind, Status, ToolCall, ToolError, ToolResult, ToolSpec, Toolbox};
 
-use crate::lock;
 use crate::metrics::Metrics;
 use crate::shutdown::Shutdown;
 
 /// Changes this close together are announced as one.
-const SETTLE: Duration = Duration::from_millis(50);
+const DEBOUNCE: Duration = Duration::from_millis(50);
 
 pub(crate) struct Tools {
     inner: Arc<dyn Toolbox>,
@@ -36,8 +36,7 @@ struct Index {
     specs: HashMap<String, Arc<ToolSpec>>,
 }
 
-/// What a listener last knew.
-struct Seen {
+struct ListVersion {
     revision: u64,
     fingerprint: u64,
 }
@@ -58,7 +57,7 @@ impl Tools {
     /// The spec of any caller's tool, without listing them all.
     pub(crate) fn spec(&self, name: &str) -> Option<Arc<ToolSpec>> {
         let revision = Some(self.status().revision);
-        let mut index = lock(&self.index);
+        let mut index = self.index.lock();
         if index.revision != revision {
             let specs = self.tools_for(None).into_iter().map(|spec| (spec.name.clone(), Arc::new(spec))).collect();
             *index = Index { revision, specs };
@@ -91,28 +90,28 @@ impl Tools {
     /// Yields whenever the caller's list has changed, from now until the server closes.
     pub(crate) fn changes(self: &Arc<Self>, caller: Option<String>) -> impl Stream<Item = ()> + Send + use<> {
         let starting = !self.first_list.initialized() && self.status().loading > 0;
-        let start = (self.clone(), self.look(caller.as_deref()), caller, starting);
+        let start = (self.clone(), self.list_version(caller.as_deref()), caller, starting);
         let changes = stream::unfold(start, |(tools, mut seen, caller, starting)| async move {
-            // What loads while the first list waits is in that list, so it is no news.
+            // What loads while the first list waits is in that list, so it is not announced.
             if starting && tools.wait_for_first_list().await {
-                seen = tools.look(caller.as_deref());
+                seen = tools.list_version(caller.as_deref());
             }
             let known = seen.fingerprint;
             while seen.fingerprint == known {
                 tools.changed(seen.revision).await;
-                sleep(SETTLE).await;
-                seen = tools.look(caller.as_deref());
+                sleep(DEBOUNCE).await;
+                seen = tools.list_version(caller.as_deref());
             }
             Some(((), (tools, seen, caller, false)))
         });
         changes.take_until(self.shutdown.closed.clone().cancelled_owned())
     }
 
-    fn look(&self, caller: Option<&str>) -> Seen {
+    fn list_version(&self, caller: Option<&str>) -> ListVersion {
         let revision = self.status().revision;
         let mut hasher = DefaultHasher::new();
         serde_json::to_vec(&self.tools_for(caller)).ok().hash(&mut hasher);
-        Seen { revision, fingerprint: hasher.finish() }
+        ListVersion { revision, fingerprint: hasher.finish() }
     }
 
     fn record(&self, name: &str, result: Option<&ToolResult>) {
@@ -141,10 +140,6 @@ impl Toolbox for Tools {
             self.record(&running.name, Some(&result));
             result
         })
-    }
-
-    fn authenticate(&self, token: &str) -> Option<String> {
-        self.inner.authenticate(token)
     }
 
     fn status(&self) -> Status {

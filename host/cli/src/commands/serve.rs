@@ -1,8 +1,10 @@
 //! `toolcell serve`: MCP on stdio, or MCP and the JSON API over HTTP.
 
+use std::future::poll_fn;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::process::ExitCode;
+use std::task::{self, Poll};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
@@ -16,7 +18,7 @@ use crate::units::{duration, size};
 
 /// How long the start waits for files. If all have loaded by then, a section that matches no tool is an error.
 const START_TIMEOUT: Duration = Duration::from_secs(2);
-/// How much longer the first list waits for them. The least patient MCP clients allow ten seconds for both.
+/// How much longer the first list waits for them. Some MCP clients allow only ten seconds for both.
 const LIST_TIMEOUT: Duration = Duration::from_secs(6);
 const SIGNING_KEY_VARIABLE: &str = "TOOLCELL_SIGNING_KEY";
 
@@ -100,12 +102,12 @@ fn serve_stdio(server: &Server, stop: impl Future<Output = ()>) -> anyhow::Resul
 
 /// Ends at the first signal to stop. The second ends the process.
 fn first_signal() -> io::Result<impl Future<Output = ()> + Send + use<>> {
-    let mut signals = StopSignals::listen()?;
+    let mut signals = stop_signals()?;
     let (stop, stopped) = oneshot::channel::<()>();
     tokio::spawn(async move {
-        signals.next().await;
+        poll_fn(&mut signals).await;
         drop(stop);
-        signals.next().await;
+        poll_fn(&mut signals).await;
         tracing::warn!("exiting at once, on a second signal");
         std::process::exit(1);
     });
@@ -113,36 +115,19 @@ fn first_signal() -> io::Result<impl Future<Output = ()> + Send + use<>> {
 }
 
 #[cfg(unix)]
-struct StopSignals([tokio::signal::unix::Signal; 2]);
-
-#[cfg(unix)]
-impl StopSignals {
-    fn listen() -> io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]))
-    }
-
-    async fn next(&mut self) {
-        let [terminate, interrupt] = &mut self.0;
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    }
+fn stop_signals() -> io::Result<impl FnMut(&mut task::Context<'_>) -> Poll<Option<()>>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(move |cx: &mut task::Context<'_>| match terminate.poll_recv(cx) {
+        Poll::Pending => interrupt.poll_recv(cx),
+        ready => ready,
+    })
 }
 
 #[cfg(windows)]
-struct StopSignals(tokio::signal::windows::CtrlC);
-
-#[cfg(windows)]
-impl StopSignals {
-    fn listen() -> io::Result<Self> {
-        tokio::signal::windows::ctrl_c().map(Self)
-    }
-
-    async fn next(&mut self) {
-        self.0.recv().await;
-    }
+fn stop_signals() -> io::Result<impl FnMut(&mut task::Context<'_>) -> Poll<Option<()>>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(move |cx: &mut task::Context<'_>| interrupt.poll_recv(cx))
 }
 
 fn address(text: &str) -> Result<SocketAddr, String> {

@@ -1,5 +1,6 @@
 //! Who may make a request, and as which caller.
 
+use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -7,33 +8,35 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use http::header::{
-    ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_METHODS, ACCESS_CONTROL_ALLOW_ORIGIN,
-    ACCESS_CONTROL_EXPOSE_HEADERS, ACCESS_CONTROL_REQUEST_HEADERS, AUTHORIZATION, HOST, ORIGIN, VARY,
-};
-use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
+use http::header::{AUTHORIZATION, HOST, ORIGIN, RETRY_AFTER};
+use http::{HeaderMap, HeaderName, StatusCode};
 use toolcell_core::Toolbox;
+use tower::util::option_layer;
+use tower::{Layer, ServiceExt, service_fn};
+use tower_http::cors::CorsLayer;
 
-use super::{Refusal, Sites};
+use super::origins::AllowedOrigins;
+use super::refusal::Refusal;
 use crate::ServerError;
-use crate::tools::Tools;
+
+pub(super) const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
 
 /// Whose request this is. With no tokens in use, it is the operator's own.
 #[derive(Clone)]
 pub(crate) struct Caller(pub(crate) Option<String>);
 
 pub(crate) struct Access {
-    tools: Arc<Tools>,
-    sites: Sites,
+    tools: Arc<dyn Toolbox>,
+    origins: AllowedOrigins,
     /// Never cleared, so that removing the last token shuts everyone out instead of letting everyone in.
     needs_token: AtomicBool,
     beyond_loopback: AtomicBool,
 }
 
 impl Access {
-    pub(crate) fn new(tools: Arc<Tools>, sites: Sites, require_token: bool) -> Self {
+    pub(crate) fn new(tools: Arc<dyn Toolbox>, origins: AllowedOrigins, require_token: bool) -> Self {
         let needs_token = AtomicBool::new(require_token || tools.status().has_tokens);
-        Self { tools, sites, needs_token, beyond_loopback: AtomicBool::new(false) }
+        Self { tools, origins, needs_token, beyond_loopback: AtomicBool::new(false) }
     }
 
     pub(crate) fn listen_on(&self, address: SocketAddr) -> Result<(), ServerError> {
@@ -48,13 +51,13 @@ impl Access {
         Ok(())
     }
 
-    fn check_site(&self, request: &Request) -> Result<(), Refusal> {
+    fn check_origin(&self, request: &Request) -> Result<(), Refusal> {
         let host = text(request.headers(), HOST).or(request.uri().host()).unwrap_or_default();
-        // Such a server goes by names that it cannot know, and a page that borrows one of them still has no token.
-        let any_host = self.beyond_loopback.load(Ordering::SeqCst) && !self.sites.names_hosts();
+        // A public server cannot know all its names. DNS rebinding gains nothing there, since a token is required.
+        let any_host = self.beyond_loopback.load(Ordering::SeqCst) && !self.origins.names_hosts();
         let (refused, setting) = match text(request.headers(), ORIGIN) {
-            _ if !any_host && !self.sites.allows_host(host) => (format!("The host {host:?}"), "--allow-host"),
-            Some(origin) if !self.sites.allows_origin(origin, host) => {
+            _ if !any_host && !self.origins.allows_host(host) => (format!("The host {host:?}"), "--allow-host"),
+            Some(origin) if !self.origins.allows_origin(origin, host) => {
                 (format!("The origin {origin:?}"), "--allow-origin")
             }
             _ => return Ok(()),
@@ -82,37 +85,23 @@ impl Access {
 
 pub(super) async fn guard(
     State(access): State<Arc<Access>>,
-    mut request: Request,
+    request: Request,
     next: Next,
 ) -> Result<Response, Refusal> {
-    access.check_site(&request)?;
-    let origin = request.headers().get(ORIGIN).cloned();
-    let mut response = if origin.is_some() && request.method() == Method::OPTIONS {
-        preflight(request.headers())
-    } else {
-        match access.identify(request.headers()) {
-            Ok(caller) => {
-                request.extensions_mut().insert(caller);
-                next.run(request).await
-            }
+    access.check_origin(&request)?;
+    let is_from_page = request.headers().contains_key(ORIGIN);
+    let authenticated = service_fn(|mut request: Request| async {
+        let identified = access.identify(request.headers()).map(|caller| request.extensions_mut().insert(caller));
+        Ok(match identified {
+            Ok(_) => next.clone().run(request).await,
             Err(refusal) => refusal.into_response(),
-        }
-    };
-    if let Some(origin) = origin {
-        response.headers_mut().extend([
-            (ACCESS_CONTROL_ALLOW_ORIGIN, origin),
-            (ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static("mcp-session-id, retry-after")),
-            (VARY, HeaderValue::from_static("origin")),
-        ]);
-    }
+        })
+    });
+    // The origin has been checked. Only a browser's OPTIONS is a preflight, which needs no token.
+    let cors = || CorsLayer::very_permissive().allow_credentials(false).expose_headers([SESSION_ID, RETRY_AFTER]);
+    let Ok::<_, Infallible>(response) =
+        option_layer(is_from_page.then(cors)).layer(authenticated).oneshot(request).await;
     Ok(response)
-}
-
-/// A browser asks this before it will send a token.
-fn preflight(headers: &HeaderMap) -> Response {
-    let wanted = text(headers, ACCESS_CONTROL_REQUEST_HEADERS).unwrap_or_default();
-    let allowed = [(ACCESS_CONTROL_ALLOW_METHODS, "GET, POST, DELETE"), (ACCESS_CONTROL_ALLOW_HEADERS, wanted)];
-    (StatusCode::NO_CONTENT, allowed).into_response()
 }
 
 /// A header that is not text reads as empty, which no rule accepts.
@@ -122,17 +111,13 @@ fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use axum::body::Body;
 
     use super::*;
-    use crate::http::NoTools;
-    use crate::shutdown::Shutdown;
+    use crate::http::no_tools::NoTools;
 
     fn access_at(address: &str, has_tokens: bool, hosts: &[String]) -> Result<Access, ServerError> {
-        let tools = Tools::new(Arc::new(NoTools { has_tokens }), Shutdown::default(), Duration::ZERO);
-        let access = Access::new(Arc::new(tools), Sites::new(hosts, &[])?, false);
+        let access = Access::new(Arc::new(NoTools { has_tokens }), AllowedOrigins::new(hosts, &[])?, false);
         access.listen_on(address.parse().unwrap()).map(|()| access)
     }
 
@@ -150,7 +135,8 @@ mod tests {
     #[test]
     fn beyond_loopback_any_host_passes_until_one_is_named() {
         let request = Request::builder().header(HOST, "other.example").body(Body::empty()).unwrap();
-        let passes = |address, hosts: &[String]| access_at(address, true, hosts).unwrap().check_site(&request).is_ok();
+        let passes =
+            |address, hosts: &[String]| access_at(address, true, hosts).unwrap().check_origin(&request).is_ok();
         assert!(passes("0.0.0.0:80", &[]));
         assert!(!passes("0.0.0.0:80", &["tools.example".to_owned()]));
         assert!(!passes("127.0.0.1:80", &[]));

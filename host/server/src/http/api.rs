@@ -20,10 +20,12 @@ use toolcell_core::text::without_bom;
 use toolcell_core::{Arguments, ErrorKind, ToolCall, ToolEvent, ToolResult, ToolStream, Toolbox};
 use toolcell_model::{Answer, Format};
 
-use super::{Caller, Refusal, event_stream};
-use crate::server::Shared;
+use super::access::Caller;
+use super::refusal::Refusal;
+use super::sse::event_stream;
+use crate::shared::Shared;
 
-/// How long a stream's status line is held back, so that a call which is turned away can still say so there.
+/// How long a stream's status line is held back, so that a refused call can still get its 429 or 503.
 const ADMISSION_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Deserialize)]
@@ -85,7 +87,7 @@ pub(super) async fn call(
         return Ok(streamed(&shared, call).await);
     }
     let result = shared.tools.execute(call).await;
-    Ok(turned_away(&result).unwrap_or_else(|| Json(result).into_response()))
+    Ok(retry_later(&result).unwrap_or_else(|| Json(result).into_response()))
 }
 
 pub(super) async fn answer(
@@ -119,7 +121,7 @@ fn text_of(body: &[u8]) -> Result<&str, Refusal> {
 }
 
 /// The response for a result that says to come back later.
-fn turned_away(result: &ToolResult) -> Option<Response> {
+fn retry_later(result: &ToolResult) -> Option<Response> {
     let error = result.error.as_ref()?;
     let status = match error.kind {
         ErrorKind::RateLimited => StatusCode::TOO_MANY_REQUESTS,
@@ -132,21 +134,21 @@ fn turned_away(result: &ToolResult) -> Option<Response> {
 
 async fn streamed(shared: &Shared, call: ToolCall) -> Response {
     let (sender, mut events) = mpsc::channel(1);
-    tokio::spawn(pump(ToolStream::new(shared.tools.clone(), call), sender, shared.settings.client_timeout));
+    tokio::spawn(forward_events(ToolStream::new(shared.tools.clone(), call), sender, shared.settings.client_timeout));
     let first = timeout(ADMISSION_TIME, events.recv()).await.ok().flatten();
     if let Some(ToolEvent::Done { result }) = &first
-        && let Some(response) = turned_away(result)
+        && let Some(response) = retry_later(result)
     {
         return response;
     }
     event_stream(stream::iter(first).chain(stream::poll_fn(move |cx| events.poll_recv(cx))).map(server_sent))
 }
 
-/// Runs the call apart from the response, so that a client which stops reading cannot keep its place for ever.
-async fn pump(mut events: ToolStream, reader: mpsc::Sender<ToolEvent>, patience: Duration) {
+/// Runs the call apart from the response, so that a client which stops reading cannot keep a call running for ever.
+async fn forward_events(mut events: ToolStream, reader: mpsc::Sender<ToolEvent>, client_timeout: Duration) {
     let forward = async {
         while let Some(event) = events.next().await
-            && reader.send_timeout(event, patience).await.is_ok()
+            && reader.send_timeout(event, client_timeout).await.is_ok()
         {}
     };
     tokio::select! {

@@ -14,20 +14,20 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 use toolcell_core::text;
 
-use super::Refusal;
-use crate::server::Shared;
+use super::refusal::Refusal;
+use crate::shared::Shared;
 
 /// All the bodies in memory may add up to this many of the largest, or else to [`MIN_ROOM`].
 const LARGEST_AT_ONCE: usize = 16;
 const MIN_ROOM: usize = 256 << 20;
 
-pub(super) struct Intake {
+pub(super) struct BodyLimiter {
     shared: Arc<Shared>,
     /// One permit for each byte.
     room: Arc<Semaphore>,
 }
 
-impl Intake {
+impl BodyLimiter {
     pub(super) fn new(shared: Arc<Shared>) -> Arc<Self> {
         let room = shared.settings.max_request_size.saturating_mul(LARGEST_AT_ONCE);
         Arc::new(Self { shared, room: Arc::new(Semaphore::new(room.clamp(MIN_ROOM, Semaphore::MAX_PERMITS))) })
@@ -63,14 +63,15 @@ impl Intake {
 
 /// Hands the route a body that is already in memory.
 pub(super) async fn read_whole(
-    State(intake): State<Arc<Intake>>,
+    State(limiter): State<Arc<BodyLimiter>>,
     request: Request,
     next: Next,
 ) -> Result<Response, Refusal> {
-    let _work = intake.shared.shutdown.work.token();
+    let _work = limiter.shared.shutdown.work.token();
     let (head, body) = request.into_parts();
     let too_slow = |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "The body took too long to arrive.");
-    let (bytes, room) = timeout(intake.shared.settings.client_timeout, intake.read(body)).await.map_err(too_slow)??;
+    let (bytes, room) =
+        timeout(limiter.shared.settings.client_timeout, limiter.read(body)).await.map_err(too_slow)??;
     let response = next.run(Request::from_parts(head, bytes.into())).await;
     Ok(response.map(|body| holding(room, body)))
 }
@@ -98,14 +99,14 @@ mod tests {
 
     use super::*;
     use crate::Server;
-    use crate::http::NoTools;
+    use crate::http::no_tools::NoTools;
 
     #[tokio::test]
     async fn a_body_takes_up_room_until_its_response_ends() {
         let shared = Server::builder(NoTools { has_tokens: false }).build().unwrap().shared;
-        let intake = Arc::new(Intake { shared, room: Arc::new(Semaphore::new(10)) });
+        let limiter = Arc::new(BodyLimiter { shared, room: Arc::new(Semaphore::new(10)) });
         let endless = async || Body::from_stream(stream::pending::<Result<Bytes, Infallible>>());
-        let app: Router = Router::new().route("/", post(endless)).layer(from_fn_with_state(intake, read_whole));
+        let app: Router = Router::new().route("/", post(endless)).layer(from_fn_with_state(limiter, read_whole));
         let send = |size: usize| app.clone().oneshot(Request::post("/").body(Body::from(vec![0_u8; size])).unwrap());
 
         let streaming = send(6).await.unwrap();

@@ -1,4 +1,4 @@
-//! Accepting connections, and letting go of them.
+//! Accepting and closing connections.
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tower::ServiceExt;
 
-use crate::server::Shared;
+use crate::shared::Shared;
 
 /// Longer than the minute for which load balancers keep an idle connection, so that they are the ones to close it.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
@@ -34,7 +34,7 @@ pub(crate) async fn listen(listener: TcpListener, router: Router, shared: &Arc<S
     let (mut served, mut refused) = (JoinSet::new(), JoinSet::new());
     loop {
         let accepted = tokio::select! {
-            // Those who have already connected go first, since closing would reset them.
+            // Pending connections are accepted first, since closing the listener would reset them.
             biased;
             () = shared.shutdown.expired.cancelled() => break,
             accepted = listener.accept() => accepted,
@@ -60,7 +60,7 @@ pub(crate) async fn listen(listener: TcpListener, router: Router, shared: &Arc<S
 }
 
 async fn serve(stream: TcpStream, router: Router, shared: Arc<Shared>, _work: impl Send) {
-    tune(&stream, shared.settings.client_timeout);
+    set_socket_options(&stream, shared.settings.client_timeout);
     let first_request = Notify::new();
     let service = service_fn(|request| {
         first_request.notify_one();
@@ -81,12 +81,16 @@ async fn serve(stream: TcpStream, router: Router, shared: Arc<Shared>, _work: im
     let _ = connection.await;
 }
 
-/// A socket that refuses these still works.
-fn tune(stream: &TcpStream, #[cfg_attr(not(target_os = "linux"), expect(unused))] patience: Duration) {
+/// Errors are ignored, since a socket works without these.
+fn set_socket_options(
+    stream: &TcpStream,
+    #[cfg_attr(not(target_os = "linux"), expect(unused))] client_timeout: Duration,
+) {
     let _ = stream.set_nodelay(true);
     // Drops a client that has stopped reading, or has vanished.
     #[cfg(target_os = "linux")]
-    let _ = rustix::net::sockopt::set_tcp_user_timeout(stream, patience.as_millis().try_into().unwrap_or(u32::MAX));
+    let _ =
+        rustix::net::sockopt::set_tcp_user_timeout(stream, client_timeout.as_millis().try_into().unwrap_or(u32::MAX));
 }
 
 async fn refuse(mut stream: TcpStream) {

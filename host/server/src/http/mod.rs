@@ -1,37 +1,35 @@
-//! The HTTP routes, and what stands in front of them.
+//! The HTTP routes, and their middleware.
 
 mod access;
 mod api;
 mod body;
 mod listener;
+mod mcp;
 #[cfg(test)]
 mod no_tools;
 mod openapi;
+mod origins;
 mod refusal;
-mod sites;
+mod sse;
 
 use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::middleware::{from_fn_with_state, map_response_with_state};
-use axum::response::sse::{Event, KeepAlive};
-use axum::response::{IntoResponse, Response, Sse};
+use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, get, on, post};
-use futures::Stream;
 use http::header::{CONNECTION, CONTENT_TYPE};
 use http::{HeaderValue, StatusCode};
 use toolcell_core::Toolbox;
 
-pub(crate) use self::access::{Access, Caller};
+pub(crate) use self::access::Access;
 pub(crate) use self::listener::listen;
-#[cfg(test)]
-use self::no_tools::NoTools;
-pub(crate) use self::refusal::Refusal;
-pub(crate) use self::sites::Sites;
-use crate::mcp::Endpoint;
+use self::mcp::Endpoint;
+pub(crate) use self::origins::AllowedOrigins;
+use self::refusal::Refusal;
 use crate::metrics;
-use crate::server::Shared;
+use crate::shared::Shared;
 
 pub(crate) fn router(shared: &Arc<Shared>, access: &Arc<Access>) -> Router {
     let mcp_methods = MethodFilter::GET.or(MethodFilter::POST).or(MethodFilter::DELETE);
@@ -45,18 +43,13 @@ pub(crate) fn router(shared: &Arc<Shared>, access: &Arc<Access>) -> Router {
         .fallback(async || Refusal::new(StatusCode::NOT_FOUND, "MCP is at /mcp, and /openapi.json lists the rest."))
         .method_not_allowed_fallback(async || Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "See the Allow header."))
         .layer(DefaultBodyLimit::disable())
-        .layer(from_fn_with_state(body::Intake::new(shared.clone()), body::read_whole))
+        .layer(from_fn_with_state(body::BodyLimiter::new(shared.clone()), body::read_whole))
         .layer(from_fn_with_state(access.clone(), access::guard))
         // Probes carry no token, and name the server by whatever address they were given.
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(readiness))
         .layer(map_response_with_state(shared.clone(), close_when_stopping))
         .with_state(shared.clone())
-}
-
-/// Server-sent events, with the comments and the header that keep a proxy from dropping or holding them.
-pub(crate) fn event_stream(events: impl Stream<Item = Result<Event, axum::Error>> + Send + 'static) -> Response {
-    ([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::new())).into_response()
 }
 
 async fn readiness(State(shared): State<Arc<Shared>>) -> Result<&'static str, Refusal> {
@@ -74,7 +67,7 @@ async fn render_metrics(State(shared): State<Arc<Shared>>) -> impl IntoResponse 
     page.map(|page| ([(CONTENT_TYPE, metrics::CONTENT_TYPE)], page)).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
 }
 
-/// Moves clients off their kept-alive connections while that still loses no request.
+/// Asks clients to close their connections during the drain delay, when closing one loses no request.
 async fn close_when_stopping(State(shared): State<Arc<Shared>>, mut response: Response) -> Response {
     if shared.shutdown.unready.is_cancelled() {
         response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));

@@ -1,4 +1,4 @@
-//! A toolbox for the tests of what stands in front of the routes.
+//! A toolbox for the tests of the middleware.
 
 use toolcell_core::{BoxFuture, Status, ToolCall, ToolResult, ToolSpec, Toolbox};
 

@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use toolcell_core::ToolSpec;
 use toolcell_model::{Format, without_large_bounds};
 
-use super::Caller;
+use super::access::Caller;
 use crate::schema;
-use crate::server::Shared;
+use crate::shared::Shared;
 
 const FIXED_PART: &str = include_str!("openapi.json");
 const ANY_TOOL: &str = "/v1/tools/{name}/call";

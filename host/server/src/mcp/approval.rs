@@ -7,11 +7,9 @@ use std::time::Duration;
 
 use rmcp::model::{
     CallToolRequestParams, ClientCapabilities, ClientResult, ElicitRequest, ElicitRequestParams, ElicitResult,
-    ElicitationAction, ElicitationSchema, InputRequest, InputRequiredResult, ProtocolVersion, RequestId,
-    RequestStateCodec, SealOptions,
+    ElicitationAction, ElicitationSchema, InputRequest, InputRequiredResult, ProtocolVersion, RequestId, SealOptions,
 };
 use rmcp::service::{PeerRequestOptions, RequestContext};
-use rmcp::transport::common::server_side_http::session_id;
 use rmcp::{ErrorData, Peer, RoleServer, ServiceError};
 use serde::Deserialize;
 use serde_json::json;
@@ -19,26 +17,14 @@ use sha2::{Digest, Sha256};
 use toolcell_core::text::{printable, shorten};
 use toolcell_core::{ApprovalRequest, Approver, Decision};
 
-use super::Concerns;
-use crate::ServerError;
-use crate::server::Shared;
+use super::message::RelatedRequest;
+use crate::shared::Shared;
+use crate::signer::ApprovalSigner;
 
 /// How long a person has to answer.
 const ANSWER_TIME: Duration = Duration::from_secs(600);
 const MAX_SHOWN_CHARS: usize = 8_000;
 const QUESTION_KEY: &str = "approval";
-
-/// Signs what a stateless client carries from a question to its answer.
-pub(crate) struct Seal(RequestStateCodec);
-
-impl Seal {
-    pub(crate) fn new(key: Option<Vec<u8>>) -> Result<Self, ServerError> {
-        // Each id is a UUID from the system's random source.
-        let key = key.unwrap_or_else(|| [session_id(), session_id()].concat().into_bytes());
-        let too_short = |_| ServerError::Setting("the signing key must have at least 32 bytes".to_owned());
-        RequestStateCodec::try_new(key).map(Self).map_err(too_short)
-    }
-}
 
 /// How one call's approval is asked for.
 pub(super) enum Approval {
@@ -71,7 +57,7 @@ impl Approval {
             return Ok(Self::LeftToHost);
         }
         if !version.has_initialize() {
-            return Ok(Self::ByRepeating(Arc::new(Round::new(&shared.seal, caller, call)?)));
+            return Ok(Self::ByRepeating(Arc::new(Round::new(&shared.signer, caller, call)?)));
         }
         let (peer, id, closed) = (context.peer.clone(), context.id.clone(), shared.shutdown.closed.clone());
         Ok(Self::MidCall(Approver::new(move |request| {
@@ -97,20 +83,20 @@ impl Approval {
     }
 
     /// What to answer in place of the result, if the call stopped for want of approval.
-    pub(super) fn open_question(&self, seal: &Seal) -> Option<InputRequiredResult> {
+    pub(super) fn open_question(&self, signer: &ApprovalSigner) -> Option<InputRequiredResult> {
         let Self::ByRepeating(round) = self else { return None };
         let request = round.unanswered.get()?;
         let options = SealOptions::new().associated_data(&round.scope).ttl(ANSWER_TIME);
         let questions = BTreeMap::from([(QUESTION_KEY.to_owned(), InputRequest::Elicitation(question(request)))]);
-        Some(InputRequiredResult::new(Some(questions), Some(seal.0.seal_with(&digest(request), &options))))
+        Some(InputRequiredResult::new(Some(questions), Some(signer.0.seal_with(&digest(request), &options))))
     }
 }
 
 impl Round {
-    fn new(seal: &Seal, caller: Option<&str>, call: &CallToolRequestParams) -> Result<Self, ErrorData> {
+    fn new(signer: &ApprovalSigner, caller: Option<&str>, call: &CallToolRequestParams) -> Result<Self, ErrorData> {
         let scope = json!([caller, call.name]).to_string().into_bytes();
         let invalid = |_| ErrorData::invalid_params("The requestState is expired or invalid. Call without it.", None);
-        let asked = call.request_state.as_ref().map(|state| seal.0.open_with(state, &scope));
+        let asked = call.request_state.as_ref().map(|state| signer.0.open_with(state, &scope));
         let answer = call.input_responses.as_ref().and_then(|answers| answers.get(QUESTION_KEY));
         let answer = answer.and_then(|answer| ElicitResult::deserialize(answer).ok());
         Ok(Self { answered: asked.transpose().map_err(invalid)?.zip(answer), scope, unanswered: OnceLock::new() })
@@ -137,7 +123,7 @@ pub(super) fn can_ask(client: &ClientCapabilities) -> bool {
 
 async fn ask(peer: Peer<RoleServer>, call: RequestId, request: ApprovalRequest) -> Result<ElicitResult, ServiceError> {
     let mut question = question(&request);
-    question.extensions.insert(Concerns(call));
+    question.extensions.insert(RelatedRequest(call));
     let sent = peer.send_request_with_option(question.into(), PeerRequestOptions::with_timeout(ANSWER_TIME)).await?;
     match sent.await_response().await? {
         ClientResult::ElicitResult(answer) => Ok(answer),

@@ -11,15 +11,15 @@ use rmcp::service::RequestContext;
 use tokio::time::{Instant, timeout};
 use toolcell_core::{LogLevel, ToolEvent, ToolResult, ToolStream};
 
-use super::Concerns;
+use super::message::RelatedRequest;
 
 /// After this many progress reports, a call gets one for each [`REPORT_INTERVAL`]. Chunks are never dropped.
 const FREE_REPORTS: u32 = 100;
 const REPORT_INTERVAL: Duration = Duration::from_millis(20);
 /// MCP wants each notification's `progress` above the last. This step is too small to move a bar.
-const NUDGE: f64 = 1e-6;
+const MIN_STEP: f64 = 1e-6;
 
-pub(super) struct Relay<'a> {
+pub(super) struct EventForwarder<'a> {
     context: &'a RequestContext<RoleServer>,
     tool: String,
     log_level: Option<LoggingLevel>,
@@ -30,8 +30,8 @@ pub(super) struct Relay<'a> {
     last_report: Instant,
 }
 
-impl<'a> Relay<'a> {
-    /// A relay, unless the client asked for neither progress nor logs.
+impl<'a> EventForwarder<'a> {
+    /// A forwarder, unless the client asked for neither progress nor logs.
     pub(super) fn if_wanted(
         context: &'a RequestContext<RoleServer>,
         tool: &str,
@@ -50,8 +50,8 @@ impl<'a> Relay<'a> {
         })
     }
 
-    /// Gives up, which cancels the call, if the client leaves a notification unread for `patience`.
-    pub(super) async fn run(mut self, mut events: ToolStream, patience: Duration) -> Option<ToolResult> {
+    /// Gives up, which cancels the call, if the client leaves a notification unread for `client_timeout`.
+    pub(super) async fn run(mut self, mut events: ToolStream, client_timeout: Duration) -> Option<ToolResult> {
         loop {
             let notification = match events.next().await? {
                 ToolEvent::Done { result } => return Some(*result),
@@ -61,8 +61,8 @@ impl<'a> Relay<'a> {
                 _ => None,
             };
             if let Some(mut notification) = notification {
-                notification.extensions_mut().insert(Concerns(self.context.id.clone()));
-                timeout(patience, self.context.peer.send_notification(notification)).await.ok()?.ok()?;
+                notification.extensions_mut().insert(RelatedRequest(self.context.id.clone()));
+                timeout(client_timeout, self.context.peer.send_notification(notification)).await.ok()?.ok()?;
             }
         }
     }
@@ -88,7 +88,7 @@ impl<'a> Relay<'a> {
 
     fn progress(&mut self, done: f64, message: Option<String>) -> Option<ServerNotification> {
         let done = match self.done {
-            Some(last) if done <= last => (last + NUDGE).max(last.next_up()).min(f64::MAX),
+            Some(last) if done <= last => (last + MIN_STEP).max(last.next_up()).min(f64::MAX),
             _ => done,
         };
         self.done = Some(done);

@@ -1,9 +1,10 @@
 //! Answers one client's requests.
 
 use std::pin::pin;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use futures::StreamExt;
+use parking_lot::Mutex;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult, LoggingLevel, PaginatedRequestParams,
     ProtocolVersion, ServerCapabilities, ServerConfig, SetLevelRequestParams, SubscriptionFilter, Tool,
@@ -15,11 +16,10 @@ use toolcell_core::{ErrorKind, ToolCall, ToolResult, ToolSpec, ToolStream, Toolb
 
 use super::approval::Approval;
 use super::convert;
-use super::events::Relay;
-use crate::lock;
-use crate::server::Shared;
+use super::events::EventForwarder;
+use crate::shared::Shared;
 
-pub(super) struct Handler {
+pub(crate) struct Handler {
     shared: Arc<Shared>,
     caller: Option<String>,
     /// Tools' logs are sent only once the client has asked for them.
@@ -27,16 +27,16 @@ pub(super) struct Handler {
 }
 
 impl Handler {
-    pub(super) fn new(shared: Arc<Shared>, caller: Option<String>) -> Self {
+    pub(crate) fn new(shared: Arc<Shared>, caller: Option<String>) -> Self {
         Self { shared, caller, log_level: Mutex::default() }
     }
 
     /// Gives no result if the client stopped reading.
     async fn run(&self, call: ToolCall, context: &RequestContext<RoleServer>) -> Option<ToolResult> {
         let Shared { tools, settings, .. } = &*self.shared;
-        let log_level = context.meta.log_level().or(*lock(&self.log_level));
-        match Relay::if_wanted(context, &call.name, log_level) {
-            Some(relay) => relay.run(ToolStream::new(tools.clone(), call), settings.client_timeout).await,
+        let log_level = context.meta.log_level().or(*self.log_level.lock());
+        match EventForwarder::if_wanted(context, &call.name, log_level) {
+            Some(forwarder) => forwarder.run(ToolStream::new(tools.clone(), call), settings.client_timeout).await,
             None => Some(tools.execute(call).await),
         }
     }
@@ -82,7 +82,7 @@ impl ServerHandler for Handler {
         let Some(Some(result)) = context.ct.run_until_cancelled(Box::pin(self.run(call, &context))).await else {
             return Err(ErrorData::internal_error("The call was cancelled.", None));
         };
-        if let Some(question) = approval.open_question(&self.shared.seal) {
+        if let Some(question) = approval.open_question(&self.shared.signer) {
             return Ok(question.into());
         }
         if let Some(error) = result.error.as_ref().filter(|error| error.kind == ErrorKind::UnknownTool) {
@@ -93,7 +93,7 @@ impl ServerHandler for Handler {
     }
 
     async fn set_level(&self, request: SetLevelRequestParams, _: RequestContext<RoleServer>) -> Result<(), ErrorData> {
-        *lock(&self.log_level) = Some(request.level);
+        *self.log_level.lock() = Some(request.level);
         Ok(())
     }
 

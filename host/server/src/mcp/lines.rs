@@ -5,8 +5,7 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use futures::future::{Either, ready};
-use futures::{FutureExt, StreamExt};
+use futures::StreamExt;
 use rmcp::model::{ClientJsonRpcMessage, GetExtensions, ServerJsonRpcMessage};
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
@@ -18,7 +17,7 @@ use toolcell_core::text;
 use super::handler::Handler;
 use super::message::{self, ID_WINDOW};
 use super::stdio::{Input, Output};
-use crate::server::Shared;
+use crate::shared::Shared;
 use crate::shutdown::Shutdown;
 
 const READ_BUFFER: usize = 64 << 10;
@@ -87,17 +86,12 @@ impl Transport<RoleServer> for Lines {
 
     fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
         let (writer, shutdown) = (self.writer.clone(), self.shutdown.clone());
-        let mut writing = Box::pin(async move {
+        async move {
             let mut line = serde_json::to_vec(&message)?;
             drop(message);
             line.push(b'\n');
             // Nobody is left to work for if stdout is gone.
             writer.lock().await.write(line.into()).await.inspect_err(|_| shutdown.closed.cancel())
-        });
-        // rmcp would first move the write to a task of its own, and that may mean waking another thread.
-        match (&mut writing).now_or_never() {
-            Some(written) => Either::Left(ready(written)),
-            None => Either::Right(writing),
         }
     }
 

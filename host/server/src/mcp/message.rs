@@ -11,6 +11,10 @@ use toolcell_core::text::{shorten, without_bom};
 /// How much of each end of a refused message is searched for its id.
 pub(super) const ID_WINDOW: usize = 256;
 
+/// Marks a message as sent on behalf of a client's request, so that a session puts it on that request's stream.
+#[derive(Clone)]
+pub(super) struct RelatedRequest(pub(super) RequestId);
+
 /// rmcp buffers a message and tries it as each kind in turn. Calls are most of the traffic and all of the bulk, so
 /// they are read directly.
 #[derive(Deserialize)]
@@ -24,7 +28,7 @@ struct Call {
     params: CallToolRequestParams,
 }
 
-pub(super) fn parse(bytes: &[u8]) -> Result<ClientJsonRpcMessage, ErrorData> {
+pub(crate) fn parse(bytes: &[u8]) -> Result<ClientJsonRpcMessage, ErrorData> {
     let text = without_bom(str::from_utf8(bytes).map_err(|error| ErrorData::parse_error(error.to_string(), None))?);
     if let Ok(Call { id, mut params, .. }) = serde_json::from_str(text) {
         let meta = params.meta.take();
@@ -39,7 +43,7 @@ pub(super) fn parse(bytes: &[u8]) -> Result<ClientJsonRpcMessage, ErrorData> {
 }
 
 /// The answer to a message that could not be read. Without the request's id, its client would wait in vain.
-pub(super) fn refusal(bytes: &[u8], error: ErrorData) -> ServerJsonRpcMessage {
+pub(crate) fn refusal(bytes: &[u8], error: ErrorData) -> ServerJsonRpcMessage {
     ServerJsonRpcMessage::error(error, request_id(bytes))
 }
 

@@ -6,11 +6,10 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::convert::Infallible;
-use std::pin::Pin;
-use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll};
+use std::sync::Arc;
 
-use futures::{Stream, StreamExt};
+use futures::{Stream, StreamExt, stream};
+use parking_lot::Mutex;
 use rmcp::RoleServer;
 use rmcp::model::{
     CancelledNotification, CancelledNotificationParam, ClientCapabilities, ClientJsonRpcMessage, ClientNotification,
@@ -23,53 +22,52 @@ use rmcp::transport::common::server_side_http::session_id;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::Concerns;
 use super::approval::can_ask;
 use super::handler::Handler;
-use crate::lock;
-use crate::server::Shared;
+use super::message::RelatedRequest;
+use crate::shared::Shared;
 
 /// With this many sessions in memory, those with no open stream are forgotten.
 const MAX_SESSIONS: usize = 1024;
 const UUID_LEN: usize = 36;
 
-/// The id for a client that began with `hello`. It needs no signature: forging one gains nothing over saying hello.
-pub(super) fn new_id(hello: &InitializeRequestParams) -> String {
-    let version = session_version(hello.protocol_version.as_str()).unwrap_or(ProtocolVersion::LATEST_WITH_INITIALIZE);
-    format!("{}.{version}.{}", session_id(), if can_ask(&hello.capabilities) { "asks" } else { "plain" })
+/// The id of a new session. It needs no signature, since a client could get any such id by sending `initialize`.
+pub(crate) fn new_id(params: &InitializeRequestParams) -> String {
+    let version = session_version(params.protocol_version.as_str()).unwrap_or(ProtocolVersion::LATEST_WITH_INITIALIZE);
+    format!("{}.{version}.{}", session_id(), if can_ask(&params.capabilities) { "asks" } else { "plain" })
 }
 
-fn hello_in(id: &str) -> Option<InitializeRequestParams> {
+fn initialize_params(id: &str) -> Option<InitializeRequestParams> {
     let (version, kind) = id.get(UUID_LEN..)?.strip_prefix('.')?.split_once('.')?;
     let capabilities = match kind {
         "asks" => ClientCapabilities::builder().enable_elicitation().build(),
         "plain" => ClientCapabilities::default(),
         _ => return None,
     };
-    let hello = InitializeRequestParams::new(capabilities, Implementation::default());
-    Some(hello.with_protocol_version(session_version(version)?))
+    let params = InitializeRequestParams::new(capabilities, Implementation::default());
+    Some(params.with_protocol_version(session_version(version)?))
 }
 
 /// The revision of this name, if it is one that has sessions.
-pub(super) fn session_version(name: &str) -> Option<ProtocolVersion> {
+pub(crate) fn session_version(name: &str) -> Option<ProtocolVersion> {
     ProtocolVersion::KNOWN_VERSIONS.iter().find(|known| known.has_initialize() && known.as_str() == name).cloned()
 }
 
 /// Sessions by caller and id, so that no caller can reach into another's.
 #[derive(Default)]
-pub(super) struct Sessions(Mutex<HashMap<SessionKey, Arc<Session>>>);
+pub(crate) struct Sessions(Mutex<HashMap<SessionKey, Arc<Session>>>);
 
 type SessionKey = (Option<String>, String);
 
 impl Sessions {
     /// The session, unless its id is malformed or it has been ended.
-    pub(super) fn find(&self, shared: &Arc<Shared>, caller: Option<String>, id: &str) -> Option<Arc<Session>> {
+    pub(crate) fn find(&self, shared: &Arc<Shared>, caller: Option<String>, id: &str) -> Option<Arc<Session>> {
         let key = (caller, id.to_owned());
-        let mut sessions = lock(&self.0);
+        let mut sessions = self.0.lock();
         if let Some(session) = sessions.get(&key) {
             return (!session.ended.is_cancelled()).then(|| session.clone());
         }
-        let session = Arc::new(Session::start(Handler::new(shared.clone(), key.0.clone()), hello_in(id)?));
+        let session = Arc::new(Session::start(Handler::new(shared.clone(), key.0.clone()), initialize_params(id)?));
         if sessions.len() >= MAX_SESSIONS {
             sessions.retain(|_, session| Arc::strong_count(session) > 1);
         }
@@ -81,47 +79,48 @@ impl Sessions {
 /// The stream of each request that has yet to be answered.
 type Streams = Arc<Mutex<HashMap<RequestId, mpsc::Sender<ServerJsonRpcMessage>>>>;
 
-pub(super) struct Session {
+pub(crate) struct Session {
     inbox: mpsc::UnboundedSender<ClientJsonRpcMessage>,
     streams: Streams,
-    pub(super) ended: CancellationToken,
+    pub(crate) ended: CancellationToken,
 }
 
 impl Session {
-    fn start(handler: Handler, hello: InitializeRequestParams) -> Self {
+    fn start(handler: Handler, params: InitializeRequestParams) -> Self {
         let (inbox, received) = mpsc::unbounded_channel();
         let session = Self { inbox, streams: Streams::default(), ended: CancellationToken::new() };
         let transport = SessionTransport { received, streams: session.streams.clone() };
-        tokio::spawn(serve_directly_with_ct(handler, transport, Some(hello), session.ended.clone()).waiting());
+        tokio::spawn(serve_directly_with_ct(handler, transport, Some(params), session.ended.clone()).waiting());
         session
     }
 
     /// Takes a notification or a response.
-    pub(super) fn accept(&self, message: ClientJsonRpcMessage) {
+    pub(crate) fn accept(&self, message: ClientJsonRpcMessage) {
         if let ClientJsonRpcMessage::Notification(message) = &message
             && let ClientNotification::CancelledNotification(cancelled) = &message.notification
             && let Some(id) = &cancelled.params.request_id
         {
-            lock(&self.streams).remove(id);
+            self.streams.lock().remove(id);
         }
         // The inbox closes only when the session has ended, and its streams with it.
         let _ = self.inbox.send(message);
     }
 
     /// Takes a request, unless its id is in use. Dropping the stream before the answer cancels the request.
-    pub(super) fn request(
+    pub(crate) fn request(
         self: Arc<Self>,
         id: RequestId,
         request: ClientRequest,
     ) -> Option<impl Stream<Item = ServerJsonRpcMessage> + Send> {
         let (sender, messages) = mpsc::channel(1);
-        match lock(&self.streams).entry(id.clone()) {
+        match self.streams.lock().entry(id.clone()) {
             Entry::Vacant(entry) => entry.insert(sender),
             Entry::Occupied(_) => return None,
         };
         self.accept(ClientJsonRpcMessage::request(request, id.clone()));
         let ended = self.ended.clone().cancelled_owned();
-        Some(Reply { session: self, id, messages }.take_until(ended))
+        let mut reply = Reply { session: self, id, messages };
+        Some(stream::poll_fn(move |cx| reply.messages.poll_recv(cx)).take_until(ended))
     }
 }
 
@@ -129,14 +128,6 @@ struct Reply {
     session: Arc<Session>,
     id: RequestId,
     messages: mpsc::Receiver<ServerJsonRpcMessage>,
-}
-
-impl Stream for Reply {
-    type Item = ServerJsonRpcMessage;
-
-    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        self.messages.poll_recv(cx)
-    }
 }
 
 impl Drop for Reply {
@@ -156,14 +147,14 @@ struct SessionTransport {
 impl SessionTransport {
     /// An answer takes its stream's sender along, which ends the stream.
     fn stream_for(&self, message: &ServerJsonRpcMessage) -> Option<mpsc::Sender<ServerJsonRpcMessage>> {
-        let mut streams = lock(&self.streams);
+        let mut streams = self.streams.lock();
         let extensions = match message {
             ServerJsonRpcMessage::Response(response) => return streams.remove(&response.id),
             ServerJsonRpcMessage::Error(error) => return streams.remove(error.id.as_ref()?),
             ServerJsonRpcMessage::Request(message) => message.request.extensions(),
             ServerJsonRpcMessage::Notification(message) => message.notification.extensions(),
         };
-        streams.get(&extensions.get::<Concerns>()?.0).cloned()
+        streams.get(&extensions.get::<RelatedRequest>()?.0).cloned()
     }
 }
 

@@ -6,12 +6,12 @@ use http::uri::Authority;
 
 use crate::ServerError;
 
-pub(crate) struct Sites {
+pub(crate) struct AllowedOrigins {
     hosts: Vec<String>,
     origins: Vec<String>,
 }
 
-impl Sites {
+impl AllowedOrigins {
     pub(crate) fn new(hosts: &[String], origins: &[String]) -> Result<Self, ServerError> {
         let host = |host: &String| match host_name(host) {
             Some(name) if name.eq_ignore_ascii_case(host) && !host.contains('*') => Ok(name),
@@ -63,40 +63,40 @@ fn as_browsers_write_it(origin: &str) -> Option<String> {
 mod tests {
     use super::*;
 
-    fn sites(hosts: &[&str], origins: &[&str]) -> Result<Sites, ServerError> {
+    fn origins(hosts: &[&str], origins: &[&str]) -> Result<AllowedOrigins, ServerError> {
         let owned = |items: &[&str]| items.iter().map(|&item| item.to_owned()).collect::<Vec<_>>();
-        Sites::new(&owned(hosts), &owned(origins))
+        AllowedOrigins::new(&owned(hosts), &owned(origins))
     }
 
     #[test]
     fn only_loopback_and_listed_hosts_pass() {
-        let sites = sites(&["Tools.example"], &[]).unwrap();
+        let origins = origins(&["Tools.example"], &[]).unwrap();
         for host in ["localhost", "LOCALHOST:80", "127.0.0.1:8080", "[::1]:1", "tools.example:443"] {
-            assert!(sites.allows_host(host), "{host}");
+            assert!(origins.allows_host(host), "{host}");
         }
         for host in ["", "other.example", "localhost.other.example", "127.0.0.1.example", "a@localhost", "192.0.2.1"] {
-            assert!(!sites.allows_host(host), "{host}");
+            assert!(!origins.allows_host(host), "{host}");
         }
     }
 
     #[test]
     fn only_the_same_site_and_listed_origins_pass() {
-        let sites = sites(&[], &["https://App.example:443/"]).unwrap();
+        let origins = origins(&[], &["https://App.example:443/"]).unwrap();
         for origin in ["https://app.example", "http://localhost:8080"] {
-            assert!(sites.allows_origin(origin, "localhost:8080"), "{origin}");
+            assert!(origins.allows_origin(origin, "localhost:8080"), "{origin}");
         }
         for origin in ["null", "", "http://app.example", "https://app.example:444", "http://localhost:3000"] {
-            assert!(!sites.allows_origin(origin, "localhost:8080"), "{origin}");
+            assert!(!origins.allows_origin(origin, "localhost:8080"), "{origin}");
         }
     }
 
     #[test]
     fn a_rule_that_could_never_match_is_refused() {
         for host in ["https://a.example", "a.example:80", "*.example", ""] {
-            assert!(sites(&[host], &[]).is_err(), "{host}");
+            assert!(origins(&[host], &[]).is_err(), "{host}");
         }
         for origin in ["a.example", "https://a.example/app", "*", "https://*.example"] {
-            assert!(sites(&[], &[origin]).is_err(), "{origin}");
+            assert!(origins(&[], &[origin]).is_err(), "{origin}");
         }
     }
 }

@@ -16,40 +16,40 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde::Deserialize;
 
-use super::handler::Handler;
-use super::message;
-use super::session::{self, Session, Sessions};
-use crate::http::{Caller, Refusal, event_stream};
-use crate::server::Shared;
+use super::access::{Caller, SESSION_ID};
+use super::refusal::Refusal;
+use super::sse::event_stream;
+use crate::mcp::session::{self, Session, Sessions};
+use crate::mcp::{Handler, message};
+use crate::shared::Shared;
 
-const SESSION_HEADER: &str = "mcp-session-id";
 const VERSION_HEADER: &str = "mcp-protocol-version";
 
-pub(crate) struct Endpoint {
+pub(super) struct Endpoint {
     shared: Arc<Shared>,
     sessions: Sessions,
 }
 
 /// Only an `initialize` request has params of this shape.
 #[derive(Deserialize)]
-struct Hello {
+struct Initialize {
     params: InitializeRequestParams,
 }
 
 impl Endpoint {
-    pub(crate) fn new(shared: Arc<Shared>) -> Arc<Self> {
+    pub(super) fn new(shared: Arc<Shared>) -> Arc<Self> {
         Arc::new(Self { shared, sessions: Sessions::default() })
     }
 
-    pub(crate) async fn handle(
+    pub(super) async fn handle(
         State(this): State<Arc<Self>>,
         Extension(Caller(caller)): Extension<Caller>,
         head: Parts,
         body: Bytes,
     ) -> Result<Response, Refusal> {
-        let header = |name| head.headers.get(name).map(|value| value.to_str().unwrap_or_default());
+        let header = |name: &str| head.headers.get(name).map(|value| value.to_str().unwrap_or_default());
         let has_sessions = header(VERSION_HEADER).is_none_or(|name| session::session_version(name).is_some());
-        let Some(id) = header(SESSION_HEADER).filter(|_| has_sessions) else {
+        let Some(id) = header(SESSION_ID.as_str()).filter(|_| has_sessions) else {
             return Ok(this.without_session(caller, head, body).await);
         };
         let session = this.sessions.find(&this.shared, caller.clone(), id);
@@ -69,7 +69,7 @@ impl Endpoint {
     }
 
     async fn without_session(&self, caller: Option<String>, head: Parts, body: Bytes) -> Response {
-        let hello = serde_json::from_slice::<Hello>(&body).ok();
+        let initialize = serde_json::from_slice::<Initialize>(&body).ok();
         let shared = self.shared.clone();
         let handler = move || Ok(Handler::new(shared.clone(), caller.clone()));
         // `Host`, `Origin` and the size have been checked, as for every route.
@@ -80,10 +80,10 @@ impl Endpoint {
             .with_max_request_body_bytes(usize::MAX);
         let service = StreamableHttpService::new(handler, Arc::new(NeverSessionManager::default()), config);
         let mut response = service.handle(Request::from_parts(head, Body::from(body))).await.into_response();
-        if let Some(hello) = hello.filter(|_| response.status().is_success())
-            && let Ok(id) = HeaderValue::try_from(session::new_id(&hello.params))
+        if let Some(initialize) = initialize.filter(|_| response.status().is_success())
+            && let Ok(id) = HeaderValue::try_from(session::new_id(&initialize.params))
         {
-            response.headers_mut().insert(SESSION_HEADER, id);
+            response.headers_mut().insert(SESSION_ID, id);
         }
         response
     }
