@@ -1,19 +1,22 @@
 //! The operator's log, on stderr.
 
 mod printed;
+mod queue;
 
-use std::fmt;
+use std::{fmt, io};
 
 use console::style;
 use tracing::{Event, Level, Metadata, Subscriber};
 use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::fmt::format::Writer;
 use tracing_subscriber::fmt::time::{FormatTime, SystemTime};
+use tracing_subscriber::fmt::writer::BoxMakeWriter;
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::registry::LookupSpan;
 
 pub(crate) use self::printed::collect_printed;
+pub(crate) use self::queue::flush;
 
 /// A server says more than a command does, and says when.
 pub(crate) fn start(verbosity: u8, is_server: bool) {
@@ -28,7 +31,9 @@ pub(crate) fn start(verbosity: u8, is_server: bool) {
         about.is_event() && *about.level() <= most_detail && !about.target().starts_with("rmcp")
     };
     let lines = tracing_subscriber::fmt::layer().with_ansi(false).log_internal_errors(false);
-    let lines = lines.with_writer(std::io::stderr).event_format(Line { has_time: is_server });
+    // A command's log must stay in step with the rest of what it prints.
+    let writer = if is_server { BoxMakeWriter::new(|| queue::Writer) } else { BoxMakeWriter::new(io::stderr) };
+    let lines = lines.with_writer(writer).event_format(Line { has_time: is_server });
     let lines = lines.with_filter(filter_fn(is_wanted).with_max_level_hint(level));
     // At the more detailed levels the log shows those lines itself.
     tracing_subscriber::registry().with(lines).with((level == Level::WARN).then(printed::collector)).init();

@@ -13,8 +13,8 @@ use tokio::sync::oneshot;
 use toolcell::Host;
 use toolcell_server::{Server, ServerBuilder};
 
-use crate::Options;
 use crate::units::{duration, size};
+use crate::{Options, log};
 
 /// How long the start waits for files. If all have loaded by then, a section that matches no tool is an error.
 const START_TIMEOUT: Duration = Duration::from_secs(2);
@@ -54,6 +54,12 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args, options: &Options) -> anyhow::Result<ExitCode> {
+    let served = serve(args, options).await;
+    log::flush();
+    served.map(|()| ExitCode::SUCCESS)
+}
+
+async fn serve(args: Args, options: &Options) -> anyhow::Result<()> {
     ensure!(
         args.http.is_none() || options.caller.is_none(),
         "--caller is for stdio; over HTTP, each request's token names its caller"
@@ -72,7 +78,7 @@ pub(crate) async fn run(args: Args, options: &Options) -> anyhow::Result<ExitCod
         }
         None => tokio::task::spawn_blocking(move || serve_stdio(&server, stop)).await??,
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 impl Args {
@@ -109,6 +115,7 @@ fn first_signal() -> io::Result<impl Future<Output = ()> + Send + use<>> {
         drop(stop);
         poll_fn(&mut signals).await;
         tracing::warn!("exiting at once, on a second signal");
+        log::flush();
         std::process::exit(1);
     });
     Ok(async { stopped.await.unwrap_or_default() })
