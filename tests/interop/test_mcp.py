@@ -4,11 +4,12 @@ import json
 import re
 import shlex
 import shutil
+import sqlite3
 import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import count
 from os import environ
 from pathlib import Path
@@ -103,7 +104,7 @@ def test_python_client(mode, target, site, guest):
 
     async def elicit(_context, params):
         assert "range" in params.message
-        return ElicitResult(action=answers.pop(0), content={})
+        return ElicitResult(action=answers.pop(0), content={"approve": True})
 
     async def main():
         changed = anyio.Event()
@@ -161,6 +162,31 @@ async def check_events(client):
         await client.call_tool("nap", {"ms": 600_000}, progress_callback=cancel)
     assert call.cancelled_caught
     assert not (await client.call_tool("add", {"a": 1, "b": 1})).is_error
+
+
+@pytest.mark.parametrize("package", ["sdk/client/{}.js", "client"])
+def test_a_node_client_reads_a_large_id_exactly(package, toolcell, guest, tmp_path):
+    (tmp_path / "tools").mkdir()
+    shutil.copy(guest("database"), tmp_path / "tools")
+    with closing(sqlite3.connect(tmp_path / "chat.db")) as database:
+        database.executescript("CREATE TABLE messages (id); INSERT INTO messages VALUES (1254071346418286001);")
+    config = tmp_path / "toolcell.toml"
+    config.write_text('component.database.databases = ["chat"]\ndatabase.chat.url = "sqlite:chat.db"\n')
+    subprocess.run([toolcell, "list", "--config", config], check=True, stdout=subprocess.DEVNULL, timeout=TIMEOUT)
+    stdio = "client/stdio" if package == "client" else package.format("stdio")
+    script = f"""
+        import {{ Client }} from "@modelcontextprotocol/{package.format("index")}";
+        import {{ StdioClientTransport }} from "@modelcontextprotocol/{stdio}";
+        const [command, ...args] = process.argv.slice(1);
+        const client = new Client({{ name: "interop", version: "1" }});
+        await client.connect(new StdioClientTransport({{ command, args, env: process.env }}));
+        await client.listTools();
+        const call = {{ name: "query_database", arguments: {{ query: "SELECT id FROM messages" }} }};
+        console.log(String((await client.callTool(call)).structuredContent.rows[0][0]));
+        await client.close();
+    """
+    node = ["node", "--input-type=module", "--eval", script, toolcell, "serve", "--config", config]
+    assert subprocess.check_output(node, cwd=HERE, text=True, timeout=TIMEOUT) == "1254071346418286001\n"
 
 
 @contextmanager

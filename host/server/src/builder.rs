@@ -1,4 +1,4 @@
-//! A server's settings. Every default is in this file.
+//! Setting up a server. Every default is in this file.
 
 use std::fmt;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use std::time::Duration;
 use toolcell_core::Toolbox;
 
 use crate::http::AllowedOrigins;
-use crate::shared::Settings;
+use crate::settings::Settings;
 use crate::signer::ApprovalSigner;
 use crate::{Server, ServerError};
 
@@ -93,7 +93,8 @@ impl ServerBuilder {
         self
     }
 
-    /// How long a client may take to send a request, or to read the next event. 30 seconds by default.
+    /// How long a client may take to send a request, or to read the next event, and how long a call waits for
+    /// memory. 30 seconds by default.
     pub fn client_timeout(mut self, timeout: Duration) -> Self {
         self.settings.client_timeout = timeout;
         self

@@ -14,11 +14,15 @@
 mod builder;
 mod error;
 mod http;
+mod large;
 mod mcp;
+mod memory;
 mod metrics;
+mod raw_json;
 mod response;
 mod schema;
 mod server;
+mod settings;
 mod shared;
 mod shutdown;
 mod signer;

@@ -14,7 +14,8 @@ use toolcell_core::{BoxFuture, Toolbox};
 use tower::BoxError;
 
 use crate::http::{self, Access, AllowedOrigins};
-use crate::shared::{Settings, Shared};
+use crate::settings::Settings;
+use crate::shared::Shared;
 use crate::shutdown::Shutdown;
 use crate::signer::ApprovalSigner;
 use crate::tools::Tools;
@@ -41,7 +42,7 @@ impl Server {
     ) -> Self {
         let shutdown = Shutdown::default();
         let access = Arc::new(Access::new(toolbox.clone(), origins, settings.require_token));
-        let tools = Arc::new(Tools::new(toolbox, shutdown.clone(), settings.list_timeout));
+        let tools = Arc::new(Tools::new(toolbox, shutdown.clone(), &settings));
         let shared = Arc::new(Shared { settings, tools, shutdown, signer });
         Self { router: http::router(&shared, &access), shared, access }
     }

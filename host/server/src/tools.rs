@@ -1,4 +1,4 @@
-//! The toolbox as the transports see it: measured, drained on shutdown, and watched for changes.
+//! The toolbox as the transports see it: measured, held to the memory limits, drained on shutdown, and watched for changes.
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -11,18 +11,29 @@ use futures::{FutureExt, Stream, StreamExt, stream};
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 use tokio::time::{sleep, timeout};
-use toolcell_core::{BoxFuture, ErrorKind, Status, ToolCall, ToolError, ToolResult, ToolSpec, Toolbox};
+use toolcell_core::text::parsed_size;
+use toolcell_core::{
+    Approver, Arguments, BoxFuture, Decision, ErrorKind, Status, ToolCall, ToolError, ToolResult, ToolSpec, Toolbox,
+};
 
+use crate::large::{LARGE_BYTES, offload, offload_polls};
+use crate::memory::Memory;
 use crate::metrics::Metrics;
+use crate::settings::Settings;
 use crate::shutdown::Shutdown;
 
 /// Changes this close together are announced as one.
 const DEBOUNCE: Duration = Duration::from_millis(50);
+/// How long a toolbox has to end a call itself at shutdown, before the call is dropped.
+const CANCEL_TIME: Duration = Duration::from_millis(500);
 
 pub(crate) struct Tools {
     inner: Arc<dyn Toolbox>,
     shutdown: Shutdown,
     pub(crate) metrics: Metrics,
+    pub(crate) memory: Memory,
+    /// How long a call waits for memory.
+    memory_timeout: Duration,
     index: Mutex<Index>,
     list_timeout: Duration,
     /// Whether the wait for the first list ended with every file loaded.
@@ -42,13 +53,15 @@ struct ListVersion {
 }
 
 impl Tools {
-    pub(crate) fn new(inner: Arc<dyn Toolbox>, shutdown: Shutdown, list_timeout: Duration) -> Self {
+    pub(crate) fn new(inner: Arc<dyn Toolbox>, shutdown: Shutdown, settings: &Settings) -> Self {
         Self {
             inner,
             shutdown,
             metrics: Metrics::new(),
             index: Mutex::default(),
-            list_timeout,
+            list_timeout: settings.list_timeout,
+            memory: Memory::new(settings.max_request_size),
+            memory_timeout: settings.client_timeout,
             first_list: OnceCell::new(),
             has_loaded: AtomicBool::new(false),
         }
@@ -114,6 +127,39 @@ impl Tools {
         ListVersion { revision, fingerprint: hasher.finish() }
     }
 
+    async fn run(&self, mut call: ToolCall) -> Result<ToolResult, ToolError> {
+        let expired = &self.shutdown.expired;
+        let shutting_down = || ToolError::of_kind(ErrorKind::Cancelled, "The server is shutting down.");
+        let (mut size, mut is_large) = (0, false);
+        if let Arguments::Text(text) = &mut call.arguments {
+            let taken = std::mem::take(text);
+            is_large = taken.len() > LARGE_BYTES;
+            (size, *text) = offload(is_large, || (parsed_size(taken.as_bytes()), taken)).await;
+        }
+        let admitted = expired.run_until_cancelled(timeout(self.memory_timeout, self.memory.admit_call(size))).await;
+        let _memory = admitted.ok_or_else(|| shutting_down().retryable())?.map_err(|_| {
+            ToolError::of_kind(ErrorKind::Overloaded, "The server is busy with large arguments and results.")
+                .suggestion("Try the same call again in a moment.")
+                .retry_after(Duration::from_secs(1))
+        })?;
+
+        // Only the host knows what a call has done, so it ends the call itself and says whether to repeat it.
+        call.shutdown = Some(expired.clone());
+        let inner = self.inner.clone();
+        let run = async move { inner.execute(call).await };
+        // Large arguments are also copied, written for the guest and freed, at several steps of the call.
+        let run = async { if is_large { offload_polls(&AtomicBool::new(true), run).await } else { run.await } };
+        tokio::select! {
+            biased;
+            result = AssertUnwindSafe(run).catch_unwind() => {
+                result.map_err(|_panic| ToolError::of_kind(ErrorKind::Internal, "The host failed in this call."))
+            }
+            () = expired.cancelled().then(|()| sleep(CANCEL_TIME)) => {
+                Err(shutting_down().suggestion("Its changes may have been applied. Check before you repeat the call."))
+            }
+        }
+    }
+
     fn record(&self, name: &str, result: Option<&ToolResult>) {
         // Clients choose the names that they call, so only a real tool's may become a label.
         self.metrics.record(self.spec(name).map_or("", |_| name), result);
@@ -125,21 +171,24 @@ impl Toolbox for Tools {
         self.inner.tools_for(caller)
     }
 
-    fn execute(&self, call: ToolCall) -> BoxFuture<'_, ToolResult> {
+    fn execute(&self, mut call: ToolCall) -> BoxFuture<'_, ToolResult> {
         Box::pin(async move {
             let _work = self.shutdown.work.token();
             let mut running = Running { tools: self, name: call.name.clone(), ended: false };
-            let guarded = AssertUnwindSafe(async { self.inner.execute(call).await }).catch_unwind();
-            let failure = |error| ToolResult::failure(&running.name, error);
-            let result = match self.shutdown.expired.run_until_cancelled(guarded).await {
-                Some(Ok(result)) => result,
-                Some(Err(_panic)) => failure(ToolError::of_kind(ErrorKind::Internal, "The host failed in this call.")),
-                None => failure(ToolError::of_kind(ErrorKind::Cancelled, "The server is shutting down.").retryable()),
-            };
+            let is_deferred = Arc::new(AtomicBool::new(false));
+            call.approver = call.approver.map(|approver| noting_deferral(approver, is_deferred.clone()));
+            let result = self.run(call).await.unwrap_or_else(|error| ToolResult::failure(&running.name, error));
             running.ended = true;
-            self.record(&running.name, Some(&result));
+            // The client will make this call again with its user's answer, and it is counted then.
+            if !is_deferred.load(Ordering::SeqCst) {
+                self.record(&running.name, Some(&result));
+            }
             result
         })
+    }
+
+    fn instructions(&self) -> Option<String> {
+        self.inner.instructions()
     }
 
     fn status(&self) -> Status {
@@ -149,6 +198,17 @@ impl Toolbox for Tools {
     fn changed(&self, seen: u64) -> BoxFuture<'_, ()> {
         self.inner.changed(seen)
     }
+}
+
+fn noting_deferral(approver: Approver, is_deferred: Arc<AtomicBool>) -> Approver {
+    Approver::new(move |request| {
+        let (approver, is_deferred) = (approver.clone(), is_deferred.clone());
+        async move {
+            let decision = approver.decide(request).await;
+            is_deferred.fetch_or(decision == Decision::Defer, Ordering::SeqCst);
+            decision
+        }
+    })
 }
 
 /// Counts a call that is dropped before it ends.

@@ -75,6 +75,23 @@ async fn a_spent_rate_is_a_429_streamed_or_not() {
 }
 
 #[tokio::test]
+async fn a_call_that_has_changed_something_is_never_a_429() {
+    let steps = r#"steps = [{ tool = "whoami", arguments = {} }, { tool = "echo", arguments = {} }]"#;
+    let (served, _tools) =
+        serve(&format!("[tool.echo]\nrate = \"1/hour\"\n[composite.both]\ndescription = \"Both.\"\n{steps}")).await;
+    assert_eq!(status(served.call("echo")).await, 200);
+    for response in [served.call("both").send().await.unwrap(), served.stream("both").await] {
+        assert!(response.status() == 200 && !response.headers().contains_key("retry-after"));
+        let (mut events, mut result) = (Events::of(response), json!(null));
+        while let Some(event) = events.next().await {
+            result = event;
+        }
+        let error = &result.get("result").unwrap_or(&result)["error"];
+        assert_eq!((&error["kind"], &error["retryable"]), (&json!("rate_limited"), &json!(false)));
+    }
+}
+
+#[tokio::test]
 async fn a_stream_is_live_and_ends_in_the_result() {
     let (served, tools) = serve("").await;
     let mut events = Events::of(served.stream("hold").await);
@@ -102,7 +119,7 @@ async fn a_client_that_leaves_cancels_its_call() {
 
 #[tokio::test]
 async fn a_turn_is_answered_side_by_side() {
-    let (served, tools) = serve("").await;
+    let (served, tools) = serve("[tool.hold]\nread_only = true").await;
     let call = |id, name| json!({"id": id, "type": "function", "function": {"name": name, "arguments": "{}"}});
     let turn = json!({"role": "assistant", "tool_calls": [call("a", "hold"), call("b", "hold"), call("c", "missing")]});
     let answer = tokio::spawn(fetch(served.post("/v1/answer?format=openai&with_turn=true", turn)));

@@ -3,9 +3,11 @@
 mod access;
 mod api;
 mod approval;
+mod clients;
 mod command;
 mod hang_up;
 mod limits;
+mod load;
 mod loading;
 mod mcp_http;
 mod mcp_stdio;

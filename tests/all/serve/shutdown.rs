@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use tokio::net::TcpStream;
+use toolcell::Toolbox;
 
 use super::served::serve_with;
 use super::wire::{
@@ -46,14 +47,21 @@ async fn listeners_and_idle_connections_hold_up_nothing() {
 }
 
 #[tokio::test]
-async fn a_call_that_outlasts_the_deadline_is_told_to_retry() {
-    let (served, _tools) = serve_with("", |server| server.drain_timeout(Duration::from_millis(50))).await;
-    let mut events = Events::of(served.stream("hold").await);
-    events.next().await;
-    served.stop();
-    let error = events.next().await.unwrap()["result"]["error"].take();
-    assert_eq!((&error["kind"], &error["retryable"]), (&json!("cancelled"), &json!(true)));
-    served.end().await.unwrap();
+async fn a_call_that_outlasts_the_deadline_is_told_to_retry_only_if_that_is_safe() {
+    for (config, is_safe) in [("", false), ("[tool.hold]\nread_only = true", true)] {
+        let config = format!("host = {{ concurrency = 1 }}\n{config}");
+        let (served, tools) = serve_with(&config, |server| server.drain_timeout(Duration::from_millis(50))).await;
+        let mut running = Events::of(served.stream("hold").await);
+        running.next().await;
+        let queued = tokio::spawn(fetch(served.call("hold")));
+        until(async || tools.host.status().queued == 1).await;
+        served.stop();
+        let errors = [running.next().await.unwrap()["result"]["error"].take(), queued.await.unwrap().1["error"].take()];
+        for (error, retryable) in errors.iter().zip([is_safe, true]) {
+            assert_eq!((&error["kind"], &error["retryable"]), (&json!("cancelled"), &json!(retryable)));
+        }
+        served.end().await.unwrap();
+    }
 }
 
 #[tokio::test]

@@ -1,6 +1,7 @@
 // Drives a server with an official TypeScript client, and fails on the first thing that is amiss.
 // Usage: node client.mjs v1|legacy|2026-07-28 NEW_TOOL TOOLS_DIR (URL | COMMAND ARGS...)
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { copyFileSync } from "node:fs";
 import { basename, join } from "node:path";
 
@@ -23,9 +24,12 @@ const client = new Client(
   },
 );
 const answers = ["accept", "decline"];
-client.setRequestHandler(v1 ? ElicitRequestSchema : "elicitation/create", ({ params }) => {
+let onUnanswered;
+client.setRequestHandler(v1 ? ElicitRequestSchema : "elicitation/create", ({ params }, context) => {
   assert.match(params.message, /range[^]*"end": 3/);
-  return { action: answers.shift(), content: {} };
+  assert.deepEqual(params.requestedSchema.required, ["approve"]);
+  if (answers.length === 0) return new Promise(() => onUnanswered(v1 ? context.signal : context.mcpReq.signal));
+  return { action: answers.shift(), content: { approve: true } };
 });
 const transport = target.startsWith("http")
   ? new StreamableHTTPClientTransport(new URL(target))
@@ -51,6 +55,16 @@ assert.deepEqual(await kinds("link"), ["resource_link"]);
 
 assert.deepEqual((await call("range", { end: 3 })).structuredContent, { result: [0, 1, 2] });
 assert.equal((await call("range", { end: 3 }))._meta["toolcell/error"].kind, "denied");
+
+// Cancelling a call closes the form that it opened. A stateless call has ended by the time its form is shown.
+if (!stateless) {
+  const cancel = new AbortController();
+  const opened = new Promise((resolve) => (onUnanswered = resolve));
+  const asking = assert.rejects(call("range", { end: 3 }, { signal: cancel.signal }));
+  const closed = once(await opened, "abort");
+  cancel.abort();
+  await Promise.all([asking, closed]);
+}
 
 // The first chunk shows that the tool is running. With one place to run in, the next call needs it stopped.
 const abort = new AbortController();

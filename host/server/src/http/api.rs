@@ -1,4 +1,4 @@
-//! The JSON API: listing tools, calling one, and answering a model's turn.
+//! The JSON API: listing tools and calling one.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,19 +10,21 @@ use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use bytes::Bytes;
 use futures::{StreamExt, stream};
-use http::header::{ACCEPT, RETRY_AFTER};
+use http::header::RETRY_AFTER;
 use http::{HeaderMap, StatusCode};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
-use toolcell_core::text::without_bom;
 use toolcell_core::{Arguments, ErrorKind, ToolCall, ToolEvent, ToolResult, ToolStream, Toolbox};
-use toolcell_model::{Answer, Format};
+use toolcell_model::Format;
 
+use super::accept::Accept;
 use super::access::Caller;
+use super::body::text_of;
 use super::refusal::Refusal;
-use super::sse::event_stream;
+use super::respond;
+use crate::large::{LARGE_BYTES, into_json, offload};
 use crate::shared::Shared;
 
 /// How long a stream's status line is held back, so that a refused call can still get its 429 or 503.
@@ -34,14 +36,6 @@ pub(super) struct ListQuery {
     format: Option<String>,
     #[serde(default)]
     strict: bool,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct AnswerQuery {
-    format: String,
-    #[serde(default)]
-    with_turn: bool,
 }
 
 pub(super) async fn list(
@@ -75,54 +69,28 @@ pub(super) async fn call(
 ) -> Result<Response, Refusal> {
     let Path(name) = name.map_err(Refusal::bad_request)?;
     // The host parses the text, so that bad JSON is mended or explained just as it is for a model.
-    let arguments = match text_of(&body)?.trim() {
-        "" => Arguments::Json(json!({})),
-        text => Arguments::Text(text.to_owned()),
-    };
-    drop(body);
-    let mut call = ToolCall::new(name, arguments);
+    let arguments = offload(body.len() > LARGE_BYTES, move || {
+        text_of(&body).map(|text| match text.trim() {
+            "" => Arguments::Json(json!({})),
+            text => Arguments::Text(text.to_owned()),
+        })
+    });
+    let mut call = ToolCall::new(name, arguments.await?);
     call.caller = caller;
-    let mut accepted = headers.get_all(ACCEPT).iter().filter_map(|value| value.to_str().ok());
-    if accepted.any(|types| types.contains("text/event-stream")) {
+    if Accept::of(&headers).names_events {
         return Ok(streamed(&shared, call).await);
     }
     let result = shared.tools.execute(call).await;
-    Ok(retry_later(&result).unwrap_or_else(|| Json(result).into_response()))
+    Ok(match retry_later(&result) {
+        Some(response) => response,
+        None => respond::json(into_json(result).await),
+    })
 }
 
-pub(super) async fn answer(
-    State(shared): State<Arc<Shared>>,
-    Extension(Caller(caller)): Extension<Caller>,
-    query: Result<Query<AnswerQuery>, QueryRejection>,
-    body: Bytes,
-) -> Result<Json<Value>, Refusal> {
-    let Query(AnswerQuery { format, with_turn }) = query.map_err(Refusal::bad_request)?;
-    let format = format.parse().map_err(Refusal::bad_request)?;
-    let text = text_of(&body)?;
-    let reply = match (format, serde_json::from_str(text)) {
-        (Format::Prompt, Ok(reply)) if is_reply(&reply) => reply,
-        (Format::Prompt, _) => text.into(),
-        (_, parsed) => parsed.map_err(|error| Refusal::bad_request(format!("The body is not JSON: {error}")))?,
-    };
-    let mut answer = Answer::new(format).with_turn(with_turn);
-    if let Some(caller) = caller {
-        answer = answer.caller(caller);
-    }
-    answer.run(&*shared.tools, &reply).await.map(Json).map_err(Refusal::bad_request)
-}
-
-/// A model that is prompted for its calls may itself write JSON, so only these shapes are taken to wrap its text.
-fn is_reply(value: &Value) -> bool {
-    value.is_string() || value["choices"].is_array() || value["role"].is_string()
-}
-
-fn text_of(body: &[u8]) -> Result<&str, Refusal> {
-    str::from_utf8(body).map(without_bom).map_err(|_| Refusal::bad_request("The body is not UTF-8."))
-}
-
-/// The response for a result that says to come back later.
+/// The response for a result that says to come back later. Clients and proxies repeat such a request by themselves, so
+/// a call that may have changed something never gets one.
 fn retry_later(result: &ToolResult) -> Option<Response> {
-    let error = result.error.as_ref()?;
+    let error = result.error.as_ref().filter(|error| error.retryable)?;
     let status = match error.kind {
         ErrorKind::RateLimited => StatusCode::TOO_MANY_REQUESTS,
         ErrorKind::Overloaded | ErrorKind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
@@ -132,23 +100,26 @@ fn retry_later(result: &ToolResult) -> Option<Response> {
     Some((status, [(RETRY_AFTER, seconds)], Json(result)).into_response())
 }
 
+/// An event, and the response that replaces the stream if this event is its first.
+type Sent = (Event, Option<Response>);
+
 async fn streamed(shared: &Shared, call: ToolCall) -> Response {
     let (sender, mut events) = mpsc::channel(1);
     tokio::spawn(forward_events(ToolStream::new(shared.tools.clone(), call), sender, shared.settings.client_timeout));
-    let first = timeout(ADMISSION_TIME, events.recv()).await.ok().flatten();
-    if let Some(ToolEvent::Done { result }) = &first
-        && let Some(response) = retry_later(result)
-    {
-        return response;
+    match timeout(ADMISSION_TIME, events.recv()).await.ok().flatten() {
+        Some((_, Some(response))) => response,
+        first => {
+            let events = stream::iter(first).chain(stream::poll_fn(move |cx| events.poll_recv(cx)));
+            respond::event_stream(events.map(|(event, _)| event))
+        }
     }
-    event_stream(stream::iter(first).chain(stream::poll_fn(move |cx| events.poll_recv(cx))).map(server_sent))
 }
 
 /// Runs the call apart from the response, so that a client which stops reading cannot keep a call running for ever.
-async fn forward_events(mut events: ToolStream, reader: mpsc::Sender<ToolEvent>, client_timeout: Duration) {
+async fn forward_events(mut events: ToolStream, reader: mpsc::Sender<Sent>, client_timeout: Duration) {
     let forward = async {
         while let Some(event) = events.next().await
-            && reader.send_timeout(event, client_timeout).await.is_ok()
+            && reader.send_timeout(server_sent(event).await, client_timeout).await.is_ok()
         {}
     };
     tokio::select! {
@@ -157,7 +128,14 @@ async fn forward_events(mut events: ToolStream, reader: mpsc::Sender<ToolEvent>,
     }
 }
 
-fn server_sent(event: ToolEvent) -> Result<Event, axum::Error> {
-    let data = serde_json::to_value(event).map_err(axum::Error::new)?;
-    Event::default().event(data["type"].as_str().unwrap_or_default()).json_data(&data)
+async fn server_sent(event: ToolEvent) -> Sent {
+    let (name, response) = match &event {
+        ToolEvent::Chunk { .. } => ("chunk", None),
+        ToolEvent::Progress { .. } => ("progress", None),
+        ToolEvent::Log { .. } => ("log", None),
+        ToolEvent::Done { result } => ("done", retry_later(result)),
+        _ => ("message", None),
+    };
+    let data = into_json(event).await;
+    (Event::default().event(name).data(data), response)
 }

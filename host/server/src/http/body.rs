@@ -1,4 +1,4 @@
-//! Reading a request's body, within limits of size, time and memory.
+//! Reading a request's body within limits of size, time and memory, and counting the memory of its response.
 
 use std::sync::Arc;
 
@@ -8,81 +8,66 @@ use axum::middleware::Next;
 use axum::response::Response;
 use futures::StreamExt;
 use http::StatusCode;
+use http::header::CONTENT_LENGTH;
 use http_body::Body as _;
 use http_body_util::BodyExt;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 use toolcell_core::text;
 
 use super::refusal::Refusal;
+use crate::large::LARGE_BYTES;
 use crate::shared::Shared;
-
-/// All the bodies in memory may add up to this many of the largest, or else to [`MIN_ROOM`].
-const LARGEST_AT_ONCE: usize = 16;
-const MIN_ROOM: usize = 256 << 20;
-
-pub(super) struct BodyLimiter {
-    shared: Arc<Shared>,
-    /// One permit for each byte.
-    room: Arc<Semaphore>,
-}
-
-impl BodyLimiter {
-    pub(super) fn new(shared: Arc<Shared>) -> Arc<Self> {
-        let room = shared.settings.max_request_size.saturating_mul(LARGEST_AT_ONCE);
-        Arc::new(Self { shared, room: Arc::new(Semaphore::new(room.clamp(MIN_ROOM, Semaphore::MAX_PERMITS))) })
-    }
-
-    async fn read(&self, body: Body) -> Result<(Vec<u8>, OwnedSemaphorePermit), Refusal> {
-        self.check_size(body.size_hint().lower())?;
-        let (mut bytes, mut room) = (Vec::new(), self.reserve(0)?);
-        let mut chunks = body.into_data_stream();
-        while let Some(chunk) = chunks.next().await {
-            let chunk = chunk.map_err(Refusal::bad_request)?;
-            self.check_size((bytes.len() + chunk.len()) as u64)?;
-            room.merge(self.reserve(chunk.len())?);
-            bytes.extend_from_slice(&chunk);
-        }
-        Ok((bytes, room))
-    }
-
-    fn check_size(&self, size: u64) -> Result<(), Refusal> {
-        let limit = self.shared.settings.max_request_size as u64;
-        if size > limit {
-            let message = format!("The body is over the limit of {}.", text::size(limit));
-            return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message));
-        }
-        Ok(())
-    }
-
-    fn reserve(&self, bytes: usize) -> Result<OwnedSemaphorePermit, Refusal> {
-        let permit = u32::try_from(bytes).ok().and_then(|bytes| self.room.clone().try_acquire_many_owned(bytes).ok());
-        permit.ok_or_else(|| Refusal::unavailable("The server holds too many large requests."))
-    }
-}
 
 /// Hands the route a body that is already in memory.
 pub(super) async fn read_whole(
-    State(limiter): State<Arc<BodyLimiter>>,
+    State(shared): State<Arc<Shared>>,
     request: Request,
     next: Next,
 ) -> Result<Response, Refusal> {
-    let _work = limiter.shared.shutdown.work.token();
+    let _work = shared.shutdown.work.token();
     let (head, body) = request.into_parts();
     let too_slow = |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "The body took too long to arrive.");
-    let (bytes, room) =
-        timeout(limiter.shared.settings.client_timeout, limiter.read(body)).await.map_err(too_slow)??;
-    let response = next.run(Request::from_parts(head, bytes.into())).await;
-    Ok(response.map(|body| holding(room, body)))
+    let (bytes, reserved) = timeout(shared.settings.client_timeout, read(&shared, body)).await.map_err(too_slow)??;
+    let (mut head, body) = next.run(Request::from_parts(head, bytes.into())).await.into_parts();
+    match body.size_hint().exact() {
+        Some(len) if len <= LARGE_BYTES as u64 => return Ok(Response::from_parts(head, body)),
+        // A mapped body no longer knows its length.
+        len => head.headers.extend(len.map(|len| (CONTENT_LENGTH, len.into()))),
+    }
+    let counted = body.map_frame(move |frame| {
+        // A call that is answered with a stream still has its arguments after the head has gone out.
+        let _held = &reserved;
+        frame.map_data(|text| shared.tools.memory.counted(text))
+    });
+    Ok(Response::from_parts(head, Body::new(counted)))
 }
 
-/// A call that is answered with a stream still has its arguments after the head has gone out, so its room goes with
-/// the body.
-fn holding(room: OwnedSemaphorePermit, body: Body) -> Body {
-    Body::new(body.map_err(move |error| {
-        let _held = &room;
-        error
-    }))
+async fn read(shared: &Shared, body: Body) -> Result<(Vec<u8>, OwnedSemaphorePermit), Refusal> {
+    let reserve = |bytes| shared.tools.memory.try_reserve_request(bytes).ok_or_else(Refusal::out_of_memory);
+    let limit = shared.settings.max_request_size as u64;
+    check_size(body.size_hint().lower(), limit)?;
+    let (mut bytes, mut reserved) = (Vec::new(), reserve(0)?);
+    let mut chunks = body.into_data_stream();
+    while let Some(chunk) = chunks.next().await {
+        let chunk = chunk.map_err(Refusal::bad_request)?;
+        check_size((bytes.len() + chunk.len()) as u64, limit)?;
+        reserved.merge(reserve(chunk.len())?);
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok((bytes, reserved))
+}
+
+fn check_size(size: u64, limit: u64) -> Result<(), Refusal> {
+    if size > limit {
+        let message = format!("The body is over the limit of {}.", text::size(limit));
+        return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message));
+    }
+    Ok(())
+}
+
+pub(super) fn text_of(body: &[u8]) -> Result<&str, Refusal> {
+    str::from_utf8(body).map(text::without_bom).map_err(|_| Refusal::bad_request("The body is not UTF-8."))
 }
 
 #[cfg(test)]
@@ -102,11 +87,11 @@ mod tests {
     use crate::http::no_tools::NoTools;
 
     #[tokio::test]
-    async fn a_body_takes_up_room_until_its_response_ends() {
+    async fn a_body_is_counted_until_its_response_ends() {
         let shared = Server::builder(NoTools { has_tokens: false }).build().unwrap().shared;
-        let limiter = Arc::new(BodyLimiter { shared, room: Arc::new(Semaphore::new(10)) });
+        let _all_but_ten_bytes = shared.tools.memory.try_reserve_request((256 << 20) - 10).unwrap();
         let endless = async || Body::from_stream(stream::pending::<Result<Bytes, Infallible>>());
-        let app: Router = Router::new().route("/", post(endless)).layer(from_fn_with_state(limiter, read_whole));
+        let app: Router = Router::new().route("/", post(endless)).layer(from_fn_with_state(shared, read_whole));
         let send = |size: usize| app.clone().oneshot(Request::post("/").body(Body::from(vec![0_u8; size])).unwrap());
 
         let streaming = send(6).await.unwrap();

@@ -2,25 +2,28 @@
 
 use std::sync::Arc;
 
-use axum::body::Body;
+use axum::body::{Body, to_bytes};
 use axum::extract::State;
 use axum::response::sse::Event;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use bytes::Bytes;
-use futures::{Stream, StreamExt};
+use futures::future::join_all;
+use futures::{StreamExt, stream};
+use http::header::CONTENT_TYPE;
 use http::request::Parts;
-use http::{HeaderValue, Method, Request, StatusCode};
-use rmcp::model::{ClientJsonRpcMessage, InitializeRequestParams, ServerJsonRpcMessage, ToolListChangedNotification};
-use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
-use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use serde::Deserialize;
+use http::{Method, StatusCode};
+use rmcp::ErrorData;
+use rmcp::model::{ServerJsonRpcMessage, ToolListChangedNotification};
 
+use super::accept::Accept;
 use super::access::{Caller, SESSION_ID};
 use super::refusal::Refusal;
-use super::sse::event_stream;
+use super::respond::{self, event_stream};
+use super::stateless;
+use crate::large::into_json;
+use crate::mcp::message::{self, Incoming, Message, Unreadable};
 use crate::mcp::session::{self, Session, Sessions};
-use crate::mcp::{Handler, message};
 use crate::shared::Shared;
 
 const VERSION_HEADER: &str = "mcp-protocol-version";
@@ -30,10 +33,12 @@ pub(super) struct Endpoint {
     sessions: Sessions,
 }
 
-/// Only an `initialize` request has params of this shape.
-#[derive(Deserialize)]
-struct Initialize {
-    params: InitializeRequestParams,
+/// A POST, apart from its body.
+struct Post {
+    shared: Arc<Shared>,
+    caller: Option<String>,
+    session: Option<Arc<Session>>,
+    head: Parts,
 }
 
 impl Endpoint {
@@ -47,62 +52,97 @@ impl Endpoint {
         head: Parts,
         body: Bytes,
     ) -> Result<Response, Refusal> {
-        let header = |name: &str| head.headers.get(name).map(|value| value.to_str().unwrap_or_default());
-        let has_sessions = header(VERSION_HEADER).is_none_or(|name| session::session_version(name).is_some());
-        let Some(id) = header(SESSION_ID.as_str()).filter(|_| has_sessions) else {
-            return Ok(this.without_session(caller, head, body).await);
-        };
-        let session = this.sessions.find(&this.shared, caller.clone(), id);
-        let session = session.ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, "There is no such session."))?;
-        match head.method {
-            Method::POST => post(session, &body),
-            Method::DELETE => {
+        let shared = this.shared.clone();
+        let [version, id] = [VERSION_HEADER, SESSION_ID.as_str()]
+            .map(|name| head.headers.get(name).map(|value| value.to_str().unwrap_or_default()));
+        let id = id.filter(|_| version.is_none_or(|name| session::session_version(name).is_some()));
+        let not_found = || Refusal::new(StatusCode::NOT_FOUND, "There is no such session.");
+        let session = id.map(|id| this.sessions.find(&shared, caller.clone(), id).ok_or_else(not_found)).transpose()?;
+        match session {
+            session if head.method == Method::POST => {
+                let version = session.as_ref().map(|session| session.version.as_str()).or(version);
+                let incoming = message::read(body, version.is_none_or(message::has_batches)).await;
+                Ok(Post { shared, caller, session, head }.answer(incoming).await)
+            }
+            Some(session) if head.method == Method::DELETE => {
                 session.ended.cancel();
                 Ok(StatusCode::OK.into_response())
             }
-            _ => {
+            Some(session) => {
                 let changed = || ServerJsonRpcMessage::notification(ToolListChangedNotification::default().into());
-                let changes = this.shared.tools.changes(caller).map(move |()| changed());
-                Ok(messages(changes.take_until(async move { session.ended.cancelled().await })))
+                let changes = shared.tools.changes(caller).then(move |()| into_json(changed()));
+                let withdrawals = session.withdrawals().take_until(shared.shutdown.closed.clone().cancelled_owned());
+                let events = stream::select(changes, withdrawals).map(|json| Event::default().data(json));
+                Ok(event_stream(events.take_until(async move { session.ended.cancelled().await })))
+            }
+            None => Ok(stateless::handle(shared, caller, head, Body::empty(), true).await),
+        }
+    }
+}
+
+impl Post {
+    async fn answer(self, incoming: Incoming) -> Response {
+        let messages = match incoming {
+            Incoming::Single(message) => return self.answer_one(*message, Accept::of(&self.head.headers)).await,
+            Incoming::Batch(messages) => messages,
+        };
+        let (mut responses, memory) = (Vec::new(), &self.shared.tools.memory);
+        let answers = messages.into_iter().map(|message| async {
+            let (head, body) = self.answer_one(message, Accept::ONLY_JSON).await.into_parts();
+            let is_json = head.headers.get(CONTENT_TYPE).is_some_and(|name| name == "application/json");
+            match head.status {
+                StatusCode::ACCEPTED => Ok(None),
+                _ if is_json => Ok(to_bytes(body, usize::MAX).await.ok().map(|json| memory.counted(json))),
+                _ => Err(Box::new(Response::from_parts(head, body))),
+            }
+        });
+        for answer in join_all(answers).await {
+            match answer {
+                Ok(response) => responses.extend(response),
+                // The fault is in the headers, which all the messages share.
+                Err(refusal) => return *refusal,
             }
         }
+        if responses.is_empty() {
+            return StatusCode::ACCEPTED.into_response();
+        }
+        respond::json(message::join(responses).await)
     }
 
-    async fn without_session(&self, caller: Option<String>, head: Parts, body: Bytes) -> Response {
-        let initialize = serde_json::from_slice::<Initialize>(&body).ok();
-        let shared = self.shared.clone();
-        let handler = move || Ok(Handler::new(shared.clone(), caller.clone()));
-        // `Host`, `Origin` and the size have been checked, as for every route.
-        let config = StreamableHttpServerConfig::default()
-            .with_legacy_session_mode(false)
-            .with_json_response(true)
-            .disable_allowed_hosts()
-            .with_max_request_body_bytes(usize::MAX);
-        let service = StreamableHttpService::new(handler, Arc::new(NeverSessionManager::default()), config);
-        let mut response = service.handle(Request::from_parts(head, Body::from(body))).await.into_response();
-        if let Some(initialize) = initialize.filter(|_| response.status().is_success())
-            && let Ok(id) = HeaderValue::try_from(session::new_id(&initialize.params))
-        {
-            response.headers_mut().insert(SESSION_ID, id);
-        }
-        response
-    }
-}
+    async fn answer_one(&self, message: Result<Message, Unreadable>, accept: Accept) -> Response {
+        let mut message = match message {
+            Ok(message) => message,
+            Err(Unreadable(error)) => return (StatusCode::BAD_REQUEST, Json(error)).into_response(),
+        };
+        let id = message.request_id().cloned();
+        let error = |error| Json(ServerJsonRpcMessage::error(error, id.clone()));
+        let Some(memory) = self.shared.tools.memory.try_reserve_request(message.envelope.parsed_size) else {
+            // In a batch, this must be a response like the others.
+            let (head, _) = Refusal::out_of_memory().into_response().into_parts();
+            return (head, error(ErrorData::internal_error(Refusal::OUT_OF_MEMORY, None))).into_response();
+        };
+        (message.data.memory, message.data.is_response_only) = (Some(Arc::new(memory)), !accept.events);
 
-fn post(session: Arc<Session>, body: &[u8]) -> Result<Response, Refusal> {
-    match message::parse(body) {
-        Ok(ClientJsonRpcMessage::Request(request)) => {
-            let in_use = || Refusal::new(StatusCode::BAD_REQUEST, "A request with this id is still running.");
-            session.request(request.id, request.request).map(messages).ok_or_else(in_use)
-        }
-        Ok(message) => {
+        let Some(session) = self.session.clone() else {
+            return stateless::post(self.shared.clone(), self.caller.clone(), self.head.clone(), message, accept).await;
+        };
+        let Some(id) = id.clone() else {
             session.accept(message);
-            Ok(StatusCode::ACCEPTED.into_response())
+            return StatusCode::ACCEPTED.into_response();
+        };
+        let Some(replies) = session.request(id, message) else {
+            let in_use = ErrorData::invalid_request("A request with this id is still running.", None);
+            return (StatusCode::BAD_REQUEST, error(in_use)).into_response();
+        };
+        let (mut replies, mut first) = (replies.boxed(), None);
+        if !accept.names_events {
+            match replies.next().await {
+                Some(reply) if reply.is_response && accept.json => return respond::json(reply.json),
+                Some(reply) => first = Some(reply),
+                // The request was cancelled, and gets no response.
+                None => return StatusCode::ACCEPTED.into_response(),
+            }
         }
-        Err(error) => Ok((StatusCode::BAD_REQUEST, Json(message::refusal(body, error))).into_response()),
+        event_stream(stream::iter(first).chain(replies).map(|reply| Event::default().data(reply.json)))
     }
-}
-
-fn messages(messages: impl Stream<Item = ServerJsonRpcMessage> + Send + 'static) -> Response {
-    event_stream(messages.map(|message| Event::default().json_data(message)))
 }

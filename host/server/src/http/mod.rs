@@ -1,6 +1,8 @@
 //! The HTTP routes, and their middleware.
 
+mod accept;
 mod access;
+mod answer;
 mod api;
 mod body;
 mod listener;
@@ -10,7 +12,8 @@ mod no_tools;
 mod openapi;
 mod origins;
 mod refusal;
-mod sse;
+mod respond;
+mod stateless;
 
 use std::sync::Arc;
 
@@ -33,17 +36,19 @@ use crate::shared::Shared;
 
 pub(crate) fn router(shared: &Arc<Shared>, access: &Arc<Access>) -> Router {
     let mcp_methods = MethodFilter::GET.or(MethodFilter::POST).or(MethodFilter::DELETE);
+    let mcp = on(mcp_methods, Endpoint::handle).with_state(Endpoint::new(shared.clone()));
     Router::new()
-        .route("/mcp", on(mcp_methods, Endpoint::handle).with_state(Endpoint::new(shared.clone())))
+        .route("/mcp", mcp.clone())
+        .route("/mcp/", mcp)
         .route("/v1/tools", get(api::list))
         .route("/v1/tools/{name}/call", post(api::call))
-        .route("/v1/answer", post(api::answer))
+        .route("/v1/answer", post(answer::answer))
         .route("/openapi.json", get(openapi::document))
         .route("/metrics", get(render_metrics))
         .fallback(async || Refusal::new(StatusCode::NOT_FOUND, "MCP is at /mcp, and /openapi.json lists the rest."))
         .method_not_allowed_fallback(async || Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "See the Allow header."))
         .layer(DefaultBodyLimit::disable())
-        .layer(from_fn_with_state(body::BodyLimiter::new(shared.clone()), body::read_whole))
+        .layer(from_fn_with_state(shared.clone(), body::read_whole))
         .layer(from_fn_with_state(access.clone(), access::guard))
         // Probes carry no token, and name the server by whatever address they were given.
         .route("/healthz", get("ok\n"))

@@ -14,12 +14,18 @@ pub(crate) struct Refusal {
 }
 
 impl Refusal {
+    pub(crate) const OUT_OF_MEMORY: &str = "The server holds too many large requests.";
+
     pub(crate) fn new(status: StatusCode, message: impl AsRef<str>) -> Self {
         Self { status, message: shorten(message.as_ref(), 500).into_owned() }
     }
 
     pub(crate) fn bad_request(error: impl ToString) -> Self {
         Self::new(StatusCode::BAD_REQUEST, error.to_string())
+    }
+
+    pub(crate) fn out_of_memory() -> Self {
+        Self::unavailable(Self::OUT_OF_MEMORY)
     }
 
     pub(crate) fn unavailable(message: &str) -> Self {

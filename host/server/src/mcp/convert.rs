@@ -3,18 +3,23 @@
 use std::sync::Arc;
 
 use rmcp::model::{
-    self, CallToolResult, ContentBlock, JsonObject, MetaObject, ProtocolVersion, ResourceContents, Tool,
-    ToolAnnotations,
+    self, CallToolResult, ContentBlock, Implementation, JsonObject, MetaObject, ProtocolVersion, ResourceContents,
+    Tool, ToolAnnotations,
 };
 use serde_json::{Value, json};
 use toolcell_core::{Content, Hints, Resource, ToolResult, ToolSpec};
 use toolcell_model::mcp_input_schema;
 
+use super::integers;
 use crate::schema::{self, only_objects};
 
-pub(super) fn tool(spec: ToolSpec, version: &ProtocolVersion) -> Tool {
+pub(super) fn tool(mut spec: ToolSpec, version: &ProtocolVersion) -> Tool {
+    spec.output_schema.iter_mut().for_each(integers::allow_quoted);
     let input_schema = mcp_input_schema(&spec.input_schema, *version >= ProtocolVersion::V_2026_07_28);
     let mut tool = Tool::new(spec.name, spec.description, object(input_schema));
+    tool.title = spec.title;
+    // Claude Code then asks a person before each call, in every permission mode.
+    tool.meta = spec.needs_approval.then(|| meta("anthropic/requiresUserInteraction", true.into()));
     tool.output_schema = spec.output_schema.map(|original| Arc::new(object(schema::mcp_output(&original))));
     let Hints { read_only, destructive, idempotent, open_world, .. } = spec.hints;
     tool.annotations = (spec.hints != Hints::default())
@@ -22,19 +27,50 @@ pub(super) fn tool(spec: ToolSpec, version: &ProtocolVersion) -> Tool {
     tool
 }
 
-pub(super) fn result(result: ToolResult, spec: Option<&ToolSpec>, version: &ProtocolVersion) -> CallToolResult {
-    let content = result.content.into_iter().filter_map(|content| block(content, version)).collect();
-    if let Some(error) = result.error {
+/// Whether the client shows its model only `structuredContent`, when a result has that.
+pub(super) fn hides_blocks(client: &Implementation) -> bool {
+    matches!(client.name.as_str(), "claude-code" | "codex-mcp-client")
+}
+
+/// `is_schema_listed` says that the client was given an output schema for the tool.
+pub(super) fn result(
+    result: ToolResult,
+    spec: Option<&ToolSpec>,
+    is_schema_listed: bool,
+    version: &ProtocolVersion,
+) -> CallToolResult {
+    let ToolResult { content, structured, error, .. } = result;
+    // Blocks that say more than the value must reach the model, so the value is then kept out of their way.
+    let is_beside_blocks = !is_schema_listed && structured.as_ref().is_some_and(|value| !only_repeats(&content, value));
+    let content = content.into_iter().filter_map(|content| block(content, version)).collect();
+    if let Some(error) = error {
         let about = json!({"kind": error.kind, "retryable": error.retryable, "retry_after_ms": error.retry_after_ms});
-        return CallToolResult::error(content).with_meta(Some(MetaObject(object(json!({"toolcell/error": about})))));
+        return CallToolResult::error(content).with_meta(Some(meta("toolcell/error", about)));
     }
-    let schema = spec.and_then(|spec| spec.output_schema.as_ref());
     let mut success = CallToolResult::success(content);
-    success.structured_content = result.structured.map(|value| {
-        // A schema that admits more than objects was wrapped, so its objects are too.
-        if value.is_object() && schema.is_none_or(only_objects) { value } else { wrap(value) }
-    });
+    let Some(mut value) = structured else { return success };
+    integers::quote(&mut value);
+    // A schema that admits more than objects was wrapped, so its objects are too.
+    if !value.is_object() || spec.and_then(|spec| spec.output_schema.as_ref()).is_some_and(|it| !only_objects(it)) {
+        value = wrap(value);
+    }
+    match is_beside_blocks {
+        true => success.meta = Some(meta("toolcell/structured", value)),
+        false => success.structured_content = Some(value),
+    }
     success
+}
+
+/// Whether `content` is no more than `value` as text.
+fn only_repeats(content: &[Content], value: &Value) -> bool {
+    let [Content::Text { text }] = content else { return content.is_empty() };
+    value.as_str() == Some(text)
+        || serde_json::to_string(value).is_ok_and(|json| json == *text)
+        || serde_json::from_str::<Value>(text).is_ok_and(|parsed| parsed == *value)
+}
+
+fn meta(key: &str, value: Value) -> MetaObject {
+    MetaObject(JsonObject::from_iter([(key.to_owned(), value)]))
 }
 
 fn wrap(value: Value) -> Value {

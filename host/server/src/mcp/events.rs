@@ -11,7 +11,7 @@ use rmcp::service::RequestContext;
 use tokio::time::{Instant, timeout};
 use toolcell_core::{LogLevel, ToolEvent, ToolResult, ToolStream};
 
-use super::message::RelatedRequest;
+use super::request::RequestStream;
 
 /// After this many progress reports, a call gets one for each [`REPORT_INTERVAL`]. Chunks are never dropped.
 const FREE_REPORTS: u32 = 100;
@@ -21,6 +21,7 @@ const MIN_STEP: f64 = 1e-6;
 
 pub(super) struct EventForwarder<'a> {
     context: &'a RequestContext<RoleServer>,
+    stream: Option<RequestStream>,
     tool: String,
     log_level: Option<LoggingLevel>,
     token: Option<ProgressToken>,
@@ -34,12 +35,14 @@ impl<'a> EventForwarder<'a> {
     /// A forwarder, unless the client asked for neither progress nor logs.
     pub(super) fn if_wanted(
         context: &'a RequestContext<RoleServer>,
+        stream: Option<RequestStream>,
         tool: &str,
         log_level: Option<LoggingLevel>,
     ) -> Option<Self> {
         let token = context.meta.get_progress_token();
         (token.is_some() || log_level.is_some()).then(|| Self {
             context,
+            stream,
             tool: tool.to_owned(),
             log_level,
             token,
@@ -61,7 +64,9 @@ impl<'a> EventForwarder<'a> {
                 _ => None,
             };
             if let Some(mut notification) = notification {
-                notification.extensions_mut().insert(RelatedRequest(self.context.id.clone()));
+                if let Some(stream) = self.stream.clone() {
+                    notification.extensions_mut().insert(stream);
+                }
                 timeout(client_timeout, self.context.peer.send_notification(notification)).await.ok()?.ok()?;
             }
         }

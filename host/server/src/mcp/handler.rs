@@ -2,21 +2,26 @@
 
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use futures::StreamExt;
+use http::request::Parts;
 use parking_lot::Mutex;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult, LoggingLevel, PaginatedRequestParams,
-    ProtocolVersion, ServerCapabilities, ServerConfig, SetLevelRequestParams, SubscriptionFilter, Tool,
+    CallToolRequestParams, CallToolResponse, Extensions, Implementation, ListToolsResult, LoggingLevel,
+    PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig, SetLevelRequestParams,
+    SubscriptionFilter, Tool,
 };
 use rmcp::service::{RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::Value;
-use toolcell_core::{ErrorKind, ToolCall, ToolResult, ToolSpec, ToolStream, Toolbox};
+use toolcell_core::{Arguments, ErrorKind, ToolCall, ToolResult, ToolSpec, ToolStream, Toolbox};
 
 use super::approval::Approval;
 use super::convert;
 use super::events::EventForwarder;
+use super::request::RequestData;
+use crate::large::{is_large, offload};
 use crate::shared::Shared;
 
 pub(crate) struct Handler {
@@ -32,21 +37,43 @@ impl Handler {
     }
 
     /// Gives no result if the client stopped reading.
-    async fn run(&self, call: ToolCall, context: &RequestContext<RoleServer>) -> Option<ToolResult> {
-        let Shared { tools, settings, .. } = &*self.shared;
+    async fn run(
+        &self,
+        call: ToolCall,
+        data: &RequestData,
+        context: &RequestContext<RoleServer>,
+    ) -> Option<ToolResult> {
+        let Shared { tools, settings, shutdown, .. } = &*self.shared;
+        if let Some(slot) = &data.slot {
+            // At shutdown the call goes on without one, to be answered as cancelled.
+            shutdown.expired.run_until_cancelled(slot.take()).await;
+        }
         let log_level = context.meta.log_level().or(*self.log_level.lock());
-        match EventForwarder::if_wanted(context, &call.name, log_level) {
+        let forwarder = EventForwarder::if_wanted(context, data.stream.clone(), &call.name, log_level);
+        match forwarder.filter(|_| !data.is_response_only) {
             Some(forwarder) => forwarder.run(ToolStream::new(tools.clone(), call), settings.client_timeout).await,
             None => Some(tools.execute(call).await),
         }
     }
 }
 
+/// A client that lists a tool's output schema insists on `structuredContent`, so one that would then hide the blocks is
+/// given no schema.
+fn lists_output_schemas(context: &RequestContext<RoleServer>) -> bool {
+    !context.client_info().is_some_and(|client| convert::hides_blocks(&client))
+}
+
+/// rmcp's own HTTP service passes on the request's head, and our transports the data itself.
+fn take_data(extensions: &mut Extensions) -> RequestData {
+    extensions.remove().or_else(|| extensions.get_mut::<Parts>()?.extensions.remove()).unwrap_or_default()
+}
+
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         let capabilities = ServerCapabilities::builder().enable_logging().enable_tools().enable_tool_list_changed();
-        ServerConfig::new(capabilities.build())
-            .with_server_info(Implementation::new("toolcell", env!("CARGO_PKG_VERSION")))
+        let mut info = ServerConfig::new(capabilities.build());
+        info.instructions = self.shared.tools.instructions();
+        info.with_server_info(Implementation::new("toolcell", env!("CARGO_PKG_VERSION")))
     }
 
     async fn list_tools(
@@ -55,8 +82,13 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let version = context.protocol_version().unwrap_or(ProtocolVersion::LATEST_WITH_INITIALIZE);
-        let specs = self.shared.tools.list(self.caller.as_deref()).await;
-        Ok(ListToolsResult::with_all_items(specs.into_iter().map(|spec| convert::tool(spec, &version)).collect()))
+        let mut specs = self.shared.tools.list(self.caller.as_deref()).await;
+        if !lists_output_schemas(&context) {
+            specs.iter_mut().for_each(|spec| spec.output_schema = None);
+        }
+        let list =
+            offload(is_large(&specs), move || specs.into_iter().map(|spec| convert::tool(spec, &version)).collect());
+        Ok(ListToolsResult::with_all_items(list.await))
     }
 
     /// rmcp checks `Mcp-Param-*` headers against this.
@@ -67,11 +99,15 @@ impl ServerHandler for Handler {
     async fn call_tool(
         &self,
         mut request: CallToolRequestParams,
-        context: RequestContext<RoleServer>,
+        mut context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let version = context.protocol_version().unwrap_or_default();
-        let approval = Approval::new(&self.shared, self.caller.as_deref(), &request, &context, &version)?;
-        let arguments = Value::Object(request.arguments.take().unwrap_or_default());
+        let mut data = take_data(&mut context.extensions);
+        let approval = Approval::new(&self.shared, self.caller.as_deref(), &request, &data, &context, &version)?;
+        let arguments = match data.arguments.take() {
+            Some(text) => Arguments::Text(text),
+            None => Value::Object(request.arguments.take().unwrap_or_default()).into(),
+        };
         let mut call = ToolCall::new(request.name, arguments).id(context.id.to_string());
         call.caller.clone_from(&self.caller);
         call.approver = approval.approver();
@@ -79,7 +115,7 @@ impl ServerHandler for Handler {
         let spec = self.shared.tools.spec(&call.name);
 
         // rmcp only signals a cancellation. Dropping the call is what stops the guest.
-        let Some(Some(result)) = context.ct.run_until_cancelled(Box::pin(self.run(call, &context))).await else {
+        let Some(Some(result)) = context.ct.run_until_cancelled(Box::pin(self.run(call, &data, &context))).await else {
             return Err(ErrorData::internal_error("The call was cancelled.", None));
         };
         if let Some(question) = approval.open_question(&self.shared.signer) {
@@ -89,7 +125,13 @@ impl ServerHandler for Handler {
             return Err(ErrorData::invalid_params(error.to_string(), None));
         }
         let spec = spec.or_else(|| self.shared.tools.spec(&result.tool));
-        Ok(convert::result(result, spec.as_deref(), &version).into())
+        let is_listed =
+            spec.as_ref().is_some_and(|spec| spec.output_schema.is_some()) && lists_output_schemas(&context);
+        let is_large = is_large(&result);
+        if let Some(has_large_result) = &data.has_large_result {
+            has_large_result.store(is_large, Ordering::SeqCst);
+        }
+        Ok(offload(is_large, move || convert::result(result, spec.as_deref(), is_listed, &version)).await.into())
     }
 
     async fn set_level(&self, request: SetLevelRequestParams, _: RequestContext<RoleServer>) -> Result<(), ErrorData> {

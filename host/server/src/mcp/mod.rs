@@ -6,10 +6,15 @@ mod approval;
 mod convert;
 mod events;
 mod handler;
+mod integers;
 mod lines;
 pub(crate) mod message;
+mod outline;
+mod reader;
+mod request;
 pub(crate) mod session;
 mod stdio;
+mod writer;
 
 pub(crate) use self::handler::Handler;
 pub(crate) use self::lines::serve_lines;

@@ -12,40 +12,49 @@ use futures::{Stream, StreamExt, stream};
 use parking_lot::Mutex;
 use rmcp::RoleServer;
 use rmcp::model::{
-    CancelledNotification, CancelledNotificationParam, ClientCapabilities, ClientJsonRpcMessage, ClientNotification,
-    ClientRequest, GetExtensions, Implementation, InitializeRequestParams, ProtocolVersion, RequestId,
-    ServerJsonRpcMessage,
+    CancelledNotification, CancelledNotificationParam, ClientCapabilities, ClientJsonRpcMessage, GetExtensions,
+    Implementation, InitializeRequestParams, ProtocolVersion, RequestId, ServerJsonRpcMessage, ServerNotification,
 };
 use rmcp::service::serve_directly_with_ct;
 use rmcp::transport::Transport;
 use rmcp::transport::common::server_side_http::session_id;
-use tokio::sync::mpsc;
+use tokio::sync::{broadcast, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use super::approval::can_ask;
+use super::convert::hides_blocks;
 use super::handler::Handler;
-use super::message::RelatedRequest;
+use super::message::{Message, response_id};
+use super::request::{Outgoing, RequestStream};
+use crate::large::into_json;
 use crate::shared::Shared;
 
 /// With this many sessions in memory, those with no open stream are forgotten.
 const MAX_SESSIONS: usize = 1024;
+const MAX_UNREAD_WITHDRAWALS: usize = 16;
 const UUID_LEN: usize = 36;
 
 /// The id of a new session. It needs no signature, since a client could get any such id by sending `initialize`.
 pub(crate) fn new_id(params: &InitializeRequestParams) -> String {
     let version = session_version(params.protocol_version.as_str()).unwrap_or(ProtocolVersion::LATEST_WITH_INITIALIZE);
-    format!("{}.{version}.{}", session_id(), if can_ask(&params.capabilities) { "asks" } else { "plain" })
+    let kind = if can_ask(&params.capabilities) { "asks" } else { "plain" };
+    // These are the only names that change what a client is sent.
+    match &params.client_info {
+        client if hides_blocks(client) => format!("{}.{version}.{kind}.{}", session_id(), client.name),
+        _ => format!("{}.{version}.{kind}", session_id()),
+    }
 }
 
 fn initialize_params(id: &str) -> Option<InitializeRequestParams> {
-    let (version, kind) = id.get(UUID_LEN..)?.strip_prefix('.')?.split_once('.')?;
-    let capabilities = match kind {
+    let mut parts = id.get(UUID_LEN..)?.strip_prefix('.')?.splitn(3, '.');
+    let version = session_version(parts.next()?)?;
+    let capabilities = match parts.next()? {
         "asks" => ClientCapabilities::builder().enable_elicitation().build(),
         "plain" => ClientCapabilities::default(),
         _ => return None,
     };
-    let params = InitializeRequestParams::new(capabilities, Implementation::default());
-    Some(params.with_protocol_version(session_version(version)?))
+    let client = Implementation::new(parts.next().unwrap_or_default(), "");
+    Some(InitializeRequestParams::new(capabilities, client).with_protocol_version(version))
 }
 
 /// The revision of this name, if it is one that has sessions.
@@ -77,64 +86,77 @@ impl Sessions {
 }
 
 /// The stream of each request that has yet to be answered.
-type Streams = Arc<Mutex<HashMap<RequestId, mpsc::Sender<ServerJsonRpcMessage>>>>;
+type Streams = Arc<Mutex<HashMap<RequestId, RequestStream>>>;
 
 pub(crate) struct Session {
+    pub(crate) version: ProtocolVersion,
+    pub(crate) ended: CancellationToken,
     inbox: mpsc::UnboundedSender<ClientJsonRpcMessage>,
     streams: Streams,
-    pub(crate) ended: CancellationToken,
+    withdrawals: broadcast::Sender<String>,
 }
 
 impl Session {
     fn start(handler: Handler, params: InitializeRequestParams) -> Self {
         let (inbox, received) = mpsc::unbounded_channel();
-        let session = Self { inbox, streams: Streams::default(), ended: CancellationToken::new() };
-        let transport = SessionTransport { received, streams: session.streams.clone() };
-        tokio::spawn(serve_directly_with_ct(handler, transport, Some(params), session.ended.clone()).waiting());
-        session
+        let (streams, withdrawals) = (Streams::default(), broadcast::Sender::new(MAX_UNREAD_WITHDRAWALS));
+        let (version, ended) = (params.protocol_version.clone(), CancellationToken::new());
+        let transport = SessionTransport { received, streams: streams.clone(), withdrawals: withdrawals.clone() };
+        tokio::spawn(serve_directly_with_ct(handler, transport, Some(params), ended.clone()).waiting());
+        Self { version, ended, inbox, streams, withdrawals }
     }
 
     /// Takes a notification or a response.
-    pub(crate) fn accept(&self, message: ClientJsonRpcMessage) {
-        if let ClientJsonRpcMessage::Notification(message) = &message
-            && let ClientNotification::CancelledNotification(cancelled) = &message.notification
-            && let Some(id) = &cancelled.params.request_id
-        {
+    pub(crate) fn accept(&self, message: Message) {
+        if let Some(id) = message.cancels() {
             self.streams.lock().remove(id);
         }
         // The inbox closes only when the session has ended, and its streams with it.
-        let _ = self.inbox.send(message);
+        let _ = self.inbox.send(message.into_rmcp());
     }
 
     /// Takes a request, unless its id is in use. Dropping the stream before the answer cancels the request.
     pub(crate) fn request(
         self: Arc<Self>,
         id: RequestId,
-        request: ClientRequest,
-    ) -> Option<impl Stream<Item = ServerJsonRpcMessage> + Send> {
+        mut message: Message,
+    ) -> Option<impl Stream<Item = Outgoing> + Send> {
         let (sender, messages) = mpsc::channel(1);
         match self.streams.lock().entry(id.clone()) {
-            Entry::Vacant(entry) => entry.insert(sender),
+            Entry::Vacant(entry) => message.data.stream = Some(entry.insert(RequestStream(sender)).clone()),
             Entry::Occupied(_) => return None,
-        };
-        self.accept(ClientJsonRpcMessage::request(request, id.clone()));
+        }
+        self.accept(message);
         let ended = self.ended.clone().cancelled_owned();
         let mut reply = Reply { session: self, id, messages };
         Some(stream::poll_fn(move |cx| reply.messages.poll_recv(cx)).take_until(ended))
+    }
+
+    /// The notices that withdraw a question after its call's own stream has closed.
+    pub(crate) fn withdrawals(&self) -> impl Stream<Item = String> + Send + use<> {
+        stream::unfold(self.withdrawals.subscribe(), |mut notices| async {
+            loop {
+                match notices.recv().await {
+                    Ok(notice) => return Some((notice, notices)),
+                    Err(broadcast::error::RecvError::Lagged(_)) => {}
+                    Err(broadcast::error::RecvError::Closed) => return None,
+                }
+            }
+        })
     }
 }
 
 struct Reply {
     session: Arc<Session>,
     id: RequestId,
-    messages: mpsc::Receiver<ServerJsonRpcMessage>,
+    messages: mpsc::Receiver<Outgoing>,
 }
 
 impl Drop for Reply {
     fn drop(&mut self) {
-        if !self.messages.is_closed() {
+        if !self.messages.is_closed() && self.session.streams.lock().remove(&self.id).is_some() {
             let cancelled = CancelledNotification::new(CancelledNotificationParam::new(Some(self.id.clone()), None));
-            self.session.accept(ClientJsonRpcMessage::notification(cancelled.into()));
+            let _ = self.session.inbox.send(ClientJsonRpcMessage::notification(cancelled.into()));
         }
     }
 }
@@ -142,31 +164,28 @@ impl Drop for Reply {
 struct SessionTransport {
     received: mpsc::UnboundedReceiver<ClientJsonRpcMessage>,
     streams: Streams,
-}
-
-impl SessionTransport {
-    /// An answer takes its stream's sender along, which ends the stream.
-    fn stream_for(&self, message: &ServerJsonRpcMessage) -> Option<mpsc::Sender<ServerJsonRpcMessage>> {
-        let mut streams = self.streams.lock();
-        let extensions = match message {
-            ServerJsonRpcMessage::Response(response) => return streams.remove(&response.id),
-            ServerJsonRpcMessage::Error(error) => return streams.remove(error.id.as_ref()?),
-            ServerJsonRpcMessage::Request(message) => message.request.extensions(),
-            ServerJsonRpcMessage::Notification(message) => message.notification.extensions(),
-        };
-        streams.get(&extensions.get::<RelatedRequest>()?.0).cloned()
-    }
+    withdrawals: broadcast::Sender<String>,
 }
 
 impl Transport<RoleServer> for SessionTransport {
     type Error = Infallible;
 
     fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = Result<(), Infallible>> + Send + 'static {
-        let stream = self.stream_for(&message);
+        let (stream, is_withdrawal) = match &message {
+            ServerJsonRpcMessage::Request(message) => (message.request.extensions().get().cloned(), false),
+            ServerJsonRpcMessage::Notification(message) => (
+                message.notification.extensions().get().cloned(),
+                matches!(message.notification, ServerNotification::CancelledNotification(_)),
+            ),
+            response => (response_id(response).and_then(|id| self.streams.lock().remove(id)), false),
+        };
+        let (is_response, withdrawals) = (response_id(&message).is_some(), self.withdrawals.clone());
         async move {
-            // A client that has left has cancelled its request, and misses nothing.
-            if let Some(stream) = stream {
-                let _ = stream.send(message).await;
+            let Some(RequestStream(stream)) = stream else { return Ok(()) };
+            let sent = stream.send(Outgoing { json: into_json(message).await, is_response }).await;
+            // A client that has closed the stream has cancelled its request, but may still be showing the question.
+            if let (Err(unsent), true) = (sent, is_withdrawal) {
+                let _ = withdrawals.send(unsent.0.json);
             }
             Ok(())
         }

@@ -1,0 +1,19 @@
+//! The two kinds of response: JSON and server-sent events.
+
+use std::convert::Infallible;
+
+use axum::body::Body;
+use axum::response::sse::{Event, KeepAlive};
+use axum::response::{IntoResponse, Response, Sse};
+use futures::{Stream, StreamExt};
+use http::header::CONTENT_TYPE;
+
+pub(super) fn json(text: impl Into<Body>) -> Response {
+    ([(CONTENT_TYPE, "application/json")], text.into()).into_response()
+}
+
+/// The keep-alive comments and the header stop a proxy from dropping or buffering the stream.
+pub(super) fn event_stream(events: impl Stream<Item = Event> + Send + 'static) -> Response {
+    let events = Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::new());
+    ([("x-accel-buffering", "no")], events).into_response()
+}
