@@ -101,6 +101,13 @@ def test_a_new_rust_project_passes_its_unit_tests_natively(project, shell):
     assert "1 passed" in shell("cargo test --release --lib", project("rust"))
 
 
+def test_the_python_examples_in_the_docs_pass_natively_in_a_new_project(shell, tmp_path):
+    shell("toolcell new . --lang python", tmp_path)
+    for name, heading in [("app.py", "### A tool"), ("test_app.py", "### Unit tests")]:
+        (tmp_path / name).write_text(block(page("other-languages.md"), heading, "python"))
+    assert "1 passed" in shell("pytest", tmp_path)
+
+
 def test_a_plain_python_function_is_described_by_the_wit_beside_it(shell, tmp_path):
     wit, code, script = (
         block(page("other-languages.md"), "## Plain functions", kind) for kind in ("wit", "python", "sh")

@@ -12,7 +12,7 @@ import zlib
 from pathlib import Path
 
 from . import packages, sources
-from .steps import BuildError, digest, filled_at, refresh, run, say, write_whole
+from .steps import BuildError, digest, filled_at, is_private, refresh, run, say, write_whole
 
 SDK = Path(__file__).parents[1]
 FILLING = 0xA5
@@ -21,7 +21,7 @@ MIN_ROOM = 256 << 10
 MARSHAL_VERSION = 2
 COMPONENTIZE = "import sys; sys.path[0] = sys.argv.pop(1); import componentize_py; componentize_py.script()"
 # Modules of the standard library that WASI cannot have, or that this Python was built without.
-ABSENT = {"bz2", "ctypes", "curses", "fcntl", "lzma", "mmap", "multiprocessing", "pwd", "resource", "tkinter"}
+ABSENT = {"bz2", "ctypes", "curses", "fcntl", "grp", "lzma", "mmap", "pwd", "readline", "resource", "tkinter"}
 
 
 def main() -> None:
@@ -32,7 +32,8 @@ def main() -> None:
         parser.add_argument(name, action="append", default=[])
     given = parser.parse_args()
     try:
-        given.out.write_bytes(build(Path.cwd(), given.work, given.cache, given.include, given.env))
+        cache = given.cache if is_private(given.cache.parent) else given.work / "cache"
+        given.out.write_bytes(build(Path.cwd(), given.work, cache, given.include, given.env))
     except (BuildError, OSError) as error:
         sys.exit(str(error))
     except KeyboardInterrupt:

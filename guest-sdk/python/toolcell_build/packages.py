@@ -21,6 +21,8 @@ GUEST = [
 ALWAYS = ["tzdata"]
 NATIVE = re.compile(r"(.+?)(\.[\w-]+)?\.so(\.[\d.]+)?")
 INCLUDED = re.compile(r"^(?:-r|-c|--requirement|--constraint)[ =]*(\S+)", re.M)
+LOCAL = re.compile(r"^(?:.*file://)?((?:[./]|\w+/)[^#\[;\n]*)", re.M)
+BY_PRODUCT = re.compile(r"(^|/)(\.|build/|__pycache__/)|\.egg-info/|\.wasm$")
 
 
 def toolchain(sdk: Path, work: Path) -> Path:
@@ -41,12 +43,21 @@ def key(project: Path) -> str:
         if file.is_file() and file.resolve() not in texts:
             text = texts[file.resolve()] = file.read_bytes()
             files += [file.parent / name for name in INCLUDED.findall(text.decode(errors="replace"))]
-    return digest(list(texts.values()), GUEST, ALWAYS)
+    local = LOCAL.findall(b"\n".join(texts.values()).decode(errors="replace"))
+    return digest(list(texts.values()), [_versions(project / path.strip()) for path in local], GUEST, ALWAYS)
+
+
+def _versions(path: Path) -> list[tuple[str, int]]:
+    """Of a package on this machine, which changes while its line stays the same."""
+    files = [file for file in sorted(path.rglob("*")) if not BY_PRODUCT.search(file.relative_to(path).as_posix())]
+    return [(str(file), file.stat().st_mtime_ns) for file in [path, *files] if file.is_file()]
 
 
 def install(project: Path, folder: Path, cache: Path) -> None:
     say("installing packages")
     has_requirements = (project / "requirements.txt").exists()
+    if has_requirements and re.search(rb"^(-e|--editable)", (project / "requirements.txt").read_bytes(), re.M):
+        raise BuildError("a component holds its own copy of each package, so drop the -e in requirements.txt")
     wanted = [*ALWAYS, *(["--requirement=requirements.txt"] if has_requirements else [])]
     command = ["install", f"--target={folder}", "--no-compile", "--no-warn-conflicts", *GUEST, *wanted]
     try:
@@ -55,7 +66,7 @@ def install(project: Path, folder: Path, cache: Path) -> None:
         # For another Python pip takes only wheels, so those packages that have none need one made.
         with tempfile.TemporaryDirectory() as wheels:
             pip("installing packages", "wheel", f"--wheel-dir={wheels}", *wanted, cwd=project)
-            pip("installing packages", *command, f"--find-links={wheels}", cwd=project)
+            pip("installing packages for Python 3.14", *command, f"--find-links={wheels}", cwd=project)
 
     shutil.rmtree(folder / "bin", ignore_errors=True)
     for path in list(folder.rglob("*.so*")):
@@ -71,5 +82,7 @@ def install(project: Path, folder: Path, cache: Path) -> None:
 
 
 def has_module(folder: Path, name: str) -> bool:
-    path = folder.joinpath(*name.split("."))
-    return path.is_dir() or path.with_name(f"{path.name}.py").exists()
+    *parents, last = name.split(".")
+    parent = folder.joinpath(*parents)
+    # By a listing, since the file system may take the class `Workbook` for the module `workbook`.
+    return parent.is_dir() and any(path.name in (last, f"{last}.py", f"{last}.native") for path in parent.iterdir())

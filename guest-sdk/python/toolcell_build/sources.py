@@ -11,7 +11,8 @@ SKIPPED_FOLDERS = {"__pycache__", "node_modules", "tests"}
 TEST = re.compile(r"test_.*\.py|.*_test\.py|conftest\.py")
 MAX_BYTES = 64 << 20
 # This Python may be too old to parse the project, so its imports are found by their look.
-IMPORT = re.compile(r"^[ \t]*(?:from +(\w[\w.]*) +import +(\([^)]*\)|.*)|import +(\w[\w., ]*?) *(?:[#;].*)?$)", re.M)
+NAMES = r"\w[\w.]*(?: +as +\w+)?(?: *, *\w[\w.]*(?: +as +\w+)?)*"
+IMPORT = re.compile(rf"^[ \t]*(?:from +(\w[\w.]*) +import +(\([^)]*\)|.*)|import +({NAMES}) *(?:[#;]|$))", re.M)
 
 
 def collect(project: Path, include: list[str]) -> dict[str, bytes]:

@@ -60,6 +60,19 @@ def filled_at(folder: Path) -> int:
     return folder.with_name(f"{folder.name}.key").stat().st_mtime_ns
 
 
+def is_private(folder: Path) -> bool:
+    """Makes `folder` if need be. Whoever else could write there could put code into every component."""
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+    except OSError:
+        return False
+    if sys.platform == "win32":
+        return True
+    found = folder.stat()
+    others = 0o002 if found.st_gid == os.getegid() else 0o022
+    return found.st_uid == os.geteuid() and not found.st_mode & others and os.access(folder, os.W_OK)
+
+
 def write_whole(path: Path, data: bytes) -> None:
     """Writes a file that builds of other projects may be reading."""
     path.parent.mkdir(parents=True, exist_ok=True)

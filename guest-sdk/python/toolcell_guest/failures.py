@@ -30,9 +30,10 @@ def _missing_module(error: BaseException) -> str | None:
     """Why an import failed, also where a library has put its own words around that."""
     seen: BaseException | None = error
     while isinstance(seen, ImportError):
-        if isinstance(seen, ModuleNotFoundError) and (name := seen.name):
-            if Path(PACKAGES, name.replace(".", "/") + NATIVE_MARK).exists():
-                return f"{name} is native code, and has no build for WebAssembly"
+        name = ".".join(filter(None, [seen.name, getattr(seen, "name_from", None)]))
+        if Path(f"{PACKAGES}/{name.replace('.', '/')}{NATIVE_MARK}").exists():
+            return f"{name} is native code, and has no build for WebAssembly"
+        if isinstance(seen, ModuleNotFoundError) and name:
             if name.partition(".")[0] in sys.stdlib_module_names:
                 return f"{name} is not part of Python for WebAssembly"
             if seen is error and "." not in name:

@@ -1,11 +1,13 @@
 """Sends Python's file functions, and with them its importer, to memory for the paths that are there."""
 
+import contextlib
 import errno
 import functools
 import io
 import itertools
 import os
 import sys
+import weakref
 from collections.abc import Callable, Iterator
 from importlib.machinery import SourceFileLoader, SourcelessFileLoader
 from typing import Any
@@ -15,6 +17,8 @@ from .memory_files import OpenFile, failure
 
 real_open = io.open
 DESCRIPTORS: dict[int, OpenFile] = {}
+# The host's files that may hold writes in a buffer.
+WRITABLE: weakref.WeakSet[Any] = weakref.WeakSet()
 # Far above those that the host's files get.
 NEXT_DESCRIPTOR = itertools.count(1 << 24)
 MODES = {"r": 0, "w": os.O_CREAT | os.O_TRUNC, "a": os.O_CREAT | os.O_APPEND, "x": os.O_CREAT | os.O_EXCL}
@@ -55,6 +59,13 @@ def install() -> None:
                 setattr(module, name, open_file)
     for loader in (SourceFileLoader, SourcelessFileLoader):
         loader.get_data = _read  # type: ignore[assignment, method-assign]
+
+
+def flush_all() -> None:
+    for file in list(WRITABLE):
+        # One that was closed or detached has been flushed.
+        with contextlib.suppress(ValueError):
+            file.flush()
 
 
 def _replace(name: str, function: Callable[..., Any]) -> None:
@@ -104,7 +115,10 @@ def _open(
 ) -> Any:
     path = memory.locate(file)
     if path is None and not (isinstance(file, int) and file in DESCRIPTORS):
-        return real_open(file, mode, buffering, encoding, errors, newline, closefd, opener)
+        opened = real_open(file, mode, buffering, encoding, errors, newline, closefd, opener)
+        if opened.writable():
+            WRITABLE.add(opened)
+        return opened
     if len(kinds := [kind for kind in mode if kind in MODES]) != 1:
         raise ValueError(f"invalid mode: {mode!r}")
     flags = MODES[kinds[0]] | (os.O_RDWR if "+" in mode else os.O_RDONLY if "r" in mode else os.O_WRONLY)

@@ -10,6 +10,8 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
+from toolcell_sdk import _pydantic
+
 PACKAGES = "/1"
 # Any other module of the standard library is loaded from its bytecode in the call that imports it.
 COMMON = """
@@ -64,7 +66,6 @@ def preload(names: list[str]) -> dict[str, BaseException]:
 def _use_pydantic() -> None:
     """It imports most of itself at its first use."""
     import pydantic
-    from toolcell_sdk import _pydantic
 
     model = pydantic.create_model("Sample", number=(int, pydantic.Field(gt=0)))
     _pydantic.schema(model, "validation", {})
@@ -84,3 +85,4 @@ def refresh() -> None:
             # Native code cannot be loaded twice.
             if is_package and not name.startswith(("pydantic_core", "typing_extensions")):
                 del sys.modules[name]
+        _pydantic.schema_generator.cache_clear()

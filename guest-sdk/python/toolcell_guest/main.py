@@ -10,14 +10,14 @@ import os
 from typing import Any
 
 from componentize_py_types import Err
-from toolcell_sdk import ToolError
+from toolcell_sdk import ToolError, ToolOutput
 from toolcell_sdk._tool import Spec
 from toolcell_sdk._wire import to_wire
 from wit_world import exports
 from wit_world.imports import calls, events, sql, state  # noqa: F401  (the SDK finds them already imported)
 from wit_world.imports import toolcell_tool_types as wit
 
-from . import failures, libraries, project
+from . import failures, libraries, process, project
 
 
 class Provider(exports.Provider):  # type: ignore[misc]
@@ -31,16 +31,26 @@ class Provider(exports.Provider):  # type: ignore[misc]
 
     def call_tool(self, call: Any) -> Any:
         try:
-            libraries.refresh()
-            tools = project.load(is_listing=False)
-            if call.name not in tools:
-                raise ToolError(f"This component has no tool named {call.name}.")
-            return to_wire(tools[call.name].call(json.loads(call.arguments)))
+            return to_wire(_run(call.name, json.loads(call.arguments)))
         except BaseException as error:
-            failures.show(error)
+            # An error that the author raised on purpose would only fill a server's log.
+            if not isinstance(error, ToolError) or error.kind or error.__cause__:
+                failures.show(error)
             failure = failures.for_the_model(error)
         suggestion = None if failure.suggestion is None else _text(failure.suggestion)
         raise Err(wit.Error(_text(failure.message), suggestion, bool(failure.retryable), None))
+
+
+def _run(name: str, arguments: dict[str, Any]) -> ToolOutput[Any]:
+    process.start()
+    libraries.refresh()
+    try:
+        tools = project.load(is_listing=False)
+        if name not in tools:
+            raise ToolError(f"This component has no tool named {name}.")
+        return tools[name].call(arguments)
+    finally:
+        process.end()
 
 
 def _spec_to_wire(spec: Spec) -> Any:

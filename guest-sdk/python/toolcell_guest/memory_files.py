@@ -50,7 +50,8 @@ def locate(path: Any) -> str | None:
     # Natively a tool is run from its project's folder, so it may name a data file from there.
     if not written.startswith("/") and os.getcwd() == "/":
         in_project = posixpath.normpath(f"{PROJECT}/{written}")
-        if in_project.startswith(f"{PROJECT}/") and exists(in_project):
+        # Libraries look for `.env` there, and asking the host would count as a refusal.
+        if in_project.startswith(f"{PROJECT}/") and (exists(in_project) or written.startswith(".env")):
             return in_project
     absolute = posixpath.abspath(written)
     return absolute if f"{absolute}/".startswith(tuple(PLACES)) else None

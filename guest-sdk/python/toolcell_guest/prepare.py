@@ -35,12 +35,16 @@ def finish() -> None:
 
     import toolcell_sdk.testing  # noqa: F401
 
-    from . import failures, http_client, httpx_transport, libraries, project, waiting
+    from . import failures, http_client, httpx_transport, libraries, process, project, sqlite_functions, waiting
 
     waiting.install()
     http_client.install()
-    sys.meta_path.insert(0, libraries.AfterImport(["urllib3.connection"], http_client.adapt_urllib3))
-    sys.meta_path.insert(0, libraries.AfterImport(["httpx", "httpx2"], httpx_transport.adapt))
+    sys.meta_path[:0] = [
+        libraries.AfterImport(["urllib3.connection"], http_client.adapt_urllib3),
+        libraries.AfterImport(["httpx", "httpx2"], httpx_transport.adapt),
+        libraries.AfterImport(["sqlite3.dbapi2"], sqlite_functions.adapt),
+        libraries.AfterImport(["dotenv.main"], project.adapt_dotenv),
+    ]
     zoneinfo.reset_tzpath([TIME_ZONES])
     # Otherwise each call that guesses a type would look for the system's tables.
     mimetypes.init([])
@@ -53,9 +57,10 @@ def finish() -> None:
     project.reserve(request["filling"], request["room"])
 
     sys.path[:] = [STANDARD_LIBRARY, libraries.PACKAGES]
-    # These exist only during the build.
-    for place in ("/0", "/bundled", "/world"):
+    # The first three exist only during the build. With no home, libraries look for their settings under a folder "~".
+    for place in ("/0", "/bundled", "/world", "/~"):
         memory_files.add(place, {})
+    process.install()
     # A collection that went through the snapshot's objects would copy their pages in every call.
     gc.collect()
     gc.freeze()

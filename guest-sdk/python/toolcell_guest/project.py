@@ -14,7 +14,6 @@ from .memory_files import PROJECT, TEMPORARY
 
 # It passes for a number, a name or a path.
 PLACEHOLDER = "40961"
-UTC = ("", "UTC", "UTC0", "Etc/UTC", "GMT", "GMT0")
 
 # The build finds this by its filling, and writes the project's files over it.
 room = bytearray()
@@ -23,6 +22,11 @@ room = bytearray()
 def reserve(filling: int, size: int) -> None:
     global room
     room = bytearray([filling]) * size
+
+
+def adapt_dotenv(dotenv: Any) -> None:
+    """Its search climbs to the root folder, and fails there. A `.env` is found if `include` names it."""
+    dotenv.find_dotenv = lambda filename=".env", *_, **__: filename if os.path.isfile(filename) else ""
 
 
 def load(*, is_listing: bool) -> dict[str, Tool]:
@@ -37,8 +41,6 @@ def load(*, is_listing: bool) -> dict[str, Tool]:
                 del sys.modules[name]
 
     tempfile.tempdir = os.environ.get("TMPDIR") or TEMPORARY
-    if os.environ.get("TZ", "") not in UTC:
-        raise RuntimeError("local time is always UTC in a tool, so TZ cannot be granted; use zoneinfo")
     if is_listing:
         _pretend_variables(needed_variables)
     importlib.import_module("app")

@@ -4,8 +4,9 @@ An operation is written once, as a generator that yields each stream or future t
 """
 
 import asyncio
+import concurrent.futures
 import contextlib
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from typing import Any, TypeVar
 
 from wit_world.imports import monotonic_clock, poll
@@ -18,6 +19,34 @@ MAX_NANOSECONDS = 1 << 62
 
 def install() -> None:
     asyncio.events._get_event_loop_policy()._loop_factory = EventLoop  # type: ignore[attr-defined]
+    concurrent.futures.ThreadPoolExecutor.submit = _submit  # type: ignore[method-assign]
+
+
+def _submit(pool: Any, function: Callable[..., T], /, *arguments: Any, **options: Any) -> concurrent.futures.Future[T]:
+    """There are no threads, so a pool runs each function at once. `asyncio.to_thread` comes here too."""
+    future = concurrent.futures.Future[T]()
+    try:
+        if not hasattr(pool, "worker"):
+            pool.worker = pool._create_worker_context()
+            pool.worker.initialize()
+        with _outside_the_loop():
+            future.set_result(function(*arguments, **options))
+    except Exception as error:
+        future.set_exception(error)
+    return future
+
+
+@contextlib.contextmanager
+def _outside_the_loop() -> Iterator[None]:
+    """As on another thread, a function may start a loop of its own."""
+    with contextlib.ExitStack() as restore:
+        if loop := asyncio._get_running_loop():
+            if task := asyncio.current_task():
+                asyncio._leave_task(loop, task)
+                restore.callback(asyncio._enter_task, loop, task)
+            asyncio._set_running_loop(None)
+            restore.callback(asyncio._set_running_loop, loop)
+        yield
 
 
 def _ready(pollables: list[Any], timeout: float | None) -> list[int]:
@@ -83,16 +112,5 @@ class EventLoop(asyncio.BaseEventLoop):
     def _write_to_self(self) -> None:
         """No other thread can need to wake the loop."""
 
-    def run_in_executor(self, executor: Any, func: Callable[..., Any], *args: Any) -> Any:  # type: ignore[override]
-        """There are no threads, so `asyncio.to_thread` runs its function at once."""
-        future = self.create_future()
-        # As on another thread, the function may start a loop of its own.
-        running = asyncio._get_running_loop()
-        asyncio._set_running_loop(None)
-        try:
-            future.set_result(func(*args))
-        except Exception as error:
-            future.set_exception(error)
-        finally:
-            asyncio._set_running_loop(running)
-        return future
+    async def shutdown_default_executor(self, timeout: float | None = None) -> None:
+        """It has no threads to wait for."""

@@ -38,7 +38,7 @@ def _adapter(hint: Any) -> Any:
 
 
 @functools.cache
-def _generator() -> Any:
+def schema_generator() -> Any:
     from pydantic.json_schema import GenerateJsonSchema
 
     class WithoutTitles(GenerateJsonSchema):
@@ -50,10 +50,10 @@ def _generator() -> Any:
 
 def schema(hint: Any, mode: Mode, definitions: dict[str, Any]) -> dict[str, Any]:
     """The schema of `hint`. Those that it refers to are added to `definitions`."""
-    adapter, suffix = _adapter(hint), ""
+    adapter, generator, suffix = _adapter(hint), schema_generator(), ""
     while True:
         template = "#/$defs/{model}" + suffix
-        found: dict[str, Any] = adapter.json_schema(mode=mode, ref_template=template, schema_generator=_generator())
+        found: dict[str, Any] = adapter.json_schema(mode=mode, ref_template=template, schema_generator=generator)
         own = {name + suffix: definition for name, definition in found.pop("$defs", {}).items()}
         if all(definitions.get(name, definition) == definition for name, definition in own.items()):
             definitions.update(own)

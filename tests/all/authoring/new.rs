@@ -29,9 +29,11 @@ fn files(dir: &Path) -> BTreeMap<String, String> {
 
 #[test]
 fn a_project_has_a_tool_cases_a_readme_and_the_contract() {
-    for (language, code, wit) in
-        [("rust", "src/lib.rs", "vendor/toolcell-sdk/wit"), ("python", "app.py", "wit"), ("js", "app.js", "wit")]
-    {
+    for (language, code, wit) in [
+        ("rust", "src/lib.rs", "vendor/toolcell-sdk/wit"),
+        ("python", "app.py", ".toolcell/build/sdk/wit/deps/toolcell"),
+        ("js", "app.js", "wit"),
+    ] {
         let site = Site::new(&[], "");
         let ran = new(&site, &["my projects/word-count", "--lang", language]);
         assert!(ran.status == 0 && ran.stdout.is_empty() && ran.stderr.ends_with("  toolcell test\n"), "{ran:#?}");

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use include_dir::{Dir, include_dir};
 
 use super::template::{copy_contract, unpack};
-use super::{Blanks, Language, Project, shared_cache};
+use super::{Blanks, Language, Project, WORK_DIR, shared_cache};
 
 pub(super) const PYTHON: Language = Language {
     name: "python",
@@ -26,7 +26,8 @@ const VERSION_CHECK: &str = "import sys; sys.exit(sys.version_info < (3, 10))";
 
 fn create(dir: &Path, blanks: Blanks<'_>) -> io::Result<()> {
     unpack(&TEMPLATE, dir, blanks)?;
-    copy_contract(&dir.join("wit"), &[".wit"])
+    // An editor and pytest need the SDK before the first build.
+    write_sdk(&dir.join(WORK_DIR)).map(drop)
 }
 
 fn write_sdk(work_dir: &Path) -> io::Result<PathBuf> {
