@@ -32,9 +32,40 @@
 //! Give the crate `crate-type = ["cdylib"]`, and `cargo build --target wasm32-wasip2` is the whole build. The function
 //! stays as it was written, so `cargo test` calls it natively.
 //!
-//! Files, the environment, clocks and randomness come through `std`. For the rest of the host there are [`events`],
-//! [`http`], [`sql`], [`state`] and [`call()`]. A component imports only those that it uses. In a native test, events go
-//! nowhere and the others return an error.
+//! # Results
+//! Return a string for text, or any [`data`] type for a structured value with an output schema. A [`ToolError`] becomes
+//! an error that the model can act on. [`ToolOutput`] adds images, audio and resources:
+//!
+//! ```
+//! use toolcell_sdk::{Result, ToolOutput, tool};
+//!
+//! /// Show this month's sales chart.
+//! #[tool(read_only)]
+//! fn sales_chart() -> Result<ToolOutput> {
+//!     Ok(ToolOutput::new().text("Sales this month.").image("image/png", std::fs::read("/reports/sales.png")?))
+//! }
+//! ```
+//!
+//! # Calls start afresh
+//! Each call runs on a new instance, so a `static` keeps nothing from one call to the next. Use [`state`] for that. Mark a
+//! tool `read_only` if it changes nothing, so that it runs beside the other calls of a turn, and `idempotent` if it is safe
+//! to repeat.
+//!
+//! # Reaching the host
+//! A tool has no access until the operator grants it, under `[component.NAME]` in `toolcell.toml`.
+//!
+//! | To | Use | Grant |
+//! |---|---|---|
+//! | read and write files | `std::fs` | `mounts` |
+//! | read variables | `std::env` | `env` |
+//! | send HTTP requests, to which the host adds the secrets | [`http`] | `http`, `secrets` |
+//! | query a database | [`sql`] | `databases` |
+//! | remember values between calls | [`state`] | `state` |
+//! | call other tools | [`call()`] | `calls` |
+//! | report progress and log | [`events`] | none |
+//!
+//! Clocks and randomness come through `std`. A component imports only what it uses. In a native test, events go nowhere
+//! and the other modules return an error.
 
 mod bindings;
 mod call;

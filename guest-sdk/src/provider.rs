@@ -69,7 +69,7 @@ macro_rules! __export {
     };
 }
 
-/// Whether no two names are the same. Case does not count, since the host mends a model's slips of case.
+/// Whether no two names are the same. Names that differ only in case count as the same, as a model would confuse them.
 pub const fn names_differ(mut tools: &[Tool]) -> bool {
     while let [first, rest @ ..] = tools {
         let mut others = rest;

@@ -1,12 +1,8 @@
 //! What the model loop and the server need from a host.
 
-use std::pin::Pin;
 use std::sync::Arc;
 
-use crate::{ToolCall, ToolResult, ToolSpec};
-
-/// A boxed future that can move between threads.
-pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+use crate::{BoxFuture, ToolCall, ToolResult, ToolSpec};
 
 /// A set of tools that can be listed and called. `Host` is one; implement it to wrap a host or to stand in for one.
 pub trait Toolbox: Send + Sync + 'static {

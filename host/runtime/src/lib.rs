@@ -1,19 +1,6 @@
-//! A sandboxed WebAssembly tool host for language models.
+#![doc = include_str!("../README.md")]
 //!
-//! A [`Host`] loads components, lists their tools, checks a model's arguments and runs each call on a fresh instance,
-//! under limits on fuel, memory and time, with no access unless it was granted.
-//!
-//! ```no_run
-//! # use serde_json::json;
-//! # async fn example() -> Result<(), toolcell::Error> {
-//! let host = toolcell::Host::builder().tools_dir("tools").build().await?;
-//! let result = host.call("calculate", json!({"expression": "6 * 7"})).await;
-//! println!("{} {}", result.is_error(), result.text());
-//! # Ok(()) }
-//! ```
-//!
-//! A call always ends in a [`ToolResult`]. A bad argument, a crash, a spent budget or a refusal is a result whose text
-//! tells the model what to do next. Dropping a call's future cancels it. Calls need a tokio runtime with its timers on.
+//! ## Where to look
 //!
 //! | To | See |
 //! |---|---|
@@ -21,10 +8,6 @@
 //! | call as a caller, or under other limits | [`ToolCall`], [`Host::execute`] |
 //! | answer a model's turn, or run the whole loop | [`model`] |
 //! | share one runtime among many hosts | [`Engine`] |
-//!
-//! # Features
-//! None is on by default. `clients` adds model clients, `postgres` and `sqlite` add databases for tools to query, and
-//! `redis` and `sqlite` add stores for rates, quotas and tool state.
 
 mod admission;
 mod audit;

@@ -179,11 +179,11 @@ fn a_case_has_its_callers_permissions() {
 
 #[test]
 fn warnings_fail_a_run_only_when_they_are_denied() {
-    let site = Site::new(&["calculator", "plain"], "tool.calculate.description = 'A calculate tool.'");
+    let site = Site::new(&["calculator", "plain"], "tool.calculate.description = ' '");
     let ran = test(&site, SUM);
     ran.assert_passed(1);
     for warning in [
-        "warning: calculate: its description is vague",
+        "warning: calculate: it has no description",
         "warning: echo: its description is only its signature",
         "warning: echo: the parameter `text` has no description",
     ] {

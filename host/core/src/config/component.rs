@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use super::limits::Limits;
 use super::{HttpRule, Mount, Secret, Setting, units};
-use crate::Limits;
 
 /// The limits and grants of one component. The default grants nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]

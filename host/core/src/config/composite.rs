@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::Limits;
+use super::limits::Limits;
 
 /// A tool that runs other tools in order. It has either `steps` or `tools`.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

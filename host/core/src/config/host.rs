@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
+use super::limits::{DEFAULT_CONCURRENCY, DEFAULT_HOST_MEMORY, DEFAULT_QUEUE};
 use super::units;
-use crate::limits::{DEFAULT_CONCURRENCY, DEFAULT_HOST_MEMORY, DEFAULT_QUEUE};
 
 /// Caps for all calls together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]

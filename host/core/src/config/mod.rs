@@ -8,6 +8,7 @@ mod error;
 mod files;
 mod host;
 mod http;
+pub mod limits;
 mod paths;
 mod rate;
 mod setting;
@@ -31,11 +32,11 @@ pub use self::files::Mount;
 pub use self::host::{AuditConfig, HostConfig};
 pub(crate) use self::http::Written as WrittenRule;
 pub use self::http::{HttpConfig, HttpRule, Secret};
+use self::limits::Limits;
 pub use self::paths::{expand_home, locate};
 pub use self::rate::Rate;
 pub use self::setting::{Setting, file_holds_credentials, resolve};
 pub use self::store::StoreConfig;
-use crate::Limits;
 use crate::text::without_bom;
 
 /// All of the settings. The default runs every tool under the default limits, with no grants.

@@ -8,46 +8,6 @@ use toolcell::model::Format;
 use toolcell_core::schema::{normalize, resolve};
 use toolcell_core::text::list;
 
-const MIN_WORDS: usize = 4;
-/// Words that tell a model nothing, each without a final `s`.
-const FILLER: &[&str] = &[
-    "a",
-    "an",
-    "and",
-    "can",
-    "data",
-    "description",
-    "do",
-    "doe",
-    "for",
-    "function",
-    "handle",
-    "helper",
-    "here",
-    "i",
-    "input",
-    "it",
-    "of",
-    "output",
-    "result",
-    "return",
-    "some",
-    "something",
-    "stuff",
-    "that",
-    "the",
-    "thi",
-    "thing",
-    "to",
-    "todo",
-    "tool",
-    "use",
-    "used",
-    "useful",
-    "variou",
-    "with",
-];
-
 pub(super) fn warnings(tool: &ToolSpec) -> Vec<String> {
     let faults = description_fault(tool).map(|fault| format!("{fault}; say what it does and when to use it"));
     let faults = faults.into_iter().chain(undescribed_parameters(&tool.input_schema)).chain(schema_faults(tool));
@@ -63,25 +23,9 @@ fn description_fault(tool: &ToolSpec) -> Option<&'static str> {
         Some("it has no description")
     } else if is_signature && !description.contains(['.', '\n']) {
         Some("its description is only its signature")
-    } else if is_vague(description, &tool.name) {
-        Some("its description is vague")
     } else {
         None
     }
-}
-
-fn is_vague(description: &str, name: &str) -> bool {
-    // Chinese, Japanese and Thai put no spaces between words.
-    if description.chars().filter(|c| !c.is_ascii()).count() >= 2 * MIN_WORDS {
-        return false;
-    }
-    let (said, named) = (stems(description), stems(name));
-    said.len() < MIN_WORDS || said.iter().all(|word| named.contains(word) || FILLER.contains(&word.as_str()))
-}
-
-fn stems(text: &str) -> Vec<String> {
-    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    words.map(|word| word.strip_suffix('s').unwrap_or(word).to_lowercase()).collect()
 }
 
 fn undescribed_parameters(schema: &Value) -> Option<String> {
@@ -116,13 +60,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_description_must_say_more_than_the_name() {
+    fn a_description_must_be_more_than_a_signature() {
         let fault = |description| description_fault(&ToolSpec::new("sky_get_weather", description, json!({})));
         assert_eq!(fault(" "), Some("it has no description"));
         assert_eq!(fault("get_weather(city: string) -> string"), Some("its description is only its signature"));
-        for vague in ["Weather lookup.", "This tool gets the weather.", "TODO: a description here"] {
-            assert_eq!(fault(vague), Some("its description is vague"), "{vague}");
-        }
         for good in
             ["Get the current weather for a city.", "(Beta) Get tomorrow's weather", "都市の現在の天気を返します"]
         {

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::mem;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use http::header::CONTENT_TYPE;
 use http::{HeaderName, HeaderValue, Method, Request, Response, StatusCode};
+use parking_lot::Mutex;
 use serde::Deserialize;
 use toolcell_core::names::matches;
 use toolcell_core::text::{list, shorten};
@@ -80,13 +81,13 @@ struct Exchange {
 
 impl Replies {
     pub(super) fn offer(&self, replies: &[Reply]) {
-        *self.lock() = Exchange { replies: replies.to_vec(), unanswered: Vec::new() };
+        *self.0.lock() = Exchange { replies: replies.to_vec(), unanswered: Vec::new() };
     }
 
     /// The first reply that fits and is unused, or else the last that fits.
     pub(super) fn answer(&self, request: &Request<Vec<u8>>) -> Result<Response<Vec<u8>>, String> {
         let (method, url) = (request.method(), request.uri().to_string());
-        let Exchange { replies, unanswered } = &mut *self.lock();
+        let Exchange { replies, unanswered } = &mut *self.0.lock();
         let fitting = replies.iter_mut().filter(|reply| reply.fits(method, &url));
         let Some(reply) = fitting.reduce(|earlier, later| if earlier.is_used { later } else { earlier }) else {
             unanswered.push(format!("{method} {}", shorten(&url, 500)));
@@ -98,17 +99,13 @@ impl Replies {
 
     /// Ends the case, and names each request that had no reply and each reply that had no request.
     pub(super) fn faults(&self) -> Vec<String> {
-        let Exchange { replies, unanswered } = mem::take(&mut *self.lock());
+        let Exchange { replies, unanswered } = mem::take(&mut *self.0.lock());
         let unanswered = (!unanswered.is_empty()).then(|| format!("no reply fits {}", list(unanswered, "or")));
         let unused = replies.iter().filter(|reply| !reply.is_used);
         unanswered
             .into_iter()
             .chain(unused.map(|reply| format!("no request took the reply for {}", reply.url)))
             .collect()
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Exchange> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{snippet, units};
+use super::{snippet, units};
 use crate::text::size;
 
 const MIB: u64 = 1 << 20;
@@ -98,7 +98,7 @@ limits! {
 
 /// Calls that may run at once.
 pub const DEFAULT_CONCURRENCY: usize = 128;
-/// Calls that may wait for their turn.
+/// Calls that may wait in the queue.
 pub const DEFAULT_QUEUE: usize = 1024;
 /// Guest memory for all calls together.
 pub const DEFAULT_HOST_MEMORY: u64 = 2048 * MIB;
