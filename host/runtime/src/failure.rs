@@ -18,6 +18,12 @@ pub(crate) fn timed_out(limit: Duration) -> ToolError {
     ToolError::of_kind(ErrorKind::Timeout, message).suggestion(ASK_FOR_LESS).retryable()
 }
 
+pub(crate) fn still_loading(waited: Duration) -> ToolError {
+    let waited = humantime::format_duration(waited);
+    let message = format!("Nothing ran: after {waited}, tools that this call may need were still loading.");
+    ToolError::of_kind(ErrorKind::Timeout, message).suggestion("Try again shortly.").retryable()
+}
+
 pub(crate) fn out_of_fuel(limit: u64) -> ToolError {
     let message = format!("The tool computed for too long, and was stopped at its limit of {limit} fuel.");
     ToolError::of_kind(ErrorKind::OutOfFuel, message).suggestion(ASK_FOR_LESS)

@@ -2,6 +2,7 @@
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
+use std::time::{Duration, SystemTime};
 
 use serde_json::json;
 use toolcell::ErrorKind::Unavailable;
@@ -108,4 +109,30 @@ async fn with_both_gone_a_tool_is_unavailable_until_the_same_bytes_return() {
     ended(&host.call("answer", json!({})).await, Unavailable, "could not be loaded");
     rig.site.write("tools/answer.wasm", constant("answer", 42));
     answers(&host).await;
+}
+
+#[tokio::test]
+async fn the_cache_keeps_what_was_used_last_up_to_its_cap() {
+    let rig = Rig::new();
+    rig.compilations_to_answer().await;
+    let days_ago = |days: u64| SystemTime::now() - Duration::from_secs(days * 86_400);
+    for entry in rig.cache_entries() {
+        fs::File::open(entry).unwrap().set_modified(days_ago(90)).unwrap();
+    }
+    assert_eq!(rig.compilations_to_answer().await, 0);
+
+    // The files are sparse, so they take no room on the disk.
+    let others = [("new.toolcell-code", 1, 1 << 30), ("old.toolcell-code", 2, 1 << 30), ("notes.txt", 99, 1 << 30)];
+    for (name, days, bytes) in others {
+        let file = fs::File::create(rig.site.path("cache").join(name)).unwrap();
+        file.set_len(bytes).and_then(|()| file.set_modified(days_ago(days))).unwrap();
+    }
+    rig.site.write("tools/second.wasm", constant("second", 2));
+    assert_eq!(rig.compilations_to_answer().await, 1);
+    assert_eq!(others.map(|(name, ..)| rig.site.path("cache").join(name).exists()), [true, false, true]);
+
+    let unused = rig.site.path("cache/new.toolcell-code");
+    fs::File::open(&unused).unwrap().set_modified(days_ago(61)).unwrap();
+    rig.site.write("tools/third.wasm", constant("third", 3));
+    assert_eq!((rig.compilations_to_answer().await, unused.exists()), (1, false));
 }

@@ -4,6 +4,7 @@
 
 mod cache;
 mod compiler;
+mod loading;
 mod machine;
 
 use std::sync::Arc;

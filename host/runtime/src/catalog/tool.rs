@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
 use toolcell_core::config::{Approval, Config, ToolConfig};
@@ -117,9 +118,9 @@ impl Tool {
         if callers.is_empty() { Cow::Borrowed(&self.meters.0) } else { [&self.meters.0[..], &callers].concat().into() }
     }
 
-    pub(crate) async fn schemas(&self) -> Result<&Arc<Schemas>, ToolError> {
+    pub(crate) async fn schemas(&self, limit: Duration) -> Result<&Arc<Schemas>, ToolError> {
         Ok(match &self.runner {
-            Runner::Component { component, index, .. } => &component.callable(*index).await?.schemas,
+            Runner::Component { component, index, .. } => &component.callable(*index, limit).await?.schemas,
             Runner::Native(native) => &native.schemas,
             Runner::Composite(composite) => &composite.schemas,
         })

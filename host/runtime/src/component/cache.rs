@@ -1,15 +1,20 @@
 //! Compiled code and tool lists on disk, by content. Any entry can be rebuilt, so no fault here is fatal.
 
+use std::cmp::Reverse;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Once;
-use std::time::Duration;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, SystemTime};
 
 /// Raise this when an entry's meaning changes. Entries of other versions are ignored, and in time removed.
 const FORMAT_VERSION: u32 = 2;
 const UNUSED_FOR: Duration = Duration::from_secs(60 * 86_400);
+const MAX_BYTES: u64 = 2 << 30;
+/// Listing the directory at every write would make loading many small files take quadratic time.
+const EVICT_EVERY_BYTES: u64 = 16 << 20;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Entry {
@@ -32,7 +37,7 @@ pub(crate) struct Cache {
     usable: bool,
     /// Differs between builds and settings whose entries do not mix.
     build_id: u64,
-    first_write: Once,
+    written: AtomicU64,
 }
 
 impl Cache {
@@ -47,7 +52,7 @@ impl Cache {
         });
         let mut build_id = DefaultHasher::new();
         (FORMAT_VERSION, env!("CARGO_PKG_VERSION"), engine.precompile_compatibility_hash()).hash(&mut build_id);
-        Self { dir, usable, build_id: build_id.finish(), first_write: Once::new() }
+        Self { dir, usable, build_id: build_id.finish(), written: AtomicU64::new(0) }
     }
 
     pub(crate) fn dir(&self) -> Option<&Path> {
@@ -67,12 +72,14 @@ impl Cache {
             tracing::warn!("{} is damaged, and will be rebuilt", dir.join(name).display());
             return None;
         }
+        // Many file systems record no time of access. A read-only cache is never trimmed, and needs none.
+        let _ =
+            fs::File::options().write(true).open(dir.join(name)).and_then(|file| file.set_modified(SystemTime::now()));
         Some(bytes)
     }
 
     pub(crate) fn write(&self, hash: &str, entry: Entry, bytes: &[u8]) {
         let Some((dir, name)) = self.locate(hash, entry) else { return };
-        self.first_write.call_once(|| remove_unused(dir));
         let write = || -> io::Result<()> {
             make_private(dir)?;
             let mut staged = tempfile::Builder::new().suffix(&format!(".{}", entry.extension())).tempfile_in(dir)?;
@@ -83,6 +90,10 @@ impl Cache {
         };
         if let Err(error) = write() {
             tracing::warn!("cannot write to the cache in {}, so the next start compiles again: {error}", dir.display());
+        }
+        let before = self.written.fetch_add(bytes.len() as u64, Relaxed);
+        if before == 0 || before / EVICT_EVERY_BYTES != (before + bytes.len() as u64) / EVICT_EVERY_BYTES {
+            evict(dir);
         }
     }
 
@@ -99,14 +110,20 @@ fn checksum(name: &str, bytes: &[u8]) -> [u8; 4] {
     crc.finalize().to_le_bytes()
 }
 
-fn remove_unused(dir: &Path) {
-    let is_entry = |path: &Path| {
-        [Entry::Code, Entry::Tools].iter().any(|entry| path.extension() == Some(entry.extension().as_ref()))
-    };
-    let idle_time = |path: &Path| path.metadata().and_then(|file| file.accessed()).ok()?.elapsed().ok();
-    for path in fs::read_dir(dir).into_iter().flatten().flatten().map(|file| file.path()) {
-        if is_entry(&path) && idle_time(&path).is_some_and(|idle| idle > UNUSED_FOR) {
-            // Another process may have been quicker.
+/// Keeps the entries that were used last, up to [`MAX_BYTES`], and none that has gone unused for long.
+fn evict(dir: &Path) {
+    let files = fs::read_dir(dir).into_iter().flatten().flatten().filter_map(|file| {
+        let (path, found) = (file.path(), file.metadata().ok()?);
+        let is_entry = [Entry::Code, Entry::Tools].iter().any(|it| path.extension() == Some(it.extension().as_ref()));
+        is_entry.then_some((found.modified().ok()?, found.len(), path))
+    });
+    let mut entries: Vec<_> = files.collect();
+    entries.sort_unstable_by_key(|(used, ..)| Reverse(*used));
+    let mut total = 0;
+    for (used, bytes, path) in entries {
+        total += bytes;
+        if total > MAX_BYTES || used.elapsed().is_ok_and(|idle| idle > UNUSED_FOR) {
+            // Another process may have removed it already.
             let _ = fs::remove_file(path);
         }
     }

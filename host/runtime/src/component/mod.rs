@@ -12,6 +12,7 @@ mod sdk;
 mod source;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::Serialize;
 use toolcell_core::text::list;
@@ -115,9 +116,9 @@ impl Component {
         ))
     }
 
-    /// The tool at `index`, ready to run. The first time, this loads the component's code.
-    pub(crate) async fn callable(&self, index: usize) -> Result<&Callable, ToolError> {
-        self.program.callable(&self.source, index).await
+    /// The tool at `index`, ready to run. The first time, this waits up to `limit` for the component's code.
+    pub(crate) async fn callable(&self, index: usize, limit: Duration) -> Result<&Callable, ToolError> {
+        self.program.callable(&self.source, index, limit).await
     }
 }
 

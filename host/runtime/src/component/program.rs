@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::{OnceCell, Semaphore};
@@ -17,16 +18,21 @@ use super::preflight;
 use super::source::{Source, sha256};
 use crate::child::Launcher;
 use crate::error::LoadError;
+use crate::failure::{internal, still_loading};
 use crate::sandbox::Sandbox;
 
 const MAX_TOOLS: usize = 1_024;
+/// Files are compiled in a queue for each range of sizes, so that a small one never waits for large ones.
+const SIZE_RANGES_END_AT: [usize; 2] = [128 << 10, 4 << 20];
+/// Reading code from the cache is not the tool's time, so a short limit does not cut it off.
+const MIN_WAIT_FOR_CACHE: Duration = Duration::from_secs(30);
 
 /// Makes programs, from the cache or with the compiler.
 pub(crate) struct Programs {
     sandbox: Arc<Sandbox>,
     pub(crate) cache: Cache,
     compiler: Compiler,
-    compiling: Semaphore,
+    compiling: [Semaphore; 3],
     /// By content hash, so that hosts which load the same bytes share their code.
     loaded: Mutex<HashMap<String, Weak<Program>>>,
 }
@@ -49,7 +55,8 @@ impl Programs {
     ) -> Arc<Self> {
         let cache = Cache::open(cache_dir, &sandbox.wasm);
         // More than the cores, so that a few slow files hold up no other.
-        Arc::new(Self { sandbox, cache, compiler, compiling: Semaphore::new(cores + 2), loaded: Mutex::default() })
+        let compiling = std::array::from_fn(|_| Semaphore::new(cores + 2));
+        Arc::new(Self { sandbox, cache, compiler, compiling, loaded: Mutex::default() })
     }
 
     /// How to start a worker under the host's cap on memory, if this engine has child processes.
@@ -119,7 +126,9 @@ impl Programs {
         let (compiled, is_new) = match self.read_cache(hash, Entry::Code).await? {
             Some(cached) => (cached, false),
             None => {
-                let (wasm, _permit) = (blocking(wasm).await?, self.compiling.acquire().await);
+                let wasm = blocking(wasm).await?;
+                let _permit =
+                    self.compiling[SIZE_RANGES_END_AT.partition_point(|end| *end < wasm.len())].acquire().await;
                 (self.compiler.compile(name, wasm, &self.sandbox.wasm, self.sandbox.layout).await?, true)
             }
         };
@@ -141,13 +150,25 @@ impl Programs {
 }
 
 impl Program {
-    pub(super) async fn callable(&self, source: &Source, index: usize) -> Result<&Callable, ToolError> {
-        let callables = match self.callables.get() {
-            Some(loaded) => Ok(loaded),
-            None => Box::pin(self.callables.get_or_try_init(|| self.load_callables(source))).await,
-        };
-        let callables = callables.inspect_err(|error| tracing::error!("{}", error.clone().in_file(source.label())));
-        callables.ok().and_then(|callables| callables.get(index)).ok_or_else(|| {
+    /// Waits at most `limit` for the code to be compiled again. The work goes on when the wait ends or is dropped.
+    pub(super) async fn callable(
+        self: &Arc<Self>,
+        source: &Source,
+        index: usize,
+        limit: Duration,
+    ) -> Result<&Callable, ToolError> {
+        if !self.callables.initialized() {
+            let (program, source) = (self.clone(), source.clone());
+            let loading = self.programs.sandbox.workers.handle().spawn(async move {
+                if let Err(error) = program.callables.get_or_try_init(|| program.load_callables(&source)).await {
+                    tracing::error!("{}", error.in_file(source.label()));
+                }
+            });
+            let limit =
+                if self.programs.cache.has(&self.hash, Entry::Code) { limit.max(MIN_WAIT_FOR_CACHE) } else { limit };
+            tokio::time::timeout(limit, loading).await.map_err(|_| still_loading(limit))?.map_err(internal)?;
+        }
+        self.callables.get().and_then(|callables| callables.get(index)).ok_or_else(|| {
             ToolError::of_kind(ErrorKind::Unavailable, "The tool's code could not be loaded.")
                 .suggestion("Try again later. The operator's log has the cause.")
                 .retryable()

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use tokio::sync::Semaphore;
 use tokio::task::{AbortHandle, Id, JoinError, JoinSet};
+use toolcell_core::ErrorKind;
 
 use super::scan::{FileVersion, FoundFile, Scan};
 use crate::catalog::LoadedComponents;
@@ -20,6 +21,10 @@ use crate::policy::Policy;
 const READERS: usize = 4;
 /// After this long a load is compiling rather than reading, and must hold up no other.
 const READING_TIME: Duration = Duration::from_millis(100);
+
+/// A guest cannot list its tools while calls hold all of the host's memory or instances.
+const RETRY_WHILE_BUSY: Duration = Duration::from_millis(250);
+const MAX_TRIES: u32 = 120;
 
 type Loaded = Result<Component, LoadError>;
 
@@ -113,7 +118,11 @@ impl FileSlots {
         let crashed = |error| LoadError::new(error, "This is a fault in toolcell.").in_file(&name);
         match ended.map_err(crashed).and_then(|(_, loaded)| loaded) {
             Ok(component) => (slot.good, slot.error) = (Some(Arc::new(component)), None),
-            Err(error) => slot.error = Some(error),
+            Err(error) => {
+                // A host that watches tries again at its next scan.
+                slot.tried.take_if(|_| is_host_busy(&error));
+                slot.error = Some(error);
+            }
         }
     }
 
@@ -139,9 +148,23 @@ impl Drop for Slot {
     }
 }
 
+fn is_host_busy(error: &LoadError) -> bool {
+    error.kind == Some(ErrorKind::Overloaded)
+}
+
 async fn load(engine: Engine, source: Source, pin: Option<String>, readers: Arc<Semaphore>) -> Loaded {
+    for _ in 1..MAX_TRIES {
+        match load_once(&engine, source.clone(), pin.as_deref(), &readers).await {
+            Err(error) if is_host_busy(&error) => tokio::time::sleep(RETRY_WHILE_BUSY).await,
+            loaded => return loaded,
+        }
+    }
+    load_once(&engine, source, pin.as_deref(), &readers).await
+}
+
+async fn load_once(engine: &Engine, source: Source, pin: Option<&str>, readers: &Semaphore) -> Loaded {
     let permit = readers.acquire().await;
-    let mut load = pin!(Component::load(&engine.programs, source, pin.as_deref()));
+    let mut load = pin!(Component::load(&engine.programs, source, pin));
     let quick = tokio::time::timeout(READING_TIME, &mut load).await;
     drop(permit);
     match quick {

@@ -9,6 +9,7 @@ use toolcell_core::{ErrorKind, ToolError};
 use super::pending::PendingCall;
 use crate::call::CallState;
 use crate::catalog::{Catalog, Tool};
+use crate::failure::still_loading;
 
 /// Moves `pending` on to a later catalog, if a call of `name` may need a file that is still loading. Says whether it did.
 pub(super) async fn wait_for_files(
@@ -22,12 +23,9 @@ pub(super) async fn wait_for_files(
     }
     let usual = pending.catalog.get_for(name, caller).map_or(&pending.catalog.policy.budget, |tool| &tool.budget);
     let (limit, mut catalogs) = (pending.budget(usual).timeout, catalogs.clone());
-    let later =
-        tokio::time::timeout(limit, catalogs.wait_for(|it| !it.is_awaiting(name, caller))).await.map_err(|_| {
-            let waited = humantime::format_duration(limit);
-            let message = format!("Nothing ran: after {waited}, tools that this call may need were still loading.");
-            ToolError::of_kind(ErrorKind::Timeout, message).suggestion("Try again shortly.").retryable()
-        })?;
+    let later = tokio::time::timeout(limit, catalogs.wait_for(|it| !it.is_awaiting(name, caller)))
+        .await
+        .map_err(|_| still_loading(limit))?;
     Ok(later.map(|later| pending.switch_to(later.clone())).is_ok())
 }
 

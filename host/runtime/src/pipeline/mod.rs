@@ -88,7 +88,7 @@ impl Pipeline {
         pending.found(tool);
         let budget = pending.budget(&tool.budget);
 
-        let schemas = tool.schemas().await?;
+        let schemas = tool.schemas(budget.timeout).await?;
         let mut value = pending.accept(arguments, schemas, budget.input, policy.repairs()).await?;
         if !self.hooks.is_empty() {
             let seen = pending.hooked.insert(HookCall::new(&call, value));
@@ -119,7 +119,7 @@ impl Pipeline {
         let outcome = match &tool.runner {
             Runner::Component { component, index, grants } => {
                 let run = Run { call: call.clone(), grants: grants.clone(), permit };
-                component.callable(*index).await?.run(value, run).await
+                component.callable(*index, budget.timeout).await?.run(value, run).await
             }
             Runner::Native(native) => call.deadline().bound(native.run(value, call.clone())).await?,
             // It holds each step to the deadline itself, so as to name the one that was stopped.

@@ -1,0 +1,84 @@
+//! Loading while the compiler or the host is busy.
+
+use std::fs;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, RwLock};
+use std::time::Duration;
+
+use serde_json::json;
+use toolcell::ErrorKind::Timeout;
+use toolcell::config::HostConfig;
+use toolcell::{Compiler, Engine, Host, Limits, ToolCall, Toolbox};
+
+use super::{Rig, answers};
+use crate::handmade::{Provider, constant, function};
+use crate::outcome::ended;
+use crate::rig::eventually;
+
+/// A builder whose compiler waits for `hold` before each file that `is_slow`.
+fn builder(rig: &Rig, hold: &Arc<RwLock<()>>, is_slow: fn(&str) -> bool) -> toolcell::HostBuilder {
+    let (hold, compiled) = (hold.clone(), rig.compiled.clone());
+    let compiler = Compiler::default().on_start(move |name| {
+        compiled.fetch_add(1, SeqCst);
+        tokio::task::block_in_place(|| is_slow(name).then(|| drop(hold.read())));
+    });
+    Host::builder().compiler(compiler).cache_dir(rig.site.path("cache")).tools_dir(rig.site.path("tools"))
+}
+
+#[tokio::test]
+#[expect(clippy::await_holding_lock, reason = "it holds back the compiler's threads, not this one")]
+async fn a_small_file_waits_for_no_large_one() {
+    let (rig, hold) = (Rig::new(), Arc::new(RwLock::new(())));
+    let answer = fs::read(rig.site.path("tools/answer.wasm")).unwrap();
+    fs::remove_file(rig.site.path("tools/answer.wasm")).unwrap();
+    let at_once = std::thread::available_parallelism().unwrap().get() + 2;
+    for number in 0..=at_once {
+        let mut wasm = constant(&format!("large{number}"), 1);
+        // A custom section of 256 KiB, with an empty name.
+        wasm.extend([0, 0x80, 0x80, 0x10].into_iter().chain(vec![0; 256 << 10]));
+        rig.site.write(&format!("tools/large{number}.wasm"), wasm);
+    }
+    let held = hold.write().unwrap();
+    let host = builder(&rig, &hold, |name| name != "answer").watch(true).start_timeout(Duration::ZERO);
+    let host = host.build().await.unwrap();
+    eventually("the large files fill their queue", async || rig.compiled.load(SeqCst) == at_once).await;
+    rig.site.write("tools/answer.wasm", answer);
+    answers(&host).await;
+    drop(held);
+}
+
+#[tokio::test]
+#[expect(clippy::await_holding_lock, reason = "it holds back the compiler's threads, not this one")]
+async fn with_the_cache_gone_a_call_keeps_its_deadline_and_the_compiling_goes_on() {
+    let (rig, hold) = (Rig::new(), Arc::new(RwLock::new(())));
+    let host = builder(&rig, &hold, |_| true).build().await.unwrap();
+    fs::remove_dir_all(rig.site.path("cache")).unwrap();
+    let held = hold.write().unwrap();
+    let hurried = ToolCall::new("answer", json!({})).limits(Limits::default().timeout(Duration::from_millis(20)));
+    ended(&host.execute(hurried).await, Timeout, "still loading");
+    drop(held);
+    eventually("the code is cached again", async || rig.site.path("cache").exists()).await;
+    answers(&host).await;
+    assert_eq!(rig.compiled.load(SeqCst), 2);
+}
+
+#[tokio::test]
+async fn a_file_that_could_not_list_its_tools_on_a_busy_host_is_tried_again() {
+    let rig = Rig::new();
+    let mut caps = HostConfig::default();
+    caps.memory = 3 << 20;
+    let engine = Engine::builder().caps(caps).cache_dir(rig.site.path("cache")).build().unwrap();
+    let spinner = function("spin", "(memory 40)", "(loop (br 0)) i32.const 0");
+    let busy = Host::builder().engine(engine.clone()).bytes("spin", spinner).build().await.unwrap();
+    let limits = Limits::default().fuel(u64::MAX).timeout(Duration::from_secs(600));
+    let spin = || busy.execute(ToolCall::new("spin", json!({})).limits(limits));
+    // The second of these finds too little memory, which shows that the first holds it.
+    let (overloaded, spinning) = futures::future::select(Box::pin(spin()), Box::pin(spin())).await.factor_first();
+    assert_eq!(overloaded.error.unwrap().kind, toolcell::ErrorKind::Overloaded);
+
+    let late = Host::builder().engine(engine).bytes("late", Provider::default().build());
+    let late = late.start_timeout(Duration::from_secs(2)).build().await.unwrap();
+    assert_eq!((late.status().loading, late.load_errors()), (1, Vec::new()));
+    drop(spinning);
+    eventually("it is listed", async || late.tools().len() == 1).await;
+}
