@@ -227,7 +227,8 @@ impl HostBuilder {
     /// A setting cannot hold, the config or the tools directory cannot be read, or a native tool is malformed.
     pub async fn build(self) -> Result<Host, Error> {
         let Self { options, natives, approver, hooks } = self;
-        let loader = Loader::open(options, Native::compile_all(natives)?)?;
+        let open = tokio::task::spawn_blocking(move || Loader::open(options, Native::compile_all(natives)?));
+        let loader = open.await.map_err(|panic| Error::Engine(panic.to_string()))??;
         let admission = loader.engine.sandbox.admission.clone();
         let (catalogs, task) = loader.start().await?;
         Ok(Host { pipeline: Arc::new(Pipeline { catalogs, admission, approver, hooks }), _loader: Arc::new(task) })

@@ -12,7 +12,7 @@ use crate::handmade::function;
 use crate::outcome::exits;
 
 /// A program that runs `script`. Another process makes it, since one that this process has open cannot be run.
-fn program(rig: &Rig, script: &str) -> PathBuf {
+pub(super) fn program(rig: &Rig, script: &str) -> PathBuf {
     rig.site.write("script", format!("#!/bin/sh\n{script}\n"));
     exits(0, Command::new("install").args(["script", "compiler"]).current_dir(rig.site.path("")));
     rig.site.path("compiler")

@@ -2,35 +2,34 @@
 
 use std::fs;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, RwLock};
 use std::time::Duration;
 
 use serde_json::json;
 use toolcell::ErrorKind::Timeout;
 use toolcell::config::HostConfig;
 use toolcell::{Compiler, Engine, Host, Limits, ToolCall, Toolbox};
+use toolcell_tests::cli;
 
+use super::compiler::program;
 use super::{Rig, answers};
 use crate::handmade::{Provider, constant, function};
 use crate::outcome::ended;
 use crate::rig::eventually;
 
-/// A builder whose compiler waits for `hold` before each file that `is_slow`.
-fn builder(rig: &Rig, hold: &Arc<RwLock<()>>, is_slow: fn(&str) -> bool) -> toolcell::HostBuilder {
-    let (hold, compiled) = (hold.clone(), rig.compiled.clone());
-    let compiler = Compiler::default().on_start(move |name| {
-        compiled.fetch_add(1, SeqCst);
-        tokio::task::block_in_place(|| is_slow(name).then(|| drop(hold.read())));
-    });
+/// A builder whose compiler is held back while the file `hold` exists, for components of more than `bytes`.
+fn builder(rig: &Rig, bytes: usize) -> toolcell::HostBuilder {
+    let (folder, command) = (rig.site.path(""), cli().get_program().to_owned());
+    let wait = format!("while [ -e hold ] && [ $(wc -c < $$) -gt {bytes} ]; do sleep 0.1; done");
+    let script = program(rig, &format!("cd {folder:?}; cat > $$; {wait}; exec {command:?} < $$"));
+    let compiled = rig.compiled.clone();
+    let compiler = Compiler::child_process(script).on_start(move |_| compiled.fetch_add(1, SeqCst));
     Host::builder().compiler(compiler).cache_dir(rig.site.path("cache")).tools_dir(rig.site.path("tools"))
 }
 
 #[tokio::test]
-#[expect(clippy::await_holding_lock, reason = "it holds back the compiler's threads, not this one")]
 async fn a_small_file_waits_for_no_large_one() {
-    let (rig, hold) = (Rig::new(), Arc::new(RwLock::new(())));
-    let answer = fs::read(rig.site.path("tools/answer.wasm")).unwrap();
-    fs::remove_file(rig.site.path("tools/answer.wasm")).unwrap();
+    let rig = Rig::new();
+    fs::rename(rig.site.path("tools/answer.wasm"), rig.site.path("hold")).unwrap();
     let at_once = std::thread::available_parallelism().unwrap().get() + 2;
     for number in 0..=at_once {
         let mut wasm = constant(&format!("large{number}"), 1);
@@ -38,25 +37,21 @@ async fn a_small_file_waits_for_no_large_one() {
         wasm.extend([0, 0x80, 0x80, 0x10].into_iter().chain(vec![0; 256 << 10]));
         rig.site.write(&format!("tools/large{number}.wasm"), wasm);
     }
-    let held = hold.write().unwrap();
-    let host = builder(&rig, &hold, |name| name != "answer").watch(true).start_timeout(Duration::ZERO);
-    let host = host.build().await.unwrap();
+    let host = builder(&rig, 256 << 10).watch(true).start_timeout(Duration::ZERO).build().await.unwrap();
     eventually("the large files fill their queue", async || rig.compiled.load(SeqCst) == at_once).await;
-    rig.site.write("tools/answer.wasm", answer);
+    rig.site.write("tools/answer.wasm", constant("answer", 42));
     answers(&host).await;
-    drop(held);
 }
 
 #[tokio::test]
-#[expect(clippy::await_holding_lock, reason = "it holds back the compiler's threads, not this one")]
 async fn with_the_cache_gone_a_call_keeps_its_deadline_and_the_compiling_goes_on() {
-    let (rig, hold) = (Rig::new(), Arc::new(RwLock::new(())));
-    let host = builder(&rig, &hold, |_| true).build().await.unwrap();
+    let rig = Rig::new();
+    let host = builder(&rig, 0).build().await.unwrap();
     fs::remove_dir_all(rig.site.path("cache")).unwrap();
-    let held = hold.write().unwrap();
+    rig.site.write("hold", "");
     let hurried = ToolCall::new("answer", json!({})).limits(Limits::default().timeout(Duration::from_millis(20)));
     ended(&host.execute(hurried).await, Timeout, "still loading");
-    drop(held);
+    fs::remove_file(rig.site.path("hold")).unwrap();
     eventually("the code is cached again", async || rig.site.path("cache").exists()).await;
     answers(&host).await;
     assert_eq!(rig.compiled.load(SeqCst), 2);
