@@ -1,6 +1,6 @@
 //! `toolcell new`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
@@ -59,12 +59,19 @@ fn the_vendored_sdk_is_this_one_with_the_same_dependencies() {
     assert_eq!(new(&site, &["words"]).status, 0);
     let dependencies = |manifest: &str| -> Vec<String> {
         let lines = manifest.lines().skip_while(|line| *line != "[dependencies]").skip(1);
-        lines.take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("toolcell")).map(Into::into).collect()
+        let lines = lines.take_while(|line| !line.is_empty());
+        lines.filter(|line| !line.starts_with("toolcell") && !line.starts_with('#')).map(Into::into).collect()
     };
     let workspace = read(in_repository("Cargo.toml"));
+    // A dependency's name, with its version and features in any order.
+    let terms = |line: &str| -> BTreeSet<String> {
+        let name = line.split([' ', '.']).next().unwrap();
+        let no_defaults = line.contains("default-features = false").then_some("no defaults");
+        line.split('"').skip(1).step_by(2).chain([name]).chain(no_defaults).map(Into::into).collect()
+    };
     let pinned = |inherited: &String| {
-        let start = inherited.replace(".workspace = true", " = ");
-        workspace.lines().find(|line| line.starts_with(&start)).unwrap()
+        let start = format!("{} = ", inherited.split([' ', '.']).next().unwrap());
+        &terms(inherited) | &terms(workspace.lines().find(|line| line.starts_with(&start)).unwrap())
     };
 
     for package in ["", "macros"] {
@@ -73,7 +80,10 @@ fn the_vendored_sdk_is_this_one_with_the_same_dependencies() {
         assert!(files(&vendored.join("src")) == files(&original.join("src")), "the sources differ");
         let [vendored, original] = [vendored, original].map(|dir| dependencies(&read(dir.join("Cargo.toml"))));
         assert!(!vendored.is_empty());
-        assert_eq!(vendored, Vec::from_iter(original.iter().map(pinned)));
+        assert_eq!(
+            Vec::from_iter(vendored.iter().map(|line| terms(line))),
+            Vec::from_iter(original.iter().map(pinned))
+        );
     }
 }
 
