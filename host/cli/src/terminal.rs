@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde_json::Value;
 use tokio::sync::{Mutex, mpsc};
 use toolcell::ToolEvent;
-use toolcell_core::text::{one_line, printable, size, without_bom};
+use toolcell_core::text::{one_line, printable, read_text, size};
 
 const MAX_STDIN_BYTES: u64 = 256 << 20;
 
@@ -74,7 +74,7 @@ pub(crate) fn read_stdin() -> anyhow::Result<String> {
     let mut bytes = Vec::new();
     io::stdin().take(MAX_STDIN_BYTES + 1).read_to_end(&mut bytes).context("cannot read stdin")?;
     ensure!(bytes.len() as u64 <= MAX_STDIN_BYTES, "stdin holds more than {}", size(MAX_STDIN_BYTES));
-    Ok(without_bom(str::from_utf8(&bytes).ok().context("stdin is not UTF-8")?).to_owned())
+    read_text(&*bytes).context("cannot read stdin")
 }
 
 /// The next line of stdin, or `None` at its end. Dropping the future loses no line.

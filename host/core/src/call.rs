@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
@@ -29,7 +30,8 @@ impl From<Value> for Arguments {
 }
 
 /// One call of a tool, with whatever sets it apart from others.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Setters)]
+#[setters(generate = false, strip_option)]
 #[non_exhaustive]
 pub struct ToolCall {
     /// The tool's name.
@@ -37,12 +39,15 @@ pub struct ToolCall {
     /// The arguments.
     pub arguments: Arguments,
     /// The id that the model or client gave the call. It goes to the approver and the audit log.
+    #[setters(generate, into)]
     pub id: Option<String>,
     /// Whose permissions, rates and state apply. With none, the call is the operator's own.
+    #[setters(generate, into)]
     pub caller: Option<String>,
     /// Limits that replace the tool's usual ones.
     pub limits: Limits,
     /// Who approves this call, in place of the host's approver.
+    #[setters(generate)]
     pub approver: Option<Approver>,
     /// Where the tool's events go. [`ToolStream`](crate::ToolStream) sets this.
     pub events: Option<EventSender>,
@@ -69,20 +74,6 @@ impl ToolCall {
         }
     }
 
-    /// Sets the id.
-    #[must_use]
-    pub fn id(mut self, id: impl Into<String>) -> Self {
-        self.id = Some(id.into());
-        self
-    }
-
-    /// Makes the call as `caller`.
-    #[must_use]
-    pub fn caller(mut self, caller: impl Into<String>) -> Self {
-        self.caller = Some(caller.into());
-        self
-    }
-
     /// Replaces each limit that `limits` sets.
     #[must_use]
     pub fn limits(mut self, limits: Limits) -> Self {
@@ -94,13 +85,6 @@ impl ToolCall {
     #[must_use]
     pub fn data(mut self, data: impl Any + Send + Sync) -> Self {
         self.data = Some(Arc::new(data));
-        self
-    }
-
-    /// Asks `approver` if the tool needs approval.
-    #[must_use]
-    pub fn approver(mut self, approver: Approver) -> Self {
-        self.approver = Some(approver);
         self
     }
 }

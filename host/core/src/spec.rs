@@ -1,10 +1,12 @@
 //! A tool as the model sees it.
 
+use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// A tool's name, description and schemas.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Setters)]
+#[setters(generate = false, strip_option)]
 #[non_exhaustive]
 pub struct ToolSpec {
     /// The name to call it by. It matches `^[A-Za-z_][A-Za-z0-9_-]{0,63}$`.
@@ -18,9 +20,11 @@ pub struct ToolSpec {
     pub input_schema: Value,
     /// A JSON Schema for the structured result, if the tool promises one.
     #[serde(default)]
+    #[setters(generate)]
     pub output_schema: Option<Value>,
     /// What the tool claims about itself.
     #[serde(default, skip_serializing_if = "Hints::is_empty")]
+    #[setters(generate)]
     pub hints: Hints,
     /// Set by a host that asks for approval of each call.
     #[doc(hidden)]
@@ -51,20 +55,6 @@ impl ToolSpec {
     /// In a model's turn such a call runs alone, after the calls before it.
     pub fn can_change(&self) -> bool {
         self.hints.read_only != Some(true) && !self.has_no_write_access
-    }
-
-    /// Promises a structured result that passes `schema`.
-    #[must_use]
-    pub fn output_schema(mut self, schema: Value) -> Self {
-        self.output_schema = Some(schema);
-        self
-    }
-
-    /// Sets the hints.
-    #[must_use]
-    pub fn hints(mut self, hints: Hints) -> Self {
-        self.hints = hints;
-        self
     }
 }
 

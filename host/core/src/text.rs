@@ -41,6 +41,17 @@ fn escape(text: &str, needs_escape: impl Fn(char) -> bool) -> Cow<'_, str> {
     Cow::Owned(escaped)
 }
 
+/// All of a file or a stream, as UTF-8 without a byte order mark.
+pub fn read_text(reader: impl io::Read) -> io::Result<String> {
+    match io::read_to_string(reader) {
+        Ok(text) => Ok(without_bom(&text).to_owned()),
+        Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+            Err(io::Error::other("it is not UTF-8; save it as that"))
+        }
+        Err(error) => Err(error),
+    }
+}
+
 /// `text` without the byte order mark that some editors put first.
 pub fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)

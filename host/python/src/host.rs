@@ -2,8 +2,9 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use serde_json::Value;
@@ -14,7 +15,7 @@ use toolcell::{
 
 use crate::job::{Job, Outbox, is_fork};
 use crate::session::{Session, Terms, run_function};
-use crate::{ConfigError, Text, from_json, lock, to_json, value_error};
+use crate::{ConfigError, Text, from_json, to_json, value_error};
 
 /// Empty until it is opened, and once it is closed.
 #[pyclass(frozen)]
@@ -59,7 +60,7 @@ impl Options {
 
 impl Host {
     fn get(&self) -> PyResult<toolcell::Host> {
-        lock(&self.0).clone().ok_or_else(|| PyRuntimeError::new_err("this Host is closed"))
+        self.0.lock().clone().ok_or_else(|| PyRuntimeError::new_err("this Host is closed"))
     }
 
     fn job<F>(&self, terms: Terms, work: impl FnOnce(Session, Outbox) -> F) -> PyResult<Job>
@@ -90,7 +91,7 @@ impl Host {
         Job::new(|_| {
             Ok(async move {
                 let host = builder.build().await.map_err(|error| ConfigError::new_err(error.to_string()))?;
-                *lock(&slot) = Some(host);
+                *slot.lock() = Some(host);
                 to_json(&())
             })
         })
@@ -98,7 +99,7 @@ impl Host {
 
     fn close(&self, py: Python<'_>) {
         if !is_fork() {
-            let host = lock(&self.0).take();
+            let host = self.0.lock().take();
             py.detach(|| drop(host));
         }
     }

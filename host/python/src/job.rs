@@ -1,11 +1,12 @@
 //! Work that runs in Rust while Python fetches its messages.
 
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use parking_lot::Mutex;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use serde_json::Value;
@@ -15,7 +16,7 @@ use tokio::task::AbortHandle;
 use toolcell::ToolError;
 
 use crate::notice::Callback;
-use crate::{Text, from_json, lock};
+use crate::{Text, from_json};
 
 /// How soon a blocked thread notices Ctrl-C.
 const SIGNAL_CHECK: Duration = Duration::from_millis(50);
@@ -99,11 +100,11 @@ impl Job {
     /// Starts the work if it is new. With `here`, it first gets one turn on this thread: most calls need no more, and
     /// handing one to another thread would cost more than running it.
     fn start(&self, here: bool) -> Option<PyResult<String>> {
-        let mut stage = lock(&self.stage);
+        let mut stage = self.stage.lock();
         *stage = match std::mem::replace(&mut *stage, Stage::Over) {
             Stage::New(mut work, outbox) => {
                 if here && let Some(json) = self.runtime.block_on(async { (&mut work).now_or_never() }) {
-                    if lock(&self.messages).is_empty() {
+                    if self.messages.lock().is_empty() {
                         return Some(json);
                     }
                     // The last value must not overtake an event.
@@ -117,7 +118,7 @@ impl Job {
     }
 
     fn receive(&self) -> Option<PyResult<Message>> {
-        let mut messages = lock(&self.messages);
+        let mut messages = self.messages.lock();
         self.runtime.block_on(async { tokio::time::timeout(SIGNAL_CHECK, messages.recv()).await }).ok().map(or_ended)
     }
 }
@@ -147,7 +148,7 @@ impl Job {
     fn poll(&self, wake: Py<PyAny>) -> PyResult<Option<Message>> {
         self.start(false);
         let waker = Waker::from(Arc::new(Callback(wake)));
-        match lock(&self.messages).poll_recv(&mut Context::from_waker(&waker)) {
+        match self.messages.lock().poll_recv(&mut Context::from_waker(&waker)) {
             Poll::Ready(message) => or_ended(message).map(Some),
             Poll::Pending => Ok(None),
         }
@@ -155,10 +156,10 @@ impl Job {
 
     /// Stops the work, and with it any guest.
     fn cancel(&self) {
-        if let Stage::Spawned(task) = std::mem::replace(&mut *lock(&self.stage), Stage::Over) {
+        if let Stage::Spawned(task) = std::mem::replace(&mut *self.stage.lock(), Stage::Over) {
             task.abort();
             // An abort cannot reach a chain that is blocked on its next step.
-            lock(&self.messages).close();
+            self.messages.lock().close();
         }
     }
 }
@@ -175,7 +176,7 @@ pub(crate) struct Reply(Mutex<Option<oneshot::Sender<Result<Value, ToolError>>>>
 
 impl Reply {
     fn send(&self, answer: Result<Value, ToolError>) {
-        if let Some(sender) = lock(&self.0).take() {
+        if let Some(sender) = self.0.lock().take() {
             // The call may have timed out in the meantime.
             let _ = sender.send(answer);
         }
@@ -193,6 +194,6 @@ impl Reply {
     }
 
     fn abandon(&self) {
-        lock(&self.0).take();
+        self.0.lock().take();
     }
 }

@@ -6,7 +6,6 @@ mod notice;
 mod session;
 
 use std::fmt::Display;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use pyo3::exceptions::{PyException, PyValueError};
 use pyo3::prelude::*;
@@ -53,8 +52,4 @@ fn to_json(value: &impl Serialize) -> PyResult<String> {
 
 fn value_error(error: impl Display) -> PyErr {
     PyValueError::new_err(error.to_string())
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -2,9 +2,10 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, LazyLock};
 use std::task::Wake;
 
+use parking_lot::Mutex;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use tracing::subscriber::Interest;
@@ -12,8 +13,6 @@ use tracing::{Event, Level, Metadata, Subscriber};
 use tracing_subscriber::fmt::FormatFields;
 use tracing_subscriber::fmt::format::{DefaultFields, Writer};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
-
-use crate::lock;
 
 static QUEUE: LazyLock<(Sender<Notice>, Mutex<Receiver<Notice>>)> = LazyLock::new(|| {
     let (sender, receiver) = channel();
@@ -51,7 +50,7 @@ pub(crate) fn post(callback: Py<PyAny>) {
 /// Blocks until there is a `(level, line)` to log or a callable to call.
 #[pyfunction]
 pub(crate) fn next_notice(py: Python<'_>) -> PyResult<Py<PyAny>> {
-    match py.detach(|| lock(&QUEUE.1).recv()).map_err(crate::value_error)? {
+    match py.detach(|| QUEUE.1.lock().recv()).map_err(crate::value_error)? {
         Notice::Log(level, line) => (level, line).into_py_any(py),
         Notice::Call(callback) => Ok(callback.0.clone_ref(py)),
     }

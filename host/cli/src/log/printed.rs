@@ -1,8 +1,8 @@
 //! Collects what tools print, to show it to their author beside a failure.
 
 use std::fmt::Debug;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::Mutex;
 use tracing::field::Field;
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::Layer;
@@ -10,17 +10,14 @@ use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::layer::Context;
 use tracing_subscriber::registry::LookupSpan;
 
+/// `None` while nobody collects.
+static LINES: Mutex<Option<Vec<String>>> = Mutex::new(None);
+
 /// Runs `work`, and also gives the lines that tools printed meanwhile, with secrets scrubbed as in the log.
 pub(crate) async fn collect_printed<T>(work: impl Future<Output = T>) -> (T, String) {
-    *lines() = Some(Vec::new());
+    *LINES.lock() = Some(Vec::new());
     let outcome = work.await;
-    (outcome, lines().take().unwrap_or_default().join("\n"))
-}
-
-/// `None` while nobody collects.
-fn lines() -> MutexGuard<'static, Option<Vec<String>>> {
-    static LINES: Mutex<Option<Vec<String>>> = Mutex::new(None);
-    LINES.lock().unwrap_or_else(PoisonError::into_inner)
+    (outcome, LINES.lock().take().unwrap_or_default().join("\n"))
 }
 
 pub(super) fn collector<S: Subscriber + for<'a> LookupSpan<'a>>() -> impl Layer<S> {
@@ -31,7 +28,7 @@ struct Collector;
 
 impl<S: Subscriber> Layer<S> for Collector {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
-        if let Some(lines) = &mut *lines() {
+        if let Some(lines) = &mut *LINES.lock() {
             event.record(&mut |_: &Field, line: &dyn Debug| lines.push(format!("{line:?}")));
         }
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use derive_setters::Setters;
 use serde::Deserialize;
 
 use super::{Rate, Setting, rate};
@@ -19,19 +20,23 @@ pub enum Approval {
 }
 
 /// Settings for one tool.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Setters)]
+#[setters(strip_option)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ToolConfig {
     /// With `false`, the tool is neither listed nor callable.
     pub enabled: Option<bool>,
     /// A name for people to read, which MCP clients show.
+    #[setters(into)]
     pub title: Option<String>,
     /// Replaces the tool's own claim to change nothing. Calls of such a tool run side by side, and are safe to repeat.
     pub read_only: Option<bool>,
     /// Replaces the tool's own description.
+    #[setters(into)]
     pub description: Option<String>,
     /// Replaces the descriptions of these parameters.
+    #[setters(skip)]
     pub parameters: BTreeMap<String, String>,
     /// Calls by all callers together, refilled steadily.
     pub rate: Option<Rate>,
@@ -43,73 +48,28 @@ pub struct ToolConfig {
 }
 
 impl ToolConfig {
-    /// Turns the tool on or off.
-    #[must_use]
-    pub fn enabled(mut self, enabled: bool) -> Self {
-        self.enabled = Some(enabled);
-        self
-    }
-
-    /// Sets the title.
-    #[must_use]
-    pub fn title(mut self, title: impl Into<String>) -> Self {
-        self.title = Some(title.into());
-        self
-    }
-
-    /// Says whether the tool changes nothing.
-    #[must_use]
-    pub fn read_only(mut self, read_only: bool) -> Self {
-        self.read_only = Some(read_only);
-        self
-    }
-
-    /// Replaces the tool's description.
-    #[must_use]
-    pub fn description(mut self, description: impl Into<String>) -> Self {
-        self.description = Some(description.into());
-        self
-    }
-
     /// Replaces a parameter's description.
     #[must_use]
     pub fn parameter(mut self, name: impl Into<String>, description: impl Into<String>) -> Self {
         self.parameters.insert(name.into(), description.into());
         self
     }
-
-    /// Sets the rate.
-    #[must_use]
-    pub fn rate(mut self, rate: Rate) -> Self {
-        self.rate = Some(rate);
-        self
-    }
-
-    /// Sets the quota.
-    #[must_use]
-    pub fn quota(mut self, quota: Rate) -> Self {
-        self.quota = Some(quota);
-        self
-    }
-
-    /// Sets whether a call waits for approval.
-    #[must_use]
-    pub fn approval(mut self, approval: Approval) -> Self {
-        self.approval = approval;
-        self
-    }
 }
 
 /// What one caller may do. In a pattern, `*` stands for any run of characters.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Setters)]
+#[setters(strip_option)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct CallerConfig {
     /// Its bearer token over HTTP.
+    #[setters(into)]
     pub token: Option<Setting>,
     /// Patterns for the tools that it may use. Without the list, that is all of them.
+    #[setters(skip)]
     pub allow: Option<Vec<String>>,
     /// Patterns for tools that it may not use, even if `allow` covers them.
+    #[setters(skip)]
     pub deny: Vec<String>,
     /// Its calls of all tools together, refilled steadily.
     pub rate: Option<Rate>,
@@ -119,13 +79,6 @@ pub struct CallerConfig {
 }
 
 impl CallerConfig {
-    /// Sets the bearer token.
-    #[must_use]
-    pub fn token(mut self, token: impl Into<Setting>) -> Self {
-        self.token = Some(token.into());
-        self
-    }
-
     /// Adds a pattern to the allow list.
     #[must_use]
     pub fn allow(mut self, pattern: impl Into<String>) -> Self {
@@ -138,17 +91,5 @@ impl CallerConfig {
     pub fn deny(mut self, pattern: impl Into<String>) -> Self {
         self.deny.push(pattern.into());
         self
-    }
-
-    /// Sets the rate.
-    #[must_use]
-    pub fn rate(self, rate: Rate) -> Self {
-        Self { rate: Some(rate), ..self }
-    }
-
-    /// Sets the quota.
-    #[must_use]
-    pub fn quota(self, quota: Rate) -> Self {
-        Self { quota: Some(quota), ..self }
     }
 }

@@ -2,17 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use derive_setters::Setters;
 use serde::Deserialize;
 
 use super::limits::Limits;
 use super::{HttpRule, Mount, Secret, Setting, units};
 
 /// The limits and grants of one component. The default grants nothing.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Setters)]
+#[setters(generate = false, strip_option)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ComponentConfig {
     /// The SHA-256 of the only bytes that may load under this name, in hex.
+    #[setters(generate, into)]
     pub sha256: Option<String>,
     /// Limits that replace the host's.
     pub limits: Limits,
@@ -30,17 +33,11 @@ pub struct ComponentConfig {
     pub calls: Vec<String>,
     /// Bytes of key-value state that it may keep for each caller.
     #[serde(deserialize_with = "units::size")]
+    #[setters(generate)]
     pub state: Option<u64>,
 }
 
 impl ComponentConfig {
-    /// Refuses any bytes but those with this hash.
-    #[must_use]
-    pub fn sha256(mut self, hex: impl Into<String>) -> Self {
-        self.sha256 = Some(hex.into());
-        self
-    }
-
     /// Replaces each limit that `limits` sets.
     #[must_use]
     pub fn limits(mut self, limits: Limits) -> Self {
@@ -87,13 +84,6 @@ impl ComponentConfig {
     #[must_use]
     pub fn calls(mut self, pattern: impl Into<String>) -> Self {
         self.calls.push(pattern.into());
-        self
-    }
-
-    /// Grants key-value state of up to `bytes` for each caller.
-    #[must_use]
-    pub fn state(mut self, bytes: u64) -> Self {
-        self.state = Some(bytes);
         self
     }
 }

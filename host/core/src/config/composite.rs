@@ -1,5 +1,6 @@
 //! `[composite.*]`: tools made of tools.
 
+use derive_setters::Setters;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -46,7 +47,8 @@ impl CompositeConfig {
 }
 
 /// One call in a workflow.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Setters)]
+#[setters(generate = false, strip_option)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Step {
@@ -57,6 +59,7 @@ pub struct Step {
     pub arguments: Value,
     /// The name by which later steps refer to its value. Without one it is `step_N`, counted from 1.
     #[serde(default)]
+    #[setters(generate, into)]
     pub output_var: Option<String>,
 }
 
@@ -64,13 +67,6 @@ impl Step {
     /// A step that calls `tool`.
     pub fn new(tool: impl Into<String>, arguments: Value) -> Self {
         Self { tool: tool.into(), arguments, output_var: None }
-    }
-
-    /// Names the step's value.
-    #[must_use]
-    pub fn output_var(mut self, name: impl Into<String>) -> Self {
-        self.output_var = Some(name.into());
-        self
     }
 }
 

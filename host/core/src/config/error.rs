@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
 
 use super::Config;
-use crate::text::{nearest, one_line, without_bom};
+use crate::text::{nearest, one_line};
 
 /// The file that a config was read from.
 pub(super) struct Source {
@@ -49,7 +49,6 @@ impl std::error::Error for ConfigError {}
 
 /// Reads any of toolcell's TOML files, with errors that give the line and the nearest right key.
 pub fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T, ConfigError> {
-    let text = without_bom(text);
     toml::from_str(text).map_err(|error| {
         let line = error.span().map(|span| line_at(text, span.start));
         let said = error.message().trim();

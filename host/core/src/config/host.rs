@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
+use derive_setters::Setters;
 use serde::Deserialize;
 
 use super::limits::{DEFAULT_CONCURRENCY, DEFAULT_HOST_MEMORY, DEFAULT_QUEUE};
 use super::units;
 
 /// Caps for all calls together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Setters)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct HostConfig {
@@ -27,39 +28,17 @@ impl Default for HostConfig {
     }
 }
 
-impl HostConfig {
-    /// Sets how many calls may run at once.
-    #[must_use]
-    pub fn concurrency(mut self, calls: usize) -> Self {
-        self.concurrency = calls;
-        self
-    }
-
-    /// Sets how many calls may wait.
-    #[must_use]
-    pub fn queue(mut self, calls: usize) -> Self {
-        self.queue = calls;
-        self
-    }
-
-    /// Sets how much memory all guests may hold together.
-    #[must_use]
-    pub fn memory(mut self, bytes: u64) -> Self {
-        self.memory = bytes;
-        self
-    }
-}
-
 fn required_size<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
     units::size(deserializer).map(Option::unwrap_or_default)
 }
 
 /// The audit log: one JSON line for each call.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Setters)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct AuditConfig {
     /// The file to append to.
+    #[setters(skip)]
     pub path: PathBuf,
     /// Record the arguments themselves, beside their hash.
     #[serde(default)]
@@ -70,12 +49,5 @@ impl AuditConfig {
     /// A log at `path`, with arguments hashed.
     pub fn new(path: impl Into<PathBuf>) -> Self {
         Self { path: path.into(), arguments: false }
-    }
-
-    /// Records the arguments themselves.
-    #[must_use]
-    pub fn arguments(mut self, record: bool) -> Self {
-        self.arguments = record;
-        self
     }
 }

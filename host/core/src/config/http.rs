@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use derive_setters::Setters;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -10,24 +11,19 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::{Setting, snippet};
 
 /// How granted requests are sent.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Setters)]
+#[setters(into, strip_option)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct HttpConfig {
     /// A proxy for all of them. Variables such as `HTTPS_PROXY` count only when this names them.
     pub proxy: Option<Setting>,
     /// PEM files of certificate authorities to trust beside the system's.
+    #[setters(skip)]
     pub ca_certificates: Vec<PathBuf>,
 }
 
 impl HttpConfig {
-    /// Sends every request through the proxy at `url`.
-    #[must_use]
-    pub fn proxy(mut self, url: impl Into<Setting>) -> Self {
-        self.proxy = Some(url.into());
-        self
-    }
-
     /// Also trusts the certificate authorities in a PEM file.
     #[must_use]
     pub fn ca_certificate(mut self, path: impl Into<PathBuf>) -> Self {
@@ -140,15 +136,19 @@ impl<'de> Visitor<'de> for RuleVisitor {
 
 /// A credential that the host adds to requests, so that the guest never holds it. It needs either a header or a query
 /// parameter to go in.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Setters)]
+#[setters(into, strip_option)]
 #[serde(from = "SecretTable")]
 #[non_exhaustive]
 pub struct Secret {
     /// What the audit log calls it.
+    #[setters(skip)]
     pub name: String,
     /// The credential.
+    #[setters(skip)]
     pub value: Setting,
     /// The requests that get it, written like the URL of an [`HttpRule`].
+    #[setters(skip)]
     pub url: Setting,
     /// The header that it goes in.
     pub header: Option<String>,
@@ -168,27 +168,6 @@ impl Secret {
     /// A secret for the requests under `url`, with a `value` that is already at hand.
     pub fn new(name: impl Into<String>, value: impl Into<Setting>, url: impl Into<Setting>) -> Self {
         Self { name: name.into(), value: value.into(), url: url.into(), header: None, query: None, format: None }
-    }
-
-    /// Sends it in this header.
-    #[must_use]
-    pub fn header(mut self, name: impl Into<String>) -> Self {
-        self.header = Some(name.into());
-        self
-    }
-
-    /// Sends it in this query parameter.
-    #[must_use]
-    pub fn query(mut self, name: impl Into<String>) -> Self {
-        self.query = Some(name.into());
-        self
-    }
-
-    /// Sends it in the place of `{}` in `format`.
-    #[must_use]
-    pub fn format(mut self, format: impl Into<String>) -> Self {
-        self.format = Some(format.into());
-        self
     }
 }
 

@@ -37,7 +37,6 @@ pub use self::paths::{expand_home, locate};
 pub use self::rate::Rate;
 pub use self::setting::{Setting, file_holds_credentials, resolve};
 pub use self::store::StoreConfig;
-use crate::text::without_bom;
 
 /// All of the settings. The default runs every tool under the default limits, with no grants.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -83,7 +82,7 @@ impl Config {
     pub fn from_toml(text: &str, path: impl AsRef<Path>) -> Result<Self, ConfigError> {
         let path = path.as_ref();
         // A string of several lines must not depend on how the file was saved.
-        let text = without_bom(text).replace("\r\n", "\n");
+        let text = text.replace("\r\n", "\n");
         let mut config: Self = parse_toml(&text, path)?;
         config.source = Some(Arc::new(Source { path: path.to_owned(), text }));
         for CompositeConfig { input, steps, .. } in config.composite.values_mut() {

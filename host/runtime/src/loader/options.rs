@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use toolcell_core::config::{Config, ConfigError, HostConfig, error_at};
-use toolcell_core::text::without_bom;
+use toolcell_core::text::read_text;
 
 use crate::admission::{self, InvalidCap};
 use crate::audit::Audit;
@@ -63,8 +63,10 @@ impl LoadOptions {
         let mut config = match &self.base {
             Base::Defaults => Config::default(),
             Base::Given(config) => (**config).clone(),
-            Base::File { path, required } => match read_text(path) {
-                Ok(text) if is_reload && without_bom(&text).trim().is_empty() => {
+            Base::File { path, required } => match read_at_most(path, MAX_CONFIG_BYTES)
+                .and_then(|bytes| read_text(&*bytes))
+            {
+                Ok(text) if is_reload && text.trim().is_empty() => {
                     let cause = io::Error::other("it is empty; for the defaults, leave a comment in it");
                     return Err(Error::Read { path: path.clone(), cause });
                 }
@@ -131,11 +133,6 @@ impl LoadOptions {
         engine.sandbox.admission.set_caps(caps).map_err(|cap| cap_error(&policy.config, cap))?;
         Ok((Arc::new(policy), Arc::new(Resources { services, audit: audit.map(Arc::new) })))
     }
-}
-
-fn read_text(path: &Path) -> io::Result<String> {
-    String::from_utf8(read_at_most(path, MAX_CONFIG_BYTES)?)
-        .map_err(|_| io::Error::other("it is not UTF-8; save it as that"))
 }
 
 fn cap_error(config: &Config, (key, fault): InvalidCap) -> ConfigError {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use toolcell::model::Context;
-use toolcell_core::text::without_bom;
+use toolcell_core::text::read_text;
 
 /// A transcript that no other run can open. The lock is on the file itself, so a killed run leaves none behind.
 pub(super) struct Transcript {
@@ -44,8 +44,7 @@ impl Transcript {
 
     /// `None` if the file is empty.
     pub(super) fn read(&self) -> Result<Option<Context>> {
-        let text = io::read_to_string(&self.file).with_context(|| cannot("read", &self.path))?;
-        match without_bom(&text).trim_end() {
+        match read_text(&self.file).with_context(|| cannot("read", &self.path))?.trim_end() {
             "" => Ok(None),
             json => serde_json::from_str(json).map(Some).with_context(|| cannot("read", &self.path)),
         }

@@ -10,7 +10,7 @@ use serde_json::json;
 use toml::Spanned;
 use toolcell::ErrorKind;
 use toolcell_core::config::parse_toml;
-use toolcell_core::text::{shorten, without_bom};
+use toolcell_core::text::{read_text, shorten};
 
 use super::json::Json;
 use super::replies::Reply;
@@ -60,14 +60,16 @@ impl Suite {
         }
 
         let path = if path.is_dir() { path.join(FILE_NAME) } else { path.to_owned() };
-        let text = fs::read_to_string(&path).with_context(|| format!("cannot read the cases in {}", path.display()))?;
+        let text = fs::File::open(&path)
+            .and_then(read_text)
+            .with_context(|| format!("cannot read the cases in {}", path.display()))?;
         // A multi-line string would otherwise keep the line ends of the editor that saved it.
         let text = text.replace("\r\n", "\n");
         check_version(&text, &path)?;
         let file: File = parse_toml(&text, &path)?;
         ensure!(!file.case.is_empty(), "{} has no cases; start each with [[case]]", path.display());
 
-        let line_ends: Vec<usize> = without_bom(&text).match_indices('\n').map(|(offset, _)| offset).collect();
+        let line_ends: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
         let cases = file.case.into_iter().map(|case| {
             let line = 1 + line_ends.partition_point(|&end| end < case.span().start);
             let case = case.into_inner();

@@ -7,7 +7,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::limits::Limit;
 use rusqlite::{Connection, OpenFlags, ffi};
 use tokio_util::sync::CancellationToken;
-use toolcell_core::text::without_bom;
+use toolcell_core::text::read_text;
 
 use super::text::Text;
 use super::{Fault, Request, Target, error, is_script, math, slow_functions, statement};
@@ -102,8 +102,8 @@ impl Session {
         confine(&connection, self.max_heap)?;
         math::register(&connection)?;
         if is_script(target.path()) {
-            let script = std::fs::read_to_string(target.path()).map_err(unavailable)?;
-            connection.execute_batch(without_bom(&script))?;
+            let script = std::fs::File::open(target.path()).and_then(read_text).map_err(unavailable)?;
+            connection.execute_batch(&script)?;
         }
         connection.pragma_update(None, "query_only", !target.writable)?;
         Ok(connection)
