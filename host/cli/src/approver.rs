@@ -20,8 +20,8 @@ pub(crate) fn at_terminal() -> Option<Approver> {
 
 async fn ask(request: ApprovalRequest) -> io::Result<bool> {
     // Calls run side by side, but an answer must belong to one question.
-    static TURN: Mutex<()> = Mutex::const_new(());
-    let _turn = TURN.lock().await;
+    static ASKING: Mutex<()> = Mutex::const_new(());
+    let _asking = ASKING.lock().await;
     let arguments = serde_json::to_string_pretty(&request.arguments)?;
     let tool = style(one_line(&request.tool)).bold().for_stderr();
     write!(io::stderr(), "{tool} {}\nRun it? [y/N] ", printable(&arguments))?;

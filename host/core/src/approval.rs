@@ -69,7 +69,7 @@ impl Approver {
         }))
     }
 
-    /// Asks.
+    /// Asks for a decision on `request`.
     pub async fn decide(&self, request: ApprovalRequest) -> Decision {
         (self.0)(request).await
     }

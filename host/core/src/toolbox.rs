@@ -43,7 +43,7 @@ pub struct Status {
     pub loading: usize,
     /// Calls that are running.
     pub running: usize,
-    /// Calls that wait for their turn.
+    /// Calls that wait in the queue.
     pub queued: usize,
     /// Calls that may run at once, or 0 if that is not known.
     #[doc(hidden)]

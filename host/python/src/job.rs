@@ -97,7 +97,7 @@ impl Job {
         Ok(Self { runtime, stage: Mutex::new(stage), messages: Mutex::new(messages) })
     }
 
-    /// Starts the work if it is new. With `here`, it first gets one turn on this thread: most calls need no more, and
+    /// Starts the work if it is new. With `here`, it is first polled once on this thread: most calls need no more, and
     /// handing one to another thread would cost more than running it.
     fn start(&self, here: bool) -> Option<PyResult<String>> {
         let mut stage = self.stage.lock();
@@ -139,7 +139,7 @@ impl Job {
         }
     }
 
-    /// Gives the work its first turn on this thread, without the GIL. Its value, if that was enough.
+    /// Polls the work once on this thread, without the GIL. Gives its value, if that was enough.
     fn try_here(&self, py: Python<'_>) -> PyResult<Option<String>> {
         py.detach(|| self.start(true)).transpose()
     }

@@ -1,4 +1,4 @@
-//! A file that cannot load is reported by name, with cause and cure, and the rest load.
+//! A file that cannot load is reported by name, with the cause and what to do, and the rest load.
 
 use std::fs::{self, File};
 use std::path::Path;

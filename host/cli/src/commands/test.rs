@@ -50,7 +50,7 @@ pub(crate) async fn run(args: Args, options: &Options) -> Result<ExitCode> {
         let heading = format!("{}{}", suite.path.display(), under.unwrap_or_default());
         writeln!(io::stdout(), "{}", style(one_line(&heading)).bold())?;
 
-        let host = rehearsal_host(&options, replies.clone()).await?;
+        let host = isolated_host(&options, replies.clone()).await?;
         ensure!(!host.tools().is_empty(), "no tool is loaded; {BUILD_FIRST}");
         for (line, case) in suite.cases {
             let (fuel, faults) = run_case(&host, &case, &options, &replies).await;
@@ -76,7 +76,7 @@ fn with_config_beside(cases: &Path, options: &Options) -> Options {
 }
 
 /// The host that the config describes, but one that sends no request, asks nobody and keeps no record.
-async fn rehearsal_host(options: &Options, replies: Replies) -> Result<Host> {
+async fn isolated_host(options: &Options, replies: Replies) -> Result<Host> {
     let builder = options.builder_without_store()?.configure(|config| (config.store, config.audit) = (None, None));
     let builder = builder.approver(Approver::new(|_| async { true }));
     match builder.http_stub(move |request| replies.answer(&request)).build().await {

@@ -15,7 +15,7 @@ use super::units;
 pub struct HostConfig {
     /// Calls that may run at once. 128 by default.
     pub concurrency: usize,
-    /// Calls that may wait for their turn; any more are `overloaded`. 1,024 by default.
+    /// Calls that may wait in the queue; any more are `overloaded`. 1,024 by default.
     pub queue: usize,
     /// Bytes of guest memory. 2 GiB by default.
     #[serde(deserialize_with = "required_size")]

@@ -17,7 +17,7 @@ fn a_file_from_windows_reads_like_any_other() {
 }
 
 #[test]
-fn bad_settings_give_the_line_and_the_cure() {
+fn bad_settings_give_the_line_and_a_hint() {
     for (text, expected) in [
         ("[limits]\ntimout = '1s'", "toolcell.toml:2: unknown key `timout`; did you mean `timeout`?"),
         ("\n\n[tools.a]", "toolcell.toml:3: unknown key `tools`; did you mean `tool`?"),

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 pub const MAX_KEY_BYTES: usize = 512;
 /// What an entry costs beside its key and value, so that tiny entries cannot outgrow the grant in the store.
 pub const ENTRY_OVERHEAD: u64 = 32;
-/// A longer life than this century is cut to it, which keeps every store's clock arithmetic exact.
+/// A longer life is cut to these hundred years, which keeps every store's clock arithmetic exact.
 const MAX_TTL_MS: u64 = 100 * 365 * 86_400_000;
 
 /// The name under which one component's state for one caller is kept. No two pairs share one.
@@ -63,7 +63,7 @@ impl Write {
 
     /// What becomes of this write, given the key's `current` value and the bytes `used` in its space. A write that
     /// does not grow the space always fits, so a tool can recover after its grant is lowered.
-    pub fn judge(&self, current: Option<&[u8]>, used: u64) -> Written {
+    pub fn outcome(&self, current: Option<&[u8]>, used: u64) -> Written {
         if self.expected.as_ref().is_some_and(|expected| expected.as_deref() != current) {
             return Written::Mismatch;
         }
@@ -93,14 +93,14 @@ mod tests {
 
     #[test]
     fn a_space_fills_to_its_grant_and_can_always_shrink() {
-        assert_eq!(set(b"1234567", 40).judge(None, 0), Written::Done { existed: false });
-        assert_eq!(set(b"12345678", 40).judge(Some(b"1234567"), 40), Written::Full { needed: 41 });
-        assert_eq!(set(b"123", 10).judge(Some(b"1234567"), 40), Written::Done { existed: true });
+        assert_eq!(set(b"1234567", 40).outcome(None, 0), Written::Done { existed: false });
+        assert_eq!(set(b"12345678", 40).outcome(Some(b"1234567"), 40), Written::Full { needed: 41 });
+        assert_eq!(set(b"123", 10).outcome(Some(b"1234567"), 40), Written::Done { existed: true });
     }
 
     #[test]
     fn an_empty_value_is_not_a_missing_one() {
         let only_if_missing = Write { expected: Some(None), ..set(b"1", 100) };
-        assert_eq!(only_if_missing.judge(Some(b""), 33), Written::Mismatch);
+        assert_eq!(only_if_missing.outcome(Some(b""), 33), Written::Mismatch);
     }
 }

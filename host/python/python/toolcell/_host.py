@@ -82,7 +82,7 @@ class Host:
         return [ToolSpec(**spec) for spec in decode(self._host.tools(caller))]
 
     def load_errors(self) -> list[str]:
-        """A line for each file that could not be loaded, with the cause and the cure."""
+        """A line for each file that could not be loaded, with the cause and what to do."""
         return self._host.load_errors()
 
     def definitions(self, format: Format, *, caller: str | None = None, strict_schemas: bool = False) -> Any:

@@ -25,16 +25,16 @@ from ._types import ApprovalRequest, Approver, Arguments, ToolError, ToolResult
 
 logger = logging.getLogger("toolcell")
 
-_LONGEST_TURN = 0.001
+_YIELD_EVERY = 0.001
 
 
-class _LoopTurn(threading.local):
+class _NextYield(threading.local):
     """When calls that never wait must next let this thread's other tasks run."""
 
     due = 0.0
 
 
-_loop_turn = _LoopTurn()
+_next_yield = _NextYield()
 
 
 class Running:
@@ -66,9 +66,9 @@ class Running:
 
     async def eager_result(self) -> Any:
         """Like `aresult`, for a job that may end at once: a trip to another thread costs more than a short call."""
-        if time.monotonic() > _loop_turn.due:
+        if time.monotonic() > _next_yield.due:
             await asyncio.sleep(0)
-            _loop_turn.due = time.monotonic() + _LONGEST_TURN
+            _next_yield.due = time.monotonic() + _YIELD_EVERY
         text = self._job.try_here()
         return await self.aresult() if text is None else decode(text)
 

@@ -51,9 +51,9 @@ impl Audit {
 }
 
 /// A call's line, until it is written. With no log it is empty, and costs nothing.
-pub(crate) struct Record(Option<Box<Draft>>);
+pub(crate) struct Record(Option<Box<PendingLine>>);
 
-struct Draft {
+struct PendingLine {
     audit: Arc<Audit>,
     line: Line,
     /// The tool may have run.
@@ -106,31 +106,31 @@ impl Record {
             secrets: BTreeSet::new(),
             refused: Vec::new(),
         };
-        Self(Some(Box::new(Draft { audit, line, is_reserved: false, marker: None })))
+        Self(Some(Box::new(PendingLine { audit, line, is_reserved: false, marker: None })))
     }
 
     /// For a call that began `ago`, before its record did.
     pub(crate) fn backdate(&mut self, ago: Duration) {
-        if let Some(draft) = &mut self.0 {
-            draft.line.time -= ago;
+        if let Some(pending) = &mut self.0 {
+            pending.line.time -= ago;
         }
     }
 
     pub(crate) fn component(&mut self, name: &str, sha256: &str) {
-        if let Some(draft) = &mut self.0 {
-            (draft.line.component, draft.line.component_sha256) = (Some(name.to_owned()), Some(sha256.to_owned()));
+        if let Some(pending) = &mut self.0 {
+            (pending.line.component, pending.line.component_sha256) = (Some(name.to_owned()), Some(sha256.to_owned()));
         }
     }
 
     pub(crate) fn arguments(&mut self, recorded: Option<RecordedArguments>) {
-        if let (Some(draft), Some(RecordedArguments { sha256, json })) = (&mut self.0, recorded) {
-            (draft.line.arguments_sha256, draft.line.arguments) = (Some(sha256), json);
+        if let (Some(pending), Some(RecordedArguments { sha256, json })) = (&mut self.0, recorded) {
+            (pending.line.arguments_sha256, pending.line.arguments) = (Some(sha256), json);
         }
     }
 
     pub(crate) fn approved(&mut self, approved: bool) {
-        if let Some(draft) = &mut self.0 {
-            draft.line.approved = Some(approved);
+        if let Some(pending) = &mut self.0 {
+            pending.line.approved = Some(approved);
         }
     }
 
@@ -141,20 +141,20 @@ impl Record {
     /// Refuses a call that is about to run if its line could not be written. One that `can_change` something gets a line
     /// even if the process is killed.
     pub(crate) async fn reserve(&mut self, can_change: bool, deadline: &Deadline) -> Result<(), ToolError> {
-        let Some(draft) = &mut self.0 else { return Ok(()) };
-        draft.line.outcome = "interrupted";
-        let if_killed = can_change.then(|| (draft.line.id, draft.line.to_bytes()));
-        let Ok(Some(marker)) = deadline.bound(draft.audit.log.reserve(if_killed)).await else {
+        let Some(pending) = &mut self.0 else { return Ok(()) };
+        pending.line.outcome = "interrupted";
+        let if_killed = can_change.then(|| (pending.line.id, pending.line.to_bytes()));
+        let Ok(Some(marker)) = deadline.bound(pending.audit.log.reserve(if_killed)).await else {
             self.0 = None;
             return Err(unwritable());
         };
-        (draft.is_reserved, draft.marker) = (true, marker);
+        (pending.is_reserved, pending.marker) = (true, marker);
         Ok(())
     }
 
     /// Completes the line of a call that has ended.
     pub(crate) fn finish(&mut self, outcome: &'static str, usage: Usage, log: &CallLog) -> Option<Finished> {
-        let Draft { audit, line, is_reserved, marker } = *self.0.take()?;
+        let PendingLine { audit, line, is_reserved, marker } = *self.0.take()?;
         let hosts = log.hosts.iter().map(|host| audit.redactor.scrubbed(host)).collect();
         let refused = log.refusals.iter().map(|refusal| audit.redactor.scrubbed(&refusal.what)).collect();
         let line = Line { outcome, usage, secrets: log.secrets.clone(), hosts, refused, ..line };

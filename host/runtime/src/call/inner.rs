@@ -26,7 +26,7 @@ impl CallState {
         let Some(tools) = self.tools() else {
             return ToolResult::failure(&request.name, internal("a call with no tools tried to call one"));
         };
-        let _place = match tools.find(&request.name).is_some_and(|(spec, _)| spec.can_change()) {
+        let _order = match tools.find(&request.name).is_some_and(|(spec, _)| spec.can_change()) {
             true => (Some(self.order.write().await), None),
             false => (None, Some(self.order.read().await)),
         };

@@ -24,7 +24,7 @@ pub(crate) use self::log::{CallLog, Printed};
 
 pub(crate) struct CallState {
     pub(crate) id: CallId,
-    /// Its arguments have been taken out.
+    /// Its `arguments` are null: the pipeline passes the real ones on, so that they are not copied.
     pub(crate) request: ToolCall,
     /// The call whose tool made this one.
     pub(crate) parent: Option<Arc<CallState>>,

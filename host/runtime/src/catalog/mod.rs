@@ -77,7 +77,7 @@ impl Catalog {
         let unedited = previous.filter(|previous| Arc::ptr_eq(&previous.policy, &policy));
         let (names, serving) = unedited.map_or(&Serving::default(), |it| &it.serving).name(&claims, &reserved);
         for ((&(component, index, offer), claim), names) in offers.iter().zip(&claims).zip(names) {
-            if serving.has_displaced(claim) {
+            if serving.found_name_taken(claim) {
                 loaded.errors.push(name_in_use(&names).in_file(component.source.label()));
             }
             let grants = policy.grants_of(component.source.name(), &resources.services);

@@ -26,7 +26,7 @@ impl Claim<'_> {
 /// The names that tools are serving under, which a later file cannot change.
 #[derive(Default)]
 pub(super) struct Serving {
-    /// A newcomer that found its own name in use has none here, so that it gets that name once it is free.
+    /// A later tool that found its own name taken has no entry, so that it gets that name once it is free.
     listed: HashMap<Identity, String>,
     files: HashSet<String>,
 }
@@ -57,7 +57,7 @@ impl Serving {
     }
 
     /// Whether `claim` found its own name in use.
-    pub(super) fn has_displaced(&self, claim: &Claim<'_>) -> bool {
+    pub(super) fn found_name_taken(&self, claim: &Claim<'_>) -> bool {
         !self.listed.contains_key(&claim.identity())
     }
 }

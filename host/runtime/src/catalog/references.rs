@@ -74,7 +74,7 @@ pub(super) fn to_tools(catalog: &Catalog) -> Vec<ConfigError> {
     faults
 }
 
-/// A permission for a name that two files offer covers neither, but a dropped file must not stop the host.
+/// It also accepts a bare name that two files share. That allows neither tool, but adding a file must not stop the host.
 fn could_allow(tool: &ToolNames, pattern: &str) -> bool {
     tool.is_allowed_by(pattern) || matches(pattern, &tool.bare)
 }

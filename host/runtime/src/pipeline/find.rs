@@ -11,7 +11,7 @@ use crate::call::CallState;
 use crate::catalog::{Catalog, Tool};
 use crate::failure::still_loading;
 
-/// Moves `pending` on to a later catalog, if a call of `name` may need a file that is still loading. Says whether it did.
+/// Waits for any file that a call of `name` may need and that is still loading. Says whether `pending` has a new catalog.
 pub(super) async fn wait_for_files(
     pending: &mut PendingCall,
     name: &str,

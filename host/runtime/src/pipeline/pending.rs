@@ -181,7 +181,7 @@ impl PendingCall {
             false => self.budget(&self.catalog.policy.budget).timeout.min(self.call.deadline().remaining()),
         };
         match line.write(time_left.max(MIN_AUDIT_WAIT)).await {
-            // A timeout holds nothing of the tool's, and its line is written later.
+            // A timeout has no output to withhold, so it stands. Its line is still queued.
             Err(unrecorded) if failure != Some(ErrorKind::Timeout) => self.result(Err(unrecorded)),
             _ => result,
         }

@@ -30,8 +30,8 @@ enum Name {
     Denied(String),
 }
 
-/// A section that went in the same edit that brought others. Nothing can tell whether a caller's name is misspelt, so
-/// it binds for as long as one of those stays.
+/// A caller's section, removed by the edit that added `successors`. One of those may be its name misspelt, which nothing
+/// can check, so it binds for as long as one of them stays.
 #[derive(Clone)]
 struct ReplacedCaller {
     name: String,
@@ -105,7 +105,8 @@ impl HeldRestrictions {
         self.earlier.iter().map(Arc::as_ref)
     }
 
-    /// A pin waits only on the name of a component. It could keep out the very file that a tool's name waits for.
+    /// The `sha256` that an earlier config had. It is not held when only a tool's name is unmatched, since it could then
+    /// keep out the very file that has that tool.
     pub(crate) fn pin_of(&self, component: &str) -> Option<&str> {
         let applies = self.unmatched_names.is_empty()
             || self.unmatched_names.iter().any(|name| matches!(name, Name::Component(_)));

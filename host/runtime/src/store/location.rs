@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use toolcell_core::config::{Config, ConfigError, base_dir, error_at, resolve, sqlite_file};
 
-use super::fault::Cause;
+use super::error::Cause;
 use super::{Memory, Store};
 use crate::child::Program;
 
@@ -45,7 +45,7 @@ impl Location {
             #[cfg(feature = "sqlite")]
             Self::Sqlite(file) => match super::sqlite::Sqlite::open(file, worker) {
                 Ok(store) => Ok(Arc::new(store)),
-                Err(fault) => Err(format!("cannot keep quotas and state in {}: {fault}", file.display()).into()),
+                Err(error) => Err(format!("cannot keep quotas and state in {}: {error}", file.display()).into()),
             },
             #[cfg(not(feature = "sqlite"))]
             Self::Sqlite(_) => Err("this store needs toolcell's `sqlite` cargo feature".into()),

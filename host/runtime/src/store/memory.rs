@@ -10,7 +10,7 @@ use toolcell_core::ToolError;
 use toolcell_core::policy::meter::{self, Meter, Tally};
 use toolcell_core::policy::state::{Write, Written, cost};
 
-use super::{Fault, Store, now};
+use super::{Store, StoreError, now};
 
 #[derive(Default)]
 pub(super) struct Memory {
@@ -111,25 +111,25 @@ impl State {
 
 #[async_trait]
 impl Store for Memory {
-    async fn admit(&self, meters: &[Meter], spend: bool) -> Result<Result<(), ToolError>, Fault> {
+    async fn admit(&self, meters: &[Meter], spend: bool) -> Result<Result<(), ToolError>, StoreError> {
         Ok(self.count(meters, spend))
     }
 
-    async fn get(&self, space: &str, key: &str) -> Result<Option<Vec<u8>>, Fault> {
+    async fn get(&self, space: &str, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
         Ok(self.live_state().get(space, key).map(Vec::from))
     }
 
-    async fn keys(&self, space: &str, prefix: &str) -> Result<Vec<String>, Fault> {
+    async fn keys(&self, space: &str, prefix: &str) -> Result<Vec<String>, StoreError> {
         let state = self.live_state();
         let Some(space) = state.spaces.get(space) else { return Ok(Vec::new()) };
         let onward = space.entries.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
         Ok(onward.map(|(key, _)| key).take_while(|key| key.starts_with(prefix)).cloned().collect())
     }
 
-    async fn write(&self, space: &str, write: Write) -> Result<Written, Fault> {
+    async fn write(&self, space: &str, write: Write) -> Result<Written, StoreError> {
         let mut state = self.live_state();
         let used = state.spaces.get(space).map_or(0, |space| space.used);
-        let written = write.judge(state.get(space, &write.key), used);
+        let written = write.outcome(state.get(space, &write.key), used);
         if let Written::Done { .. } = written {
             state.remove(space, &write.key);
             let expires = write.lifetime().map(|lifetime| now() + lifetime);

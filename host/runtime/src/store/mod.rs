@@ -1,6 +1,6 @@
 //! Where rates, quotas and tool state are kept.
 
-mod fault;
+mod error;
 mod location;
 mod memory;
 #[cfg(feature = "redis")]
@@ -18,7 +18,7 @@ use toolcell_core::config::{Config, ConfigError, error_at};
 pub(crate) use toolcell_core::policy::meter::{Meter, Subject};
 use toolcell_core::policy::state::{Write, Written};
 
-use self::fault::{Fault, Health};
+use self::error::{Health, StoreError};
 use self::location::Location;
 use self::memory::Memory;
 #[cfg(feature = "sqlite")]
@@ -29,14 +29,14 @@ use crate::child::Program;
 #[async_trait]
 trait Store: Send + Sync {
     /// Refuses a call that any of `meters` has no room for. Otherwise, with `spend`, counts it on them all.
-    async fn admit(&self, meters: &[Meter], spend: bool) -> Result<Result<(), ToolError>, Fault>;
+    async fn admit(&self, meters: &[Meter], spend: bool) -> Result<Result<(), ToolError>, StoreError>;
 
-    async fn get(&self, space: &str, key: &str) -> Result<Option<Vec<u8>>, Fault>;
+    async fn get(&self, space: &str, key: &str) -> Result<Option<Vec<u8>>, StoreError>;
 
     /// The keys that start with `prefix`, sorted.
-    async fn keys(&self, space: &str, prefix: &str) -> Result<Vec<String>, Fault>;
+    async fn keys(&self, space: &str, prefix: &str) -> Result<Vec<String>, StoreError>;
 
-    async fn write(&self, space: &str, write: Write) -> Result<Written, Fault>;
+    async fn write(&self, space: &str, write: Write) -> Result<Written, StoreError>;
 }
 
 /// The stores of one host.
@@ -66,7 +66,7 @@ impl Stores {
         let memory = previous.map(|previous| previous.memory.clone()).unwrap_or_default();
         let main = match previous {
             Some(previous) if previous.location == location => previous.main.clone(),
-            _ => location.open(&memory, worker).map_err(|fault| error_at(config, &["store", "url"], fault))?,
+            _ => location.open(&memory, worker).map_err(|error| error_at(config, &["store", "url"], error))?,
         };
         Ok(Self {
             rates_in_memory: config.store.is_none() && location != Location::Memory,

@@ -60,7 +60,7 @@ async fn pages_fit_a_tool_loop_and_add_up_to_the_file() {
 }
 
 #[tokio::test]
-async fn replaced_bytes_are_noted_and_an_encoding_cures_them() {
+async fn replaced_bytes_are_noted_and_an_encoding_decodes_them() {
     let tools = Tools::new().await;
     tools.put("a.csv", b"caf\xe9;\x805\r\n");
     let text = tools.text("read_file", "a.csv", json!({})).await;

@@ -14,7 +14,7 @@ use super::json::{Json, canonical, trim_to};
 const MAX_SHOWN: usize = 8_000;
 const CONTEXT_LINES: usize = 3;
 /// Past this, the diff is right but may not be the shortest.
-const DIFF_PATIENCE: Duration = Duration::from_secs(1);
+const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Each way in which `result` falls short, in one or more lines.
 pub(super) fn faults(case: &Case, result: &ToolResult) -> Vec<String> {
@@ -56,7 +56,7 @@ fn diff(what: &str, expected: &str, got: &str) -> Option<String> {
     }
     // Split this way, a final newline or a carriage return stays in sight.
     let [expected, got] = [expected, got].map(|text| Vec::from_iter(text.split('\n')));
-    let diff = TextDiff::configure().timeout(DIFF_PATIENCE).diff_slices(&expected, &got);
+    let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(&expected, &got);
     let hunks = diff.grouped_ops(CONTEXT_LINES).into_iter().map(|hunk| {
         let changes = hunk.iter().flat_map(|operation| diff.iter_changes(operation));
         changes.map(|change| format!("\n{} {}", change.tag(), change.value())).collect::<String>()

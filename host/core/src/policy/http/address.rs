@@ -40,7 +40,7 @@ const SPECIAL_V6: [Ipv6Net; 4] = [
     v6([0x3fff, 0], 20),     // documentation
 ];
 
-/// Whether `address` is on the public internet. An IPv6 address that stands for an IPv4 one is judged as that.
+/// Whether `address` is on the public internet. An IPv6 address that stands for an IPv4 one counts as that.
 pub fn is_public(address: IpAddr) -> bool {
     match address.to_canonical() {
         IpAddr::V4(address) => !SPECIAL_V4.iter().any(|net| net.contains(&address)),

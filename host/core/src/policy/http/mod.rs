@@ -69,16 +69,16 @@ impl HttpPolicy {
         Ok(policy)
     }
 
-    /// Judges a request by its text alone. What its host resolves to is for the sender to check against the [`Reach`].
+    /// Checks a request by its text alone. What its host resolves to is for the sender to check against the [`Reach`].
     pub fn admit(&self, method: &Method, url: &Url, headers: &HeaderMap) -> Result<Reach, Refusal> {
-        let hopeless = |why| Refusal { what: format!("{} ({why})", describe(method, url)), line: None };
+        let never_allowed = |why| Refusal { what: format!("{} ({why})", describe(method, url)), line: None };
         if has_credentials(url) {
-            return Err(hopeless("a URL may not hold a user or a password"));
+            return Err(never_allowed("a URL may not hold a user or a password"));
         }
         if !url.domain().is_none_or(is_name) {
-            return Err(hopeless("that is not a host name"));
+            return Err(never_allowed("that is not a host name"));
         }
-        let methods = methods_of(method, headers).ok_or_else(|| hopeless("that method is never allowed"))?;
+        let methods = methods_of(method, headers).ok_or_else(|| never_allowed("that method is never allowed"))?;
         self.rules.iter().filter_map(|rule| rule.reach(&methods, url)).max().ok_or_else(|| {
             // Looking the name up would carry a message out, so only this one is known to be private.
             let private =

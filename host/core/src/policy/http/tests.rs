@@ -17,7 +17,7 @@ fn load_with(secret: Secret) -> Result<HttpPolicy, ConfigError> {
 }
 
 /// `request` is a URL, after its method if that is not `GET`.
-fn judge(policy: &HttpPolicy, request: &str) -> Result<Reach, Refusal> {
+fn admit(policy: &HttpPolicy, request: &str) -> Result<Reach, Refusal> {
     let (method, url) = request.split_once(' ').unwrap_or(("GET", request));
     policy.admit(&method.parse().unwrap(), &url.parse().unwrap(), &HeaderMap::new())
 }
@@ -25,8 +25,8 @@ fn judge(policy: &HttpPolicy, request: &str) -> Result<Reach, Refusal> {
 #[track_caller]
 fn assert_rule(rule: &str, allowed: &[&str], refused: &[&str]) {
     let policy = load(&format!("http = [{rule}]")).unwrap();
-    allowed.iter().for_each(|request| assert!(judge(&policy, request).is_ok(), "{rule} refuses {request}"));
-    refused.iter().for_each(|request| assert!(judge(&policy, request).is_err(), "{rule} allows {request}"));
+    allowed.iter().for_each(|request| assert!(admit(&policy, request).is_ok(), "{rule} refuses {request}"));
+    refused.iter().for_each(|request| assert!(admit(&policy, request).is_err(), "{rule} allows {request}"));
 }
 
 #[test]
@@ -82,14 +82,14 @@ fn a_private_address_must_be_named_or_opted_into() {
     assert_rule("{ url = 'http://*', private = true }", &loopback, &[]);
 
     let policy = load("http = ['http://*', { url = 'http://a.test/in', private = true }]").unwrap();
-    assert_eq!(judge(&policy, "http://a.test/in"), Ok(Reach::Anywhere));
-    assert_eq!(judge(&policy, "http://a.test/out"), Ok(Reach::Public));
+    assert_eq!(admit(&policy, "http://a.test/in"), Ok(Reach::Anywhere));
+    assert_eq!(admit(&policy, "http://a.test/out"), Ok(Reach::Public));
 }
 
 #[test]
 fn a_refusal_says_when_its_suggestion_would_open_a_private_address() {
     let policy = load("http = ['http://*', 'http://10.0.0.1/in']").unwrap();
-    let warns = |url| judge(&policy, url).unwrap_err().what.ends_with(IS_PRIVATE);
+    let warns = |url| admit(&policy, url).unwrap_err().what.ends_with(IS_PRIVATE);
     assert!(warns("http://10.0.0.2") && warns("https://localhost"));
     assert!(!warns("http://10.0.0.1/out") && !warns("https://a.test"));
 }
@@ -174,13 +174,13 @@ fn a_secret_replaces_what_the_guest_put_in_its_place() {
 fn a_suggestion_keeps_the_rules_and_their_narrowness() {
     let policy = load("http = [{ url = 'https://a.test/v1', methods = ['GET'] }]").unwrap();
     let added = |request| {
-        let line = judge(&policy, request).unwrap_err().line.unwrap();
+        let line = admit(&policy, request).unwrap_err().line.unwrap();
         line.strip_prefix(r#"http = [{ url = "https://a.test/v1", methods = ["GET"] }, "#).unwrap().to_owned()
     };
     assert_eq!(added("https://b.test/x?y"), r#""https://b.test"]"#);
     assert_eq!(added("PUT https://a.test/v1/x"), r#"{ url = "https://a.test/v1/x", methods = ["PUT"] }]"#);
     assert_eq!(added("http://localhost:8"), r#"{ url = "http://localhost:8", private = true }]"#);
-    assert_eq!(judge(&policy, "https://*/").unwrap_err().line, None);
+    assert_eq!(admit(&policy, "https://*/").unwrap_err().line, None);
 }
 
 #[test]
@@ -188,7 +188,7 @@ fn no_rule_is_suggested_for_a_metadata_service() {
     let policy = load("").unwrap();
     for host in ["169.254.169.254", "[::ffff:169.254.170.2]", "[fd00:ec2::254]", "metadata.google.internal."] {
         let url = format!("http://{host}/");
-        assert_eq!(judge(&policy, &url).unwrap_err().line, None, "{host}");
+        assert_eq!(admit(&policy, &url).unwrap_err().line, None, "{host}");
         assert_eq!(policy.refuse_private(&Method::GET, &url.parse().unwrap(), &HeaderMap::new()).line, None, "{host}");
     }
 }
@@ -203,8 +203,8 @@ proptest! {
     fn the_suggested_line_allows_the_request(rule in RULE, method in "GET|POST", url in URL) {
         let request = format!("{method} {url}");
         let policy = load(&format!("http = [{{ url = '{rule}', methods = ['GET'] }}]")).unwrap();
-        if let Err(refusal) = judge(&policy, &request) {
-            prop_assert!(judge(&load(&refusal.line.unwrap()).unwrap(), &request).is_ok());
+        if let Err(refusal) = admit(&policy, &request) {
+            prop_assert!(admit(&load(&refusal.line.unwrap()).unwrap(), &request).is_ok());
         }
     }
 

@@ -1,4 +1,4 @@
-//! What SQLite and PostgreSQL have in common: a query goes in, and a bounded table or a fault comes out.
+//! What SQLite and PostgreSQL have in common: a query goes in, and a bounded table or an error comes out.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -17,7 +17,7 @@ pub(super) trait Driver: Send + Sync {
     fn dialect(&self) -> &'static str;
 
     /// Starts `query` on a task of its own, which can outlive the call to clean up after it.
-    fn start(self: Arc<Self>, query: Query) -> JoinHandle<Result<Table, Fault>>;
+    fn start(self: Arc<Self>, query: Query) -> JoinHandle<Result<Table, QueryError>>;
 }
 
 /// One statement from a guest, with its limits.
@@ -32,12 +32,12 @@ pub(super) struct Query {
     /// Fires when the call ends, whatever ended it.
     pub(super) stop: CancellationToken,
     /// Held until the database has really stopped, so that abandoned queries cannot pile up.
-    pub(super) _turn: OwnedSemaphorePermit,
+    pub(super) _permit: OwnedSemaphorePermit,
 }
 
 /// Why a query gave no table.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) enum Fault {
+pub(super) enum QueryError {
     /// The statement is wrong, in the database's own words.
     Statement(String),
     /// It would change a read-only database.
@@ -56,7 +56,7 @@ pub(super) enum Fault {
     Unconfirmed(String),
 }
 
-impl Fault {
+impl QueryError {
     pub(super) fn parameter_count(needed: usize, given: usize) -> Self {
         Self::Statement(format!("the statement takes {needed} parameters, not {given}"))
     }
@@ -81,7 +81,7 @@ impl Answer {
     }
 
     /// Adds a row. Gives `false`, and leaves it out, if the table is full.
-    pub(super) fn push(&mut self, cells: impl Iterator<Item = Result<Value, Fault>>) -> Result<bool, Fault> {
+    pub(super) fn push(&mut self, cells: impl Iterator<Item = Result<Value, QueryError>>) -> Result<bool, QueryError> {
         if self.table.rows.len() == self.max_rows {
             self.table.truncated = true;
             return Ok(false);
@@ -91,13 +91,14 @@ impl Answer {
         Ok(true)
     }
 
-    fn charge(&mut self, cell: Value) -> Result<Value, Fault> {
+    fn charge(&mut self, cell: Value) -> Result<Value, QueryError> {
         let payload = match &cell {
             Value::Text(text) => text.len(),
             Value::Blob(bytes) => bytes.len(),
             _ => 0,
         };
-        self.bytes_left = self.bytes_left.checked_sub((size_of::<Value>() + payload) as u64).ok_or(Fault::TooLarge)?;
+        self.bytes_left =
+            self.bytes_left.checked_sub((size_of::<Value>() + payload) as u64).ok_or(QueryError::TooLarge)?;
         Ok(cell)
     }
 

@@ -8,7 +8,7 @@ use toolcell_core::config::snippet;
 use toolcell_core::text::{list, one_line, shorten, size};
 use toolcell_core::{ErrorKind, ToolError};
 
-use super::driver::{Fault, Query};
+use super::driver::{Query, QueryError};
 use super::wit::{self, Failure, Table, Value};
 use super::{Database, Grant, is_script};
 use crate::call::CallState;
@@ -52,7 +52,7 @@ impl wit::Host for Sql {
         if statement.contains('\0') {
             return Ok(Err(ToolError::new("The statement holds a NUL character.").into()));
         }
-        let turn = database.turns.clone().acquire_owned().await?;
+        let permit = database.permits.clone().acquire_owned().await?;
         let stop = CancellationToken::new();
         // This future is dropped when its call times out or is cancelled.
         let _stop_with_the_call = stop.clone().drop_guard();
@@ -63,22 +63,27 @@ impl wit::Host for Sql {
             max_bytes: self.call.budget().memory / PARTS_OF_MEMORY,
             deadline: Instant::now() + self.call.deadline().remaining(),
             stop,
-            _turn: turn,
+            _permit: permit,
         };
         let change = database.writable.then(|| self.call.begin_change());
         let outcome = match database.driver.clone().start(query).await {
             Ok(outcome) => outcome,
             Err(panic) => return Ok(Err(internal(panic).into())),
         };
-        // A driver that does not know whether a write was applied must give another fault than these.
+        // A driver that does not know whether a write was applied must give an error other than these.
         if let (
             Some(change),
-            Err(Fault::Statement(_) | Fault::Forbidden(_) | Fault::Unavailable(_) | Fault::OutOfMemory(_)),
+            Err(
+                QueryError::Statement(_)
+                | QueryError::Forbidden(_)
+                | QueryError::Unavailable(_)
+                | QueryError::OutOfMemory(_),
+            ),
         ) = (change, &outcome)
         {
             change.rule_out();
         }
-        Ok(outcome.map_err(|fault| self.explain(fault, &name, &database).into()))
+        Ok(outcome.map_err(|error| self.explain(error, &name, &database).into()))
     }
 }
 
@@ -99,35 +104,37 @@ impl Sql {
         self.grant.section.setting(snippet::line("databases", names.collect::<Vec<_>>()))
     }
 
-    fn explain(&self, fault: Fault, name: &str, database: &Database) -> ToolError {
-        match fault {
-            Fault::Statement(words) => {
+    fn explain(&self, error: QueryError, name: &str, database: &Database) -> ToolError {
+        match error {
+            QueryError::Statement(words) => {
                 ToolError::new(format!("The database refused the statement: {}", shorten(&words, MAX_MESSAGE_CHARS)))
             }
-            Fault::ReadOnly => {
+            QueryError::ReadOnly => {
                 let can_be_writable = !database.file.as_deref().is_some_and(is_script);
                 let setting = can_be_writable.then(|| snippet::section("database", name, snippet::line("write", true)));
                 self.call.log().refuse(format!("a change to the database {name:?}"), setting);
                 ToolError::of_kind(ErrorKind::Denied, "The database is read-only, and runs only queries.")
             }
-            Fault::Forbidden(reason) => {
+            QueryError::Forbidden(reason) => {
                 self.call.log().refuse(format!("a statement on the database {name:?}"), None);
                 ToolError::of_kind(ErrorKind::Denied, format!("Not allowed: {}.", shorten(&reason, MAX_MESSAGE_CHARS)))
             }
-            Fault::TooLarge => {
+            QueryError::TooLarge => {
                 let limit = size(self.call.budget().memory / PARTS_OF_MEMORY);
                 let message = format!("The query needs too much memory. Its answer, and each value, may take {limit}.");
                 ToolError::of_kind(ErrorKind::OutputTooLarge, message)
                     .suggestion("Select fewer rows or smaller columns.")
             }
-            Fault::OutOfMemory(limit) => {
+            QueryError::OutOfMemory(limit) => {
                 let message =
                     format!("The query needs too much memory. SQLite may take {} to work it out.", size(limit));
                 ToolError::of_kind(ErrorKind::OutputTooLarge, message)
                     .suggestion("Sort or group fewer rows, or add a LIMIT.")
             }
-            Fault::Stopped => ToolError::of_kind(ErrorKind::Timeout, "The database stopped the query.").retryable(),
-            Fault::Unavailable(cause) => {
+            QueryError::Stopped => {
+                ToolError::of_kind(ErrorKind::Timeout, "The database stopped the query.").retryable()
+            }
+            QueryError::Unavailable(cause) => {
                 tracing::error!("the database {name:?} is unavailable: {}", one_line(&cause));
                 let error =
                     ToolError::of_kind(ErrorKind::Unavailable, format!("The database {name:?} is unavailable."))
@@ -136,7 +143,7 @@ impl Sql {
                 self.call.log().outage = Some(error.clone());
                 error
             }
-            Fault::Unconfirmed(cause) => {
+            QueryError::Unconfirmed(cause) => {
                 tracing::error!("the database {name:?} did not confirm a commit: {}", one_line(&cause));
                 let message = format!("The database {name:?} stopped answering. The statement may have been applied.");
                 let error = ToolError::of_kind(ErrorKind::Unavailable, message);

@@ -35,7 +35,7 @@ struct Database {
     writable: bool,
     /// An SQLite database's file, or the CA certificates of a PostgreSQL server.
     file: Option<PathBuf>,
-    turns: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
 }
 
 impl Service {
@@ -73,7 +73,7 @@ impl Database {
             Some(("postgres" | "postgresql", _)) => open_postgres(url, writable, base)?,
             _ => return Err("expected sqlite:FILE or postgres://USER:PASSWORD@HOST/DATABASE".into()),
         };
-        Ok(Self { driver, writable, file, turns: Arc::new(Semaphore::new(CONCURRENCY)) })
+        Ok(Self { driver, writable, file, permits: Arc::new(Semaphore::new(CONCURRENCY)) })
     }
 }
 

@@ -8,7 +8,7 @@ use tokio::runtime::Handle;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::store::fault::{Cause, Fault};
+use crate::store::error::{Cause, StoreError};
 
 /// The longest that a step takes, connecting included.
 const TIMEOUT: Duration = Duration::from_secs(2);
@@ -32,31 +32,31 @@ impl Link {
         Ok(Self { client: Client::open(url)?, has_tls, current: Mutex::default() })
     }
 
-    pub(super) async fn run<T: FromRedisValue>(&self, script: &ScriptInvocation<'_>) -> Result<T, Fault> {
+    pub(super) async fn run<T: FromRedisValue>(&self, script: &ScriptInvocation<'_>) -> Result<T, StoreError> {
         let deadline = Instant::now() + TIMEOUT;
         let silence = || format!("no answer in {TIMEOUT:?}").into();
         let mut connection = match timeout_at(deadline, self.connection()).await {
-            Ok(connection) => connection.map_err(Fault::Down)?,
-            Err(_) => return Err(Fault::Down(silence())),
+            Ok(connection) => connection.map_err(StoreError::Down)?,
+            Err(_) => return Err(StoreError::Down(silence())),
         };
-        let fault = match timeout_at(deadline, script.invoke_async(&mut connection)).await {
+        let error = match timeout_at(deadline, script.invoke_async(&mut connection)).await {
             Ok(Ok(answer)) => return Ok(answer),
             Ok(Err(error)) => match error.code() {
-                Some("OOM") => return Err(Fault::Full(error.into())),
+                Some("OOM") => return Err(StoreError::Full(error.into())),
                 // The server gives these before a script's first write.
                 Some(
                     "BUSY" | "LOADING" | "MASTERDOWN" | "MISCONF" | "NOAUTH" | "NOPERM" | "NOREPLICAS" | "READONLY",
-                ) => Fault::down(error),
-                _ => Fault::Unconfirmed(error.into()),
+                ) => StoreError::down(error),
+                _ => StoreError::Unconfirmed(error.into()),
             },
-            Err(_) => Fault::Unconfirmed(silence()),
+            Err(_) => StoreError::Unconfirmed(silence()),
         };
-        // After a failover the old server may be silent or read-only, so any fault means a new connection. Whoever
+        // After a failover the old server may be silent or read-only, so any error means a new connection. Whoever
         // holds the lock is already seeing to that.
         if let Ok(mut current) = self.current.try_lock() {
             *current = None;
         }
-        Err(fault)
+        Err(error)
     }
 
     async fn connection(&self) -> Result<MultiplexedConnection, Cause> {

@@ -9,7 +9,7 @@ use toolcell_core::policy::meter::Meter;
 use toolcell_core::policy::state::{ENTRY_OVERHEAD, Write, Written};
 
 use self::link::Link;
-use super::{Fault, Store};
+use super::{Store, StoreError};
 
 const PREFIX: &str = "toolcell:v1";
 
@@ -41,7 +41,7 @@ impl Redis {
 
 #[async_trait]
 impl Store for Redis {
-    async fn admit(&self, meters: &[Meter], spend: bool) -> Result<Result<(), ToolError>, Fault> {
+    async fn admit(&self, meters: &[Meter], spend: bool) -> Result<Result<(), ToolError>, StoreError> {
         let mut script = self.admit.arg(spend);
         for meter in meters {
             script
@@ -52,23 +52,23 @@ impl Store for Redis {
         }
         match self.link.run::<Option<(usize, i64)>>(&script).await? {
             Some((index, wait)) => {
-                Ok(Err(meters.get(index).ok_or_else(|| Fault::down("the answer names no meter"))?.refusal(wait)))
+                Ok(Err(meters.get(index).ok_or_else(|| StoreError::down("the answer names no meter"))?.refusal(wait)))
             }
             None => Ok(Ok(())),
         }
     }
 
-    async fn get(&self, space: &str, key: &str) -> Result<Option<Vec<u8>>, Fault> {
+    async fn get(&self, space: &str, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
         self.link.run(&self.state_step("get", space, key)).await
     }
 
-    async fn keys(&self, space: &str, prefix: &str) -> Result<Vec<String>, Fault> {
+    async fn keys(&self, space: &str, prefix: &str) -> Result<Vec<String>, StoreError> {
         let mut keys: Vec<String> = self.link.run(&self.state_step("keys", space, prefix)).await?;
         keys.sort_unstable();
         Ok(keys)
     }
 
-    async fn write(&self, space: &str, write: Write) -> Result<Written, Fault> {
+    async fn write(&self, space: &str, write: Write) -> Result<Written, StoreError> {
         let optional =
             |value: &Option<Vec<u8>>| value.as_ref().map_or(b"-".to_vec(), |value| [b"+", &value[..]].concat());
         let mut script = self.state_step("write", space, &write.key);

@@ -19,64 +19,64 @@ use self::file::StoreFile;
 use self::step::{Answer, Step};
 use self::worker::Worker;
 pub(crate) use self::worker::serve_if_child;
-use super::fault::Cause;
-use super::{Fault, Store};
+use super::error::Cause;
+use super::{Store, StoreError};
 use crate::child::Program;
 
-/// How long a step waits for its turn in this process, and then for another process's lock.
+/// How long a step waits behind this process's other steps, and then for another process's lock.
 const WAIT: Duration = Duration::from_secs(5);
 
-pub(super) struct Sqlite(Arc<Mutex<Place>>);
+pub(super) struct Sqlite(Arc<Mutex<OpenIn>>);
 
 /// Which process has the file open.
-enum Place {
+enum OpenIn {
     Host(StoreFile),
     Worker(Worker),
 }
 
 impl Sqlite {
     pub(super) fn open(path: &Path, worker: Option<&Program>) -> Result<Self, Cause> {
-        let place = match worker {
-            Some(program) => Place::Worker(Worker::open(path, program)?),
-            None => Place::Host(StoreFile::open(path)?),
+        let open_in = match worker {
+            Some(program) => OpenIn::Worker(Worker::open(path, program)?),
+            None => OpenIn::Host(StoreFile::open(path)?),
         };
-        Ok(Self(Arc::new(Mutex::new(place))))
+        Ok(Self(Arc::new(Mutex::new(open_in))))
     }
 
     /// Does `step` off the executor. Steps queue here, so that they hold one thread between them.
-    async fn transact(&self, step: Step) -> Result<Answer, Fault> {
-        let mut place = tokio::time::timeout(WAIT, self.0.clone().lock_owned()).await.map_err(Fault::down)?;
-        let task = tokio::task::spawn_blocking(move || match &mut *place {
-            Place::Host(file) => step.apply(file),
-            Place::Worker(worker) => worker.ask(&step),
+    async fn transact(&self, step: Step) -> Result<Answer, StoreError> {
+        let mut open_in = tokio::time::timeout(WAIT, self.0.clone().lock_owned()).await.map_err(StoreError::down)?;
+        let task = tokio::task::spawn_blocking(move || match &mut *open_in {
+            OpenIn::Host(file) => step.apply(file),
+            OpenIn::Worker(worker) => worker.ask(&step),
         });
-        task.await.map_err(|panic| Fault::Unconfirmed(panic.into()))?
+        task.await.map_err(|panic| StoreError::Unconfirmed(panic.into()))?
     }
 }
 
 #[async_trait]
 impl Store for Sqlite {
-    async fn admit(&self, meters: &[Meter], spend: bool) -> Result<Result<(), ToolError>, Fault> {
+    async fn admit(&self, meters: &[Meter], spend: bool) -> Result<Result<(), ToolError>, StoreError> {
         let step = Step::Admit { meters: meters.to_vec(), spend };
         if let Answer::Admitted(verdict) = self.transact(step).await? { Ok(verdict) } else { Err(wrong_answer()) }
     }
 
-    async fn get(&self, space: &str, key: &str) -> Result<Option<Vec<u8>>, Fault> {
+    async fn get(&self, space: &str, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
         let step = Step::Get { space: space.to_owned(), key: key.to_owned() };
         if let Answer::Value(value) = self.transact(step).await? { Ok(value) } else { Err(wrong_answer()) }
     }
 
-    async fn keys(&self, space: &str, prefix: &str) -> Result<Vec<String>, Fault> {
+    async fn keys(&self, space: &str, prefix: &str) -> Result<Vec<String>, StoreError> {
         let step = Step::Keys { space: space.to_owned(), prefix: prefix.to_owned() };
         if let Answer::Keys(keys) = self.transact(step).await? { Ok(keys) } else { Err(wrong_answer()) }
     }
 
-    async fn write(&self, space: &str, change: Write) -> Result<Written, Fault> {
+    async fn write(&self, space: &str, change: Write) -> Result<Written, StoreError> {
         let step = Step::Write { space: space.to_owned(), change };
         if let Answer::Written(written) = self.transact(step).await? { Ok(written) } else { Err(wrong_answer()) }
     }
 }
 
-fn wrong_answer() -> Fault {
-    Fault::Unconfirmed("its worker answered another step".into())
+fn wrong_answer() -> StoreError {
+    StoreError::Unconfirmed("its worker answered another step".into())
 }

@@ -7,7 +7,7 @@ use toolcell_core::policy::meter::{self, Meter, Tally};
 use toolcell_core::policy::state::{Write, Written, cost};
 
 use super::file::StoreFile;
-use crate::store::{Fault, now};
+use crate::store::{StoreError, now};
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Step {
@@ -27,24 +27,24 @@ pub(super) enum Answer {
 
 impl Step {
     /// Does it in a transaction, and blocks meanwhile.
-    pub(super) fn apply(&self, file: &mut StoreFile) -> Result<Answer, Fault> {
+    pub(super) fn apply(&self, file: &mut StoreFile) -> Result<Answer, StoreError> {
         let writes = matches!(self, Self::Admit { spend: true, .. } | Self::Write { .. });
         let behavior = if writes { TransactionBehavior::Immediate } else { TransactionBehavior::Deferred };
-        let connection = file.connection().map_err(Fault::Down)?;
+        let connection = file.connection().map_err(StoreError::Down)?;
         if writes {
             // A write is on the disk once it commits. A count is in the kernel's hands, so it outlives the process
             // without each call waiting for the disk.
             let sync = if matches!(self, Self::Write { .. }) { "FULL" } else { "NORMAL" };
-            connection.pragma_update(None, "synchronous", sync).map_err(Fault::down)?;
+            connection.pragma_update(None, "synchronous", sync).map_err(StoreError::down)?;
         }
-        let transaction = connection.transaction_with_behavior(behavior).map_err(Fault::down)?;
-        let answer = self.run(&transaction, now()).map_err(Fault::down)?;
+        let transaction = connection.transaction_with_behavior(behavior).map_err(StoreError::down)?;
+        let answer = self.run(&transaction, now()).map_err(StoreError::down)?;
         transaction.commit().map_err(|error| match error.sqlite_error_code() {
-            Some(ErrorCode::DiskFull) => Fault::Full(error.into()),
-            _ => Fault::Unconfirmed(error.into()),
+            Some(ErrorCode::DiskFull) => StoreError::Full(error.into()),
+            _ => StoreError::Unconfirmed(error.into()),
         })?;
         if writes && !file.is_in_place() {
-            return Err(Fault::Unconfirmed("its file was removed or replaced during a write".into()));
+            return Err(StoreError::Unconfirmed("its file was removed or replaced during a write".into()));
         }
         Ok(answer)
     }
@@ -94,7 +94,7 @@ fn write(db: &Connection, space: &str, write: &Write, now: i64) -> rusqlite::Res
     execute(db, "DELETE FROM entries WHERE expires <= ?", [now])?;
     let mut select = db.prepare_cached("SELECT used FROM spaces WHERE space = ?")?;
     let used: i64 = select.query_row([space], |row| row.get(0)).optional()?.unwrap_or(0);
-    let written = write.judge(get(db, space, &write.key, now)?.as_deref(), used.unsigned_abs());
+    let written = write.outcome(get(db, space, &write.key, now)?.as_deref(), used.unsigned_abs());
     if let Written::Done { .. } = written {
         execute(db, "DELETE FROM entries WHERE space = ? AND key = ?", (space, &write.key))?;
         if let Some(value) = &write.value {

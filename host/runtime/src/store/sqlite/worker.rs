@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::file::{StoreFile, warn_of_displacement};
 use super::step::{Answer, Step};
-use super::{Cause, Fault};
+use super::{Cause, StoreError};
 use crate::child::worker::{Process, no_answer};
 use crate::child::{self, Program, message};
 
@@ -35,7 +35,7 @@ struct Reply {
     was_displaced: bool,
 }
 
-/// A [`Fault`] with its cause as text.
+/// A [`StoreError`] with its cause as text.
 #[derive(Serialize, Deserialize)]
 enum Failure {
     Down(String),
@@ -51,21 +51,21 @@ impl Worker {
     }
 
     /// Blocks until the step is done. A worker that has died is replaced.
-    pub(super) fn ask(&mut self, step: &Step) -> Result<Answer, Fault> {
+    pub(super) fn ask(&mut self, step: &Step) -> Result<Answer, StoreError> {
         let alive = self.running.take().and_then(|mut running| running.process.is_alive().then_some(running));
-        let mut running = alive.map_or_else(|| self.start(), Ok).map_err(Fault::Down)?;
+        let mut running = alive.map_or_else(|| self.start(), Ok).map_err(StoreError::Down)?;
         let died = |error| format!("its worker died: {error}");
-        message::write(&mut running.input, step).map_err(|error| Fault::down(died(error)))?;
+        message::write(&mut running.input, step).map_err(|error| StoreError::down(died(error)))?;
         let reply: Reply =
-            message::read(&mut running.output).map_err(|error| Fault::Unconfirmed(died(error).into()))?;
+            message::read(&mut running.output).map_err(|error| StoreError::Unconfirmed(died(error).into()))?;
         self.running = Some(running);
         if reply.was_displaced {
             warn_of_displacement(self.path.as_ref());
         }
         reply.outcome.map_err(|failure| match failure {
-            Failure::Down(cause) => Fault::Down(cause.into()),
-            Failure::Full(cause) => Fault::Full(cause.into()),
-            Failure::Unconfirmed(cause) => Fault::Unconfirmed(cause.into()),
+            Failure::Down(cause) => StoreError::Down(cause.into()),
+            Failure::Full(cause) => StoreError::Full(cause.into()),
+            Failure::Unconfirmed(cause) => StoreError::Unconfirmed(cause.into()),
         })
     }
 
@@ -90,10 +90,10 @@ pub(crate) fn serve_if_child() {
         loop {
             let step: Step = message::read(&mut input)?;
             let was_displaced = file.is_displaced();
-            let outcome = step.apply(&mut file).map_err(|fault| match fault {
-                Fault::Down(cause) => Failure::Down(cause.to_string()),
-                Fault::Full(cause) => Failure::Full(cause.to_string()),
-                Fault::Unconfirmed(cause) => Failure::Unconfirmed(cause.to_string()),
+            let outcome = step.apply(&mut file).map_err(|error| match error {
+                StoreError::Down(cause) => Failure::Down(cause.to_string()),
+                StoreError::Full(cause) => Failure::Full(cause.to_string()),
+                StoreError::Unconfirmed(cause) => Failure::Unconfirmed(cause.to_string()),
             });
             message::write(&mut output, &Reply { outcome, was_displaced })?;
         }

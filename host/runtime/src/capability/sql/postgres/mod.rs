@@ -19,7 +19,7 @@ pub(super) use self::server::Server;
 use self::session::Session;
 use self::text::Text;
 use self::transaction::Attempt;
-use super::driver::{Driver, Fault, Pool, Query};
+use super::driver::{Driver, Pool, Query, QueryError};
 use super::wit::Table;
 
 pub(super) struct Postgres {
@@ -34,28 +34,34 @@ impl Postgres {
         Self { server, writable, pool: Pool::new() }
     }
 
-    async fn run(&self, query: &Query) -> Result<Table, Fault> {
+    async fn run(&self, query: &Query) -> Result<Table, QueryError> {
         let text = Text::check(&query.statement, self.writable)?;
         if let Some(session) = self.pool.take() {
             let mut attempt = Attempt::new(query, &text, self.writable);
             match self.run_on(session, query, &mut attempt).await {
-                Err(fault) if attempt.needs_new_session(&fault) => {}
+                Err(error) if attempt.needs_new_session(&error) => {}
                 outcome => return outcome,
             }
         }
-        let session = query.stop.run_until_cancelled(Session::connect(&self.server)).await.ok_or(Fault::Stopped)?;
+        let session =
+            query.stop.run_until_cancelled(Session::connect(&self.server)).await.ok_or(QueryError::Stopped)?;
         self.run_on(session?, query, &mut Attempt::new(query, &text, self.writable)).await
     }
 
-    async fn run_on(&self, mut session: Session, query: &Query, attempt: &mut Attempt<'_>) -> Result<Table, Fault> {
+    async fn run_on(
+        &self,
+        mut session: Session,
+        query: &Query,
+        attempt: &mut Attempt<'_>,
+    ) -> Result<Table, QueryError> {
         // On the wire a blob is twice as long, and each row has a header.
         session.allow_bytes(query.max_bytes.saturating_mul(2).saturating_add(1 << 20));
         let Some(outcome) = query.stop.run_until_cancelled(attempt.run(&mut session.client)).await else {
             session.cancel(&self.server).await;
-            return Err(Fault::Stopped);
+            return Err(QueryError::Stopped);
         };
-        if matches!(outcome, Err(Fault::Unavailable(_))) && session.overflowed() {
-            return Err(Fault::TooLarge);
+        if matches!(outcome, Err(QueryError::Unavailable(_))) && session.overflowed() {
+            return Err(QueryError::TooLarge);
         }
         if attempt.is_reset {
             self.pool.keep(session);
@@ -69,7 +75,7 @@ impl Driver for Postgres {
         "postgres"
     }
 
-    fn start(self: Arc<Self>, query: Query) -> JoinHandle<Result<Table, Fault>> {
+    fn start(self: Arc<Self>, query: Query) -> JoinHandle<Result<Table, QueryError>> {
         tokio::spawn(async move { self.run(&query).await })
     }
 }

@@ -7,7 +7,7 @@ use tokio_postgres::types::Type;
 use tokio_postgres::{SimpleQueryMessage, Statement, Transaction};
 
 use super::value;
-use crate::capability::sql::driver::{Answer, Fault, Query};
+use crate::capability::sql::driver::{Answer, Query, QueryError};
 use crate::capability::sql::wit::Column;
 
 /// Gives the rows, and the server's count, which is of the rows changed or of those returned.
@@ -16,16 +16,16 @@ pub(super) async fn run(
     statement: Statement,
     query: &Query,
     writable: bool,
-) -> Result<(Answer, u64), Fault> {
+) -> Result<(Answer, u64), QueryError> {
     if statement.params().len() != query.parameters.len() {
-        Err(Fault::parameter_count(statement.params().len(), query.parameters.len()))
+        Err(QueryError::parameter_count(statement.params().len(), query.parameters.len()))
     } else if !statement.columns().is_empty() {
         fetch(transaction, &statement, query, writable).await
     } else if writable {
         Ok((Answer::new(query, Vec::new()), transaction.execute_raw(&statement, &query.parameters).await?))
     } else {
         // What gives no rows is run for its effect, and READ ONLY lets some through: DO, NOTIFY, COPY TO.
-        Err(Fault::ReadOnly)
+        Err(QueryError::ReadOnly)
     }
 }
 
@@ -36,7 +36,7 @@ async fn fetch(
     statement: &Statement,
     query: &Query,
     writable: bool,
-) -> Result<(Answer, u64), Fault> {
+) -> Result<(Answer, u64), QueryError> {
     let _portal = transaction.bind_raw(statement, &query.parameters).await?;
     // The driver keeps the portal's name to itself.
     let name = "SELECT quote_ident(name) FROM pg_catalog.pg_cursors WHERE name <> '' AND NOT is_holdable";

@@ -2,7 +2,7 @@
 
 use tokio_postgres::types::Type;
 
-use super::Fault;
+use super::QueryError;
 use super::tokens::{Token, tokens};
 use crate::capability::sql::wit::Value;
 
@@ -19,8 +19,10 @@ const WRITES: &[&str] = &["insert", "update", "delete", "merge"];
 const OTHER_QUERIES: &[&str] = &["select", "with", "values", "table", "explain", "call", "do"];
 
 /// The refusal of something that the next query would not see.
-pub(super) fn would_not_last(what: &str) -> Fault {
-    Fault::Forbidden(format!("each query commits alone, on a session that is then reset, so {what} cannot carry over"))
+pub(super) fn would_not_last(what: &str) -> QueryError {
+    QueryError::Forbidden(format!(
+        "each query commits alone, on a session that is then reset, so {what} cannot carry over"
+    ))
 }
 
 /// A statement that is fit to send.
@@ -34,7 +36,7 @@ pub(super) struct Text {
 }
 
 impl Text {
-    pub(super) fn check(sql: &str, writable: bool) -> Result<Self, Fault> {
+    pub(super) fn check(sql: &str, writable: bool) -> Result<Self, QueryError> {
         let all = || tokens(sql).map(|(token, _)| token);
         let pairs = || all().zip(all().skip(1));
         let (first, second) = (all().next().unwrap_or(Token::Other), all().nth(1).unwrap_or(Token::Other));
@@ -44,7 +46,7 @@ impl Text {
             return Err(would_not_last(&command.to_ascii_uppercase()));
         }
         if first.is_one_of(&["copy"]) && all().any(|token| token.is_one_of(&["stdin", "stdout"])) {
-            return Err(Fault::Forbidden("a tool cannot COPY; use SELECT or INSERT".into()));
+            return Err(QueryError::Forbidden("a tool cannot COPY; use SELECT or INSERT".into()));
         }
 
         let creates_table = first.is_one_of(&["create"]) && second.is_one_of(&["table", "unlogged"]);
@@ -64,7 +66,7 @@ impl Text {
     }
 }
 
-fn check_calls<'a>(tokens: impl Iterator<Item = Token<'a>>, writable: bool) -> Result<(), Fault> {
+fn check_calls<'a>(tokens: impl Iterator<Item = Token<'a>>, writable: bool) -> Result<(), QueryError> {
     // For each open parenthesis, whether it holds the arguments of `set_config`.
     let mut open = Vec::new();
     let (mut previous, mut sets_locally, mut does_more) = (Token::Other, false, false);
@@ -74,7 +76,7 @@ fn check_calls<'a>(tokens: impl Iterator<Item = Token<'a>>, writable: bool) -> R
                 return Err(would_not_last(&format!("the effect of {name}()")));
             }
             // READ ONLY lets it run, and the rollback would then drop its message.
-            (_, Token::Open) if !writable && previous.is_one_of(&["pg_notify"]) => return Err(Fault::ReadOnly),
+            (_, Token::Open) if !writable && previous.is_one_of(&["pg_notify"]) => return Err(QueryError::ReadOnly),
             (_, Token::Open) => open.push(previous.is_one_of(&["set_config"])),
             (_, Token::Close) if open.pop() == Some(true) => {
                 if !previous.is_one_of(&["true"]) {

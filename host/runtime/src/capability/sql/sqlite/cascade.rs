@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use rusqlite::Connection;
 
-use super::Fault;
+use super::QueryError;
 use super::authorizer::Actions;
 use super::text::Verb;
 
@@ -66,10 +66,10 @@ pub(super) fn forbid(connection: &Connection, verb: Verb, actions: &Actions) -> 
 }
 
 /// Makes the error that those triggers raise a refusal.
-pub(super) fn as_refusal(fault: Fault) -> Fault {
-    match fault {
-        Fault::Statement(message) if message == CASCADE => Fault::Forbidden(message),
-        fault => fault,
+pub(super) fn as_refusal(error: QueryError) -> QueryError {
+    match error {
+        QueryError::Statement(message) if message == CASCADE => QueryError::Forbidden(message),
+        error => error,
     }
 }
 

@@ -10,21 +10,21 @@ use tokio_util::sync::CancellationToken;
 use toolcell_core::text::read_text;
 
 use super::text::Text;
-use super::{Fault, Request, Target, error, is_script, math, slow_functions, statement};
+use super::{QueryError, Request, Target, error, is_script, math, slow_functions, statement};
 use crate::capability::sql::wit::Table;
 
 /// Where SQLite runs.
 #[derive(Clone, Copy)]
-pub(super) enum Place {
+pub(super) enum RunsIn {
     /// In the host, where nothing can stop a function that has started.
     Host,
     /// In a process that the host can kill.
     Worker,
 }
 
-/// Runs queries one after another, on a connection that it keeps for as long as no query leaves a trace on it.
+/// Runs queries one after another, on a connection that it keeps until a query writes or fails.
 pub(super) struct Session {
-    place: Place,
+    runs_in: RunsIn,
     max_heap: u64,
     kept: Option<(Connection, FileVersion)>,
 }
@@ -37,13 +37,13 @@ struct FileVersion {
 }
 
 impl Session {
-    pub(super) fn new(place: Place, max_heap: u64) -> Self {
-        Self { place, max_heap, kept: None }
+    pub(super) fn new(runs_in: RunsIn, max_heap: u64) -> Self {
+        Self { runs_in, max_heap, kept: None }
     }
 
     /// Opens the database and reads its schema, which also rolls back a write that was killed. With `create`, a
     /// writable database that is missing is made.
-    pub(super) fn check(&self, target: &Target, create: bool) -> Result<(), Fault> {
+    pub(super) fn check(&self, target: &Target, create: bool) -> Result<(), QueryError> {
         let create = create && target.writable;
         if !create {
             FileVersion::of(target)?;
@@ -59,23 +59,23 @@ impl Session {
         request: &Request,
         stop: &CancellationToken,
         before_commit: impl FnOnce(),
-    ) -> Result<Table, Fault> {
+    ) -> Result<Table, QueryError> {
         let kept = self.kept.take();
         let version = FileVersion::of(target)?;
         let mut connection = match kept.filter(|(_, opened)| *opened == version) {
             Some((connection, _)) => connection,
-            None => self.open(target, false).map_err(|fault| match fault {
-                Fault::Statement(cause) => Fault::Unavailable(cause),
-                fault => fault,
+            None => self.open(target, false).map_err(|error| match error {
+                QueryError::Statement(cause) => QueryError::Unavailable(cause),
+                error => error,
             })?,
         };
         limit(&mut connection, request, stop)?;
-        if let Place::Host = self.place {
+        if let RunsIn::Host = self.runs_in {
             slow_functions::bound(&connection, stop)?;
         }
         let text = Text::new(&request.statement);
-        // A transaction that has read anything fails where it would otherwise wait its turn to write.
-        // On any fault the connection closes, which rolls this back.
+        // A transaction that has read anything fails where it would otherwise wait for the write lock.
+        // On any error the connection closes, which rolls this back.
         connection.execute_batch(if target.writable && text.verb.writes() { "BEGIN IMMEDIATE" } else { "BEGIN" })?;
         read_schema(&connection, target)?;
         let (table, wrote) = statement::run(&mut connection, &text, request, target.writable)?;
@@ -89,7 +89,7 @@ impl Session {
         Ok(table)
     }
 
-    fn open(&self, target: &Target, create: bool) -> Result<Connection, Fault> {
+    fn open(&self, target: &Target, create: bool) -> Result<Connection, QueryError> {
         let access = match (target.writable, create) {
             (false, _) => OpenFlags::SQLITE_OPEN_READ_ONLY,
             (true, false) => OpenFlags::SQLITE_OPEN_READ_WRITE,
@@ -111,7 +111,7 @@ impl Session {
 }
 
 impl FileVersion {
-    fn of(target: &Target) -> Result<Self, Fault> {
+    fn of(target: &Target) -> Result<Self, QueryError> {
         let metadata = std::fs::metadata(target.path()).map_err(unavailable)?;
         if !metadata.is_file() {
             return Err(unavailable("it is not a file"));
@@ -124,8 +124,8 @@ impl FileVersion {
     }
 }
 
-fn unavailable(cause: impl ToString) -> Fault {
-    Fault::Unavailable(cause.to_string())
+fn unavailable(cause: impl ToString) -> QueryError {
+    QueryError::Unavailable(cause.to_string())
 }
 
 /// Brings the connection's copy of the schema up to date, which compiling a statement does not.

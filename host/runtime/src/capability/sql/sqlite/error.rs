@@ -1,8 +1,8 @@
-//! SQLite's errors as faults.
+//! What SQLite's errors mean for a query.
 
 use rusqlite::ErrorCode;
 
-use super::{Fault, MAX_HEAP};
+use super::{MAX_HEAP, QueryError};
 
 /// SQLite's own words, without the whole statement that rusqlite appends to some.
 fn message(error: rusqlite::Error) -> String {
@@ -12,7 +12,7 @@ fn message(error: rusqlite::Error) -> String {
     }
 }
 
-impl From<rusqlite::Error> for Fault {
+impl From<rusqlite::Error> for QueryError {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
             Some(ErrorCode::TooBig) => Self::TooLarge,
@@ -34,10 +34,10 @@ impl From<rusqlite::Error> for Fault {
     }
 }
 
-/// The fault for a `COMMIT` that failed. After an error of the disk or of memory, the commit may stand all the same.
-pub(super) fn at_commit(error: rusqlite::Error) -> Fault {
+/// The error for a `COMMIT` that failed. After an error of the disk or of memory, the commit may stand all the same.
+pub(super) fn at_commit(error: rusqlite::Error) -> QueryError {
     match error.sqlite_error_code() {
-        Some(ErrorCode::SystemIoFailure | ErrorCode::OutOfMemory) => Fault::Unconfirmed(message(error)),
+        Some(ErrorCode::SystemIoFailure | ErrorCode::OutOfMemory) => QueryError::Unconfirmed(message(error)),
         _ => error.into(),
     }
 }

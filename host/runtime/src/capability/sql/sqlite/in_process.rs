@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use tokio::task::JoinHandle;
 
-use super::connection::{Place, Session};
-use super::{Driver, Fault, MAX_HEAP, Query, Request, Target};
+use super::connection::{RunsIn, Session};
+use super::{Driver, MAX_HEAP, Query, QueryError, Request, Target};
 use crate::capability::sql::driver::Pool;
 use crate::capability::sql::wit::Table;
 
@@ -15,13 +15,13 @@ pub(super) struct InProcess {
 }
 
 impl InProcess {
-    pub(super) fn open(target: Target) -> Result<Self, Fault> {
-        Session::new(Place::Host, MAX_HEAP).check(&target, true)?;
+    pub(super) fn open(target: Target) -> Result<Self, QueryError> {
+        Session::new(RunsIn::Host, MAX_HEAP).check(&target, true)?;
         Ok(Self { target, idle: Pool::new() })
     }
 
-    fn run(&self, mut query: Query) -> Result<Table, Fault> {
-        let mut session = self.idle.take().unwrap_or_else(|| Session::new(Place::Host, MAX_HEAP));
+    fn run(&self, mut query: Query) -> Result<Table, QueryError> {
+        let mut session = self.idle.take().unwrap_or_else(|| Session::new(RunsIn::Host, MAX_HEAP));
         let outcome = session.run(&self.target, &Request::take_from(&mut query), &query.stop, || ());
         self.idle.keep(session);
         outcome
@@ -33,7 +33,7 @@ impl Driver for InProcess {
         "sqlite"
     }
 
-    fn start(self: Arc<Self>, query: Query) -> JoinHandle<Result<Table, Fault>> {
+    fn start(self: Arc<Self>, query: Query) -> JoinHandle<Result<Table, QueryError>> {
         tokio::task::spawn_blocking(move || self.run(query))
     }
 }

@@ -42,7 +42,7 @@ const BINARY: &[(&str, Binary)] = &[
     ("power", f64::powf),
 ];
 
-/// What is no number gives null, and SQLite makes null of a result that is NaN.
+/// An argument that is not a number gives null. So does a result of NaN, which SQLite converts.
 pub(super) fn register(connection: &Connection) -> rusqlite::Result<()> {
     let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC | FunctionFlags::SQLITE_INNOCUOUS;
     for &(name, round) in ROUNDING {

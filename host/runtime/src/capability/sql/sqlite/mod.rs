@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use toolcell_core::text::size;
 
 pub(crate) use self::worker::serve_if_child;
-use super::driver::{Driver, Fault, Query};
+use super::driver::{Driver, Query, QueryError};
 use super::is_script;
 use super::wit::Value;
 use crate::child::Launcher;
@@ -64,10 +64,10 @@ pub(super) fn open(file: &Path, writable: bool, launcher: Option<&Launcher>) -> 
         Some(launcher) => worker::Workers::open(target, launcher.clone()).map(|driver| Arc::new(driver) as _),
         None => in_process::InProcess::open(target).map(|driver| Arc::new(driver) as _),
     };
-    driver.map_err(|fault| {
-        let cause = match fault {
-            Fault::Unavailable(cause) | Fault::Statement(cause) => cause,
-            Fault::OutOfMemory(limit) => format!("it needs more than {} of memory", size(limit)),
+    driver.map_err(|error| {
+        let cause = match error {
+            QueryError::Unavailable(cause) | QueryError::Statement(cause) => cause,
+            QueryError::OutOfMemory(limit) => format!("it needs more than {} of memory", size(limit)),
             other => format!("{other:?}"),
         };
         OpenError::Unusable { file: file.display().to_string(), cause }

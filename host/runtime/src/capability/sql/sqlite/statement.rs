@@ -6,7 +6,7 @@ use rusqlite::{Batch, Connection, Statement};
 
 use super::authorizer::{self, as_guest};
 use super::text::{Text, Verb};
-use super::{Fault, Request, Value, cascade, parameters};
+use super::{QueryError, Request, Value, cascade, parameters};
 use crate::capability::sql::driver::Answer;
 use crate::capability::sql::wit::{Column, Table};
 
@@ -16,13 +16,13 @@ pub(super) fn run(
     text: &Text<'_>,
     request: &Request,
     writable: bool,
-) -> Result<(Table, bool), Fault> {
+) -> Result<(Table, bool), QueryError> {
     if text.verb == Verb::Vacuum {
-        return Err(Fault::Forbidden("VACUUM, which cannot run in the transaction that each query has".into()));
+        return Err(QueryError::Forbidden("VACUUM, which cannot run in the transaction that each query has".into()));
     }
     // It compares with the connection's last query. The authorizer has to allow it, for full-text search.
     if text.names(if text.verb == Verb::Pragma { "data_version" } else { "pragma_data_version" }) {
-        return Err(Fault::Forbidden(authorizer::PRAGMA.into()));
+        return Err(QueryError::Forbidden(authorizer::PRAGMA.into()));
     }
     refuse_unknown_names(connection, text)?;
     if writable && matches!(text.verb, Verb::Insert | Verb::Update | Verb::Drop) {
@@ -35,24 +35,29 @@ pub(super) fn run(
 
 /// SQLite takes a `"name"` that it does not know for a string, which hides a misspelt column. Stored views, triggers
 /// and checks rely on that, so it stays on, and the statement's own names are tried in other quotes.
-fn refuse_unknown_names(connection: &mut Connection, text: &Text<'_>) -> Result<(), Fault> {
+fn refuse_unknown_names(connection: &mut Connection, text: &Text<'_>) -> Result<(), QueryError> {
     let only_defines = text.verb == Verb::Define && !text.has("SELECT");
     let Some(strict) = text.with_strict_names().filter(|_| !only_defines) else { return Ok(()) };
     match as_guest(connection, |connection| compile(connection, &strict).map(drop)) {
-        Err(Fault::Statement(message)) if message.starts_with("no such column") => {
-            Err(Fault::Statement(format!("{message} (double quotes are for names, and single quotes for text)")))
+        Err(QueryError::Statement(message)) if message.starts_with("no such column") => {
+            Err(QueryError::Statement(format!("{message} (double quotes are for names, and single quotes for text)")))
         }
         // Any other mistake is better told in the statement's own spelling.
-        Ok(_) | Err(Fault::Statement(_)) => Ok(()),
-        Err(fault) => Err(fault),
+        Ok(_) | Err(QueryError::Statement(_)) => Ok(()),
+        Err(error) => Err(error),
     }
 }
 
-fn answer(connection: &Connection, text: &Text<'_>, request: &Request, writable: bool) -> Result<(Table, bool), Fault> {
+fn answer(
+    connection: &Connection,
+    text: &Text<'_>,
+    request: &Request,
+    writable: bool,
+) -> Result<(Table, bool), QueryError> {
     let mut statement = compile(connection, text.sql)?;
     let writes = !statement.readonly() && statement.is_explain() == 0;
     if writes && !writable {
-        return Err(Fault::ReadOnly);
+        return Err(QueryError::ReadOnly);
     }
     parameters::bind(&mut statement, text, &request.parameters)?;
 
@@ -73,12 +78,12 @@ fn answer(connection: &Connection, text: &Text<'_>, request: &Request, writable:
     Ok((answer.finish(if has_count { connection.changes() } else { 0 }), writes))
 }
 
-fn compile<'a>(connection: &'a Connection, sql: &str) -> Result<Statement<'a>, Fault> {
+fn compile<'a>(connection: &'a Connection, sql: &str) -> Result<Statement<'a>, QueryError> {
     // `Connection::prepare` would recurse once for each further statement.
     let mut statements = Batch::new(connection, sql);
-    let statement = statements.next()?.ok_or_else(|| Fault::Statement("the statement is empty".into()))?;
+    let statement = statements.next()?.ok_or_else(|| QueryError::Statement("the statement is empty".into()))?;
     if !matches!(statements.next(), Ok(None)) {
-        return Err(Fault::Statement("send one statement at a time".into()));
+        return Err(QueryError::Statement("send one statement at a time".into()));
     }
     Ok(statement)
 }

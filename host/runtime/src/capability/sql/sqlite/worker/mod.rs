@@ -15,7 +15,7 @@ use tokio::task::{JoinHandle, spawn_blocking};
 use self::process::{Worker, unavailable};
 use self::protocol::Task;
 pub(crate) use self::serve::serve_if_child;
-use super::{Driver, Fault, MAX_HEAP, Query, Request, Target};
+use super::{Driver, MAX_HEAP, Query, QueryError, Request, Target};
 use crate::admission::Admission;
 use crate::capability::sql::driver::Pool;
 use crate::capability::sql::wit::Table;
@@ -39,11 +39,11 @@ pub(super) struct Workers {
 struct Reservation<'a>(&'a Admission, u64);
 
 impl Workers {
-    pub(super) fn open(target: Target, launcher: Launcher) -> Result<Self, Fault> {
+    pub(super) fn open(target: Target, launcher: Launcher) -> Result<Self, QueryError> {
         let mut workers = Self { target, launcher, usual_heap: FIRST_HEAP, idle: Pool::new() };
         loop {
             match workers.check(true) {
-                Err(Fault::OutOfMemory(heap)) if heap < workers.max_heap() => workers.usual_heap *= HEAP_GROWTH,
+                Err(QueryError::OutOfMemory(heap)) if heap < workers.max_heap() => workers.usual_heap *= HEAP_GROWTH,
                 outcome => return outcome.map(|()| workers),
             }
         }
@@ -54,25 +54,25 @@ impl Workers {
         MAX_HEAP.min(self.launcher.memory.memory_cap().div_ceil(2))
     }
 
-    fn check(&self, create: bool) -> Result<(), Fault> {
+    fn check(&self, create: bool) -> Result<(), QueryError> {
         let task = encode(&(&self.target, Task::Check { create })).map_err(unavailable)?;
         process::check(&self.launcher.program, self.usual_heap.min(self.max_heap()), &task)
     }
 
-    async fn run(self: Arc<Self>, mut query: Query) -> Result<Table, Fault> {
+    async fn run(self: Arc<Self>, mut query: Query) -> Result<Table, QueryError> {
         let task = encode(&(&self.target, Task::Run(Request::take_from(&mut query)))).map_err(unavailable)?;
         let mut heap = self.usual_heap;
         loop {
             match self.attempt(&task, heap.min(self.max_heap()), &query).await {
-                Err(Fault::OutOfMemory(had)) if had < self.max_heap() => heap = had * HEAP_GROWTH,
+                Err(QueryError::OutOfMemory(had)) if had < self.max_heap() => heap = had * HEAP_GROWTH,
                 outcome => return outcome,
             }
         }
     }
 
-    async fn attempt(self: &Arc<Self>, task: &[u8], heap: u64, query: &Query) -> Result<Table, Fault> {
+    async fn attempt(self: &Arc<Self>, task: &[u8], heap: u64, query: &Query) -> Result<Table, QueryError> {
         let reserving = Reservation::wait_for(&self.launcher.memory, heap);
-        let _memory = query.stop.run_until_cancelled(reserving).await.ok_or(Fault::Stopped)?;
+        let _memory = query.stop.run_until_cancelled(reserving).await.ok_or(QueryError::Stopped)?;
         let is_usual = heap <= self.usual_heap;
         let mut idle = std::iter::from_fn(|| if is_usual { self.idle.take() } else { None });
         let mut worker = match idle.find_map(|mut worker| worker.is_ready_for(heap).then_some(worker)) {
@@ -82,7 +82,7 @@ impl Workers {
         let reply = query.stop.run_until_cancelled(worker.ask(task)).await;
         let was_stopped = reply.is_none();
         if let Some(Ok(outcome)) = reply {
-            if is_usual && !matches!(outcome, Err(Fault::OutOfMemory(_))) {
+            if is_usual && !matches!(outcome, Err(QueryError::OutOfMemory(_))) {
                 self.idle.keep(worker);
             } else {
                 // Its memory counts until it has gone.
@@ -91,17 +91,17 @@ impl Workers {
             return outcome;
         }
         let workers = self.clone();
-        let fault = spawn_blocking(move || {
-            let fault = worker.kill();
+        let error = spawn_blocking(move || {
+            let error = worker.kill();
             // A reader that may not write could not roll back what the worker left.
             if workers.target.has_journal()
                 && let Err(cause) = workers.check(false)
             {
                 tracing::debug!("the next query will roll back the one that was killed: {cause:?}");
             }
-            if was_stopped { Fault::Stopped } else { fault }
+            if was_stopped { QueryError::Stopped } else { error }
         });
-        Err(fault.await.unwrap_or_else(|error| Fault::Unconfirmed(error.to_string())))
+        Err(error.await.unwrap_or_else(|error| QueryError::Unconfirmed(error.to_string())))
     }
 }
 
@@ -110,7 +110,7 @@ impl Driver for Workers {
         "sqlite"
     }
 
-    fn start(self: Arc<Self>, query: Query) -> JoinHandle<Result<Table, Fault>> {
+    fn start(self: Arc<Self>, query: Query) -> JoinHandle<Result<Table, QueryError>> {
         tokio::spawn(self.run(query))
     }
 }

@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::protocol::{JOB_VARIABLE, Reply, Task};
 use crate::capability::sql::sqlite::Target;
-use crate::capability::sql::sqlite::connection::{Place, Session};
+use crate::capability::sql::sqlite::connection::{RunsIn, Session};
 use crate::child::{self, message};
 
 /// For the program itself, and the answer that it builds.
@@ -23,7 +23,7 @@ pub(crate) fn serve_if_child() {
 fn serve(job: &str) -> io::Result<()> {
     let heap: u64 = job.parse().map_err(io::Error::other)?;
     child::limit_memory(heap + MEMORY_BESIDE_SQLITE)?;
-    let mut session = Session::new(Place::Worker, heap);
+    let mut session = Session::new(RunsIn::Worker, heap);
     // The host stops a worker by killing it.
     let never = CancellationToken::new();
     let (mut input, mut output) = (io::stdin().lock(), io::stdout().lock());

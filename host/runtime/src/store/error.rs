@@ -11,7 +11,7 @@ use toolcell_core::{ErrorKind, ToolError};
 pub(super) type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 #[cfg_attr(not(any(feature = "sqlite", feature = "redis")), allow(dead_code, reason = "memory does not fail"))]
-pub(super) enum Fault {
+pub(super) enum StoreError {
     /// The step was not applied.
     Down(Cause),
     /// The step was not applied, because the store has no room.
@@ -21,7 +21,7 @@ pub(super) enum Fault {
 }
 
 #[cfg(any(feature = "sqlite", feature = "redis"))]
-impl Fault {
+impl StoreError {
     pub(super) fn down(cause: impl Into<Cause>) -> Self {
         Self::Down(cause.into())
     }
@@ -35,8 +35,8 @@ pub(super) struct Health {
 }
 
 impl Health {
-    /// For a step that is safe to repeat. A count is one, since its call has not run.
-    pub(super) fn report<T>(&self, answer: Result<T, Fault>) -> Result<T, ToolError> {
+    /// Makes a failure retryable, so it is for reads, and for counting a call, whose tool has not run yet.
+    pub(super) fn report<T>(&self, answer: Result<T, StoreError>) -> Result<T, ToolError> {
         let message = match answer {
             Ok(answer) => {
                 if self.is_down.swap(false, Relaxed) {
@@ -44,13 +44,13 @@ impl Health {
                 }
                 return Ok(answer);
             }
-            Err(Fault::Full(cause)) => {
+            Err(StoreError::Full(cause)) => {
                 if !self.is_full.swap(true, Relaxed) {
                     tracing::error!("the store is full, so writes that need room are refused: {cause}");
                 }
                 "The store of rates, quotas and tool state is full."
             }
-            Err(Fault::Down(cause) | Fault::Unconfirmed(cause)) => {
+            Err(StoreError::Down(cause) | StoreError::Unconfirmed(cause)) => {
                 if !self.is_down.swap(true, Relaxed) {
                     tracing::error!("the store is down, so calls that need it are refused: {cause}");
                 }
@@ -61,11 +61,11 @@ impl Health {
         Err(error.suggestion("Try again shortly.").retry_after(Duration::from_secs(1)))
     }
 
-    pub(super) fn report_write(&self, answer: Result<Written, Fault>) -> Result<Written, ToolError> {
+    pub(super) fn report_write(&self, answer: Result<Written, StoreError>) -> Result<Written, ToolError> {
         if matches!(answer, Ok(Written::Done { existed: false })) {
             self.is_full.store(false, Relaxed);
         }
-        let is_unconfirmed = matches!(answer, Err(Fault::Unconfirmed(_)));
+        let is_unconfirmed = matches!(answer, Err(StoreError::Unconfirmed(_)));
         match self.report(answer) {
             Err(_) if is_unconfirmed => Err(ToolError::of_kind(
                 ErrorKind::Unavailable,
