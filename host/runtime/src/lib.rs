@@ -22,6 +22,7 @@ mod compose;
 mod engine;
 mod error;
 mod failure;
+mod file;
 mod host;
 mod large;
 mod loader;

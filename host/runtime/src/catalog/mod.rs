@@ -10,7 +10,6 @@ mod write_access;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use toolcell_core::config::ConfigError;
 use toolcell_core::policy::permissions::ToolNames;
 
 use self::naming::Serving;
@@ -110,16 +109,6 @@ impl Catalog {
 
     pub(crate) fn visible_to<'a>(&'a self, caller: Option<&'a str>) -> impl Iterator<Item = &'a Tool> {
         self.tools.values().filter(move |tool| tool.enabled && self.policy.permits(caller, &tool.names))
-    }
-
-    /// Settings that name no file or tool, or that do not fit the tool they name.
-    pub(crate) fn unmatched(&self) -> Vec<ConfigError> {
-        [references::to_components(self), references::to_tools(self)].concat()
-    }
-
-    /// Sections that name no file, which is known before any has loaded.
-    pub(crate) fn unmatched_components(&self) -> Vec<ConfigError> {
-        references::to_components(self)
     }
 
     /// What the operator should know about tools that work all the same.

@@ -7,17 +7,25 @@ use toolcell_core::text::{list, nearest};
 
 use super::{Catalog, Tool};
 
-pub(super) fn to_components(catalog: &Catalog) -> Vec<ConfigError> {
-    let (config, files) = (&catalog.policy.config, &catalog.loaded.names);
-    let unmatched = config.component.keys().filter(|name| files.binary_search(name).is_err());
-    let fault = |name: &String| {
-        let hint = did_you_mean(name, files.iter().map(String::as_str));
-        error_at(config, &["component", name], format_args!("there is no {name}.wasm{hint}"))
-    };
-    unmatched.map(fault).collect()
+impl Catalog {
+    /// Settings that name no file or tool, or that do not fit the tool they name.
+    pub(crate) fn unmatched(&self) -> Vec<ConfigError> {
+        [self.unmatched_components(), unmatched_tools(self)].concat()
+    }
+
+    /// Sections that name no file, which is known before any has loaded.
+    pub(crate) fn unmatched_components(&self) -> Vec<ConfigError> {
+        let (config, files) = (&self.policy.config, &self.loaded.names);
+        let unmatched = config.component.keys().filter(|name| files.binary_search(name).is_err());
+        let fault = |name: &String| {
+            let hint = did_you_mean(name, files.iter().map(String::as_str));
+            error_at(config, &["component", name], format_args!("there is no {name}.wasm{hint}"))
+        };
+        unmatched.map(fault).collect()
+    }
 }
 
-pub(super) fn to_tools(catalog: &Catalog) -> Vec<ConfigError> {
+fn unmatched_tools(catalog: &Catalog) -> Vec<ConfigError> {
     let config = &catalog.policy.config;
     let tools = || catalog.tools.values();
     let no_tool = |keys: &[&str], name: &str| {

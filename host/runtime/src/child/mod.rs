@@ -13,6 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::admission::Admission;
+use crate::file::with_suffix;
 
 /// Holds the parent's process id.
 const PARENT_VARIABLE: &str = "TOOLCELL_PARENT";
@@ -52,10 +53,8 @@ impl Program {
 
     /// An upgrade may replace the file of a running program. Linux can still start the version that is running.
     fn current_path(&self) -> &Path {
-        let mut replaced = self.path.clone().into_os_string();
-        replaced.push(" (deleted)");
         match std::env::current_exe() {
-            Ok(running) if running == replaced => Path::new("/proc/self/exe"),
+            Ok(running) if running == with_suffix(&self.path, " (deleted)") => Path::new("/proc/self/exe"),
             _ => &self.path,
         }
     }

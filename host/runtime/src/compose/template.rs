@@ -5,7 +5,8 @@ use std::fmt;
 use serde_json::{Map, Value};
 use toolcell_core::text::{brief, json_len, list, shorten, size};
 
-use super::workflow::INPUT;
+/// The name by which a step refers to the composite's own arguments.
+pub(super) const INPUT: &str = "input";
 
 pub(super) enum Template {
     Literal(Value),

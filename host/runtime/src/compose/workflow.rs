@@ -10,10 +10,8 @@ use toolcell_core::text::{list, shorten};
 use toolcell_core::{ErrorKind, ToolCall, ToolError, ToolEvent, ToolOutput, ToolSpec, validate_tool_arguments};
 
 use super::steps::Steps;
-use super::template::{Reference, Template, is_name};
+use super::template::{INPUT, Reference, Template, is_name};
 use crate::call::CallState;
-
-pub(super) const INPUT: &str = "input";
 
 pub(super) struct Workflow {
     steps: Vec<Planned>,

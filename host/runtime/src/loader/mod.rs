@@ -17,11 +17,12 @@ use toolcell_core::config::ConfigError;
 use toolcell_core::text::one_line;
 
 pub(crate) use self::options::{Base, LoadOptions};
-use self::scan::{FileVersion, scan};
+use self::scan::scan;
 use self::slots::FileSlots;
 use crate::catalog::Catalog;
 use crate::engine::Engine;
 use crate::error::{Error, LoadError};
+use crate::file::FileVersion;
 use crate::native::Native;
 use crate::policy::Policy;
 use crate::resources::Resources;

@@ -5,35 +5,10 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io;
 use std::path::Path;
-use std::time::SystemTime;
 
 use crate::component::Source;
 use crate::error::LoadError;
-
-/// Changes whenever a file's content may have.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct FileVersion {
-    len: u64,
-    modified: Option<SystemTime>,
-    /// Inode and time of last change, which catch a copy that keeps the size and the date.
-    #[cfg(unix)]
-    identity: (u64, i64, i64),
-}
-
-impl FileVersion {
-    pub(super) fn of(path: &Path) -> Option<Self> {
-        #[cfg(unix)]
-        use std::os::unix::fs::MetadataExt;
-
-        let file = fs::metadata(path).ok()?;
-        Some(Self {
-            len: file.len(),
-            modified: file.modified().ok(),
-            #[cfg(unix)]
-            identity: (file.ino(), file.ctime(), file.ctime_nsec()),
-        })
-    }
-}
+use crate::file::FileVersion;
 
 /// A component, and the versions of its `.wasm` and `.wit` files.
 pub(super) struct FoundFile {

@@ -10,11 +10,12 @@ use tokio::sync::Semaphore;
 use tokio::task::{AbortHandle, Id, JoinError, JoinSet};
 use toolcell_core::ErrorKind;
 
-use super::scan::{FileVersion, FoundFile, Scan};
+use super::scan::{FoundFile, Scan};
 use crate::catalog::LoadedComponents;
 use crate::component::{Component, Source};
 use crate::engine::Engine;
 use crate::error::LoadError;
+use crate::file::FileVersion;
 use crate::policy::Policy;
 
 /// Files read at once. Each is held in memory whole.
@@ -64,7 +65,7 @@ impl FileSlots {
         Self { engine, slots, duplicates, loads, names, readers: Arc::new(Semaphore::new(READERS)), scans: 0 }
     }
 
-    /// Acts on each change that two scans in a row agree on, or with `at_once` on any. Says whether the loaded components changed.
+    /// Acts on each change that two scans in a row agree on, or with `at_once` on any. Says whether the catalog is stale.
     pub(super) fn update(&mut self, scan: Scan, policy: &Policy, at_once: bool) -> bool {
         self.scans += 1;
         let mut changed = self.duplicates != scan.duplicates;

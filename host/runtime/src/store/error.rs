@@ -4,6 +4,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use toolcell_core::policy::state::Written;
 use toolcell_core::{ErrorKind, ToolError};
 
@@ -11,19 +12,31 @@ use toolcell_core::{ErrorKind, ToolError};
 pub(super) type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 #[cfg_attr(not(any(feature = "sqlite", feature = "redis")), allow(dead_code, reason = "memory does not fail"))]
-pub(super) enum StoreError {
+#[derive(Serialize, Deserialize)]
+pub(super) enum StoreError<C = Cause> {
     /// The step was not applied.
-    Down(Cause),
+    Down(C),
     /// The step was not applied, because the store has no room.
-    Full(Cause),
+    Full(C),
     /// The step may have been applied.
-    Unconfirmed(Cause),
+    Unconfirmed(C),
 }
 
 #[cfg(any(feature = "sqlite", feature = "redis"))]
 impl StoreError {
     pub(super) fn down(cause: impl Into<Cause>) -> Self {
         Self::Down(cause.into())
+    }
+}
+
+#[cfg(feature = "sqlite")]
+impl<C> StoreError<C> {
+    pub(super) fn map<D>(self, convert: impl FnOnce(C) -> D) -> StoreError<D> {
+        match self {
+            Self::Down(cause) => StoreError::Down(convert(cause)),
+            Self::Full(cause) => StoreError::Full(convert(cause)),
+            Self::Unconfirmed(cause) => StoreError::Unconfirmed(convert(cause)),
+        }
     }
 }
 

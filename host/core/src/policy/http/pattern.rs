@@ -21,33 +21,45 @@ pub(super) enum Hosts {
     One(Host),
 }
 
+#[derive(Debug, thiserror::Error)]
+pub(super) enum PatternError {
+    #[error("bad URL: {0}")]
+    Malformed(#[from] url::ParseError),
+    #[error("{0}")]
+    Unsupported(&'static str),
+}
+
 impl UrlPattern {
     /// Errors never quote `text`, which may have come from the environment with a password in it.
-    pub(super) fn parse(text: &str) -> Result<Self, String> {
+    pub(super) fn parse(text: &str) -> Result<Self, PatternError> {
+        use PatternError::Unsupported;
+
         let (scheme, rest) = text.trim().split_once("://").unwrap_or_default();
         let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
         let any_port = authority.strip_suffix(":*");
         let authority = any_port.unwrap_or(authority);
         if !["http", "https"].contains(&scheme.to_ascii_lowercase().as_str()) {
-            return Err("the URL must start with https:// or http://".into());
+            return Err(Unsupported("the URL must start with https:// or http://"));
         }
         if authority.is_empty() || any_port.is_some_and(|host| Host::parse(host).is_err()) {
-            return Err("the URL needs one host, and at most one port".into());
+            return Err(Unsupported("the URL needs one host, and at most one port"));
         }
-        let url = Url::parse(&format!("{scheme}://{authority}{path}")).map_err(|error| format!("bad URL: {error}"))?;
+        let url = Url::parse(&format!("{scheme}://{authority}{path}"))?;
         if has_credentials(&url) || url.query().is_some() || url.fragment().is_some() {
-            return Err("the URL cannot have a user, a query or a fragment; credentials go in `secrets`".into());
+            return Err(Unsupported("the URL cannot have a user, a query or a fragment; credentials go in `secrets`"));
         }
         if path.contains('*') {
-            return Err("a path is a prefix, and takes no `*`".into());
+            return Err(Unsupported("a path is a prefix, and takes no `*`"));
         }
         let hosts = match url.host() {
             Some(Host::Domain("*")) => Hosts::Any,
             Some(Host::Domain(name)) if name.strip_prefix("*.").is_some_and(is_name) => Hosts::Below(name[1..].into()),
             Some(Host::Domain(name)) if is_name(name) => Hosts::One(Host::Domain(name.into())),
-            Some(Host::Domain(_)) | None => return Err("the host must be a name, an address, `*.name` or `*`".into()),
+            Some(Host::Domain(_)) | None => {
+                return Err(Unsupported("the host must be a name, an address, `*.name` or `*`"));
+            }
             Some(_) if path.strip_prefix('/').is_some_and(|bits| bits.parse::<u8>().is_ok()) => {
-                return Err("address ranges are not supported; if the number is a path, end it with `/`".into());
+                return Err(Unsupported("address ranges are not supported; if the number is a path, end it with `/`"));
             }
             Some(address) => Hosts::One(address.to_owned()),
         };

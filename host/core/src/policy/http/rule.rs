@@ -22,7 +22,8 @@ pub(super) struct Rule {
 impl Rule {
     pub(super) fn load(config: &Config, keys: &[&str], written: &HttpRule) -> Result<Self, ConfigError> {
         let fault = |message: String| error_at(config, keys, message);
-        let pattern = UrlPattern::parse(&resolve(config, keys, &written.url)?).map_err(fault)?;
+        let pattern =
+            UrlPattern::parse(&resolve(config, keys, &written.url)?).map_err(|error| error_at(config, keys, error))?;
         let methods = match written.methods.as_deref() {
             None => METHODS.to_vec(),
             Some([]) => return Err(fault("`methods` is empty, so the rule allows nothing".into())),

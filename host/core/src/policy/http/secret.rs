@@ -26,7 +26,8 @@ enum Place {
 impl Credential {
     pub(super) fn load(config: &Config, keys: &[&str], secret: &Secret) -> Result<Self, ConfigError> {
         let fault = |message: &str| error_at(config, keys, format_args!("{}: {message}", secret.name));
-        let pattern = UrlPattern::parse(&resolve(config, keys, &secret.url)?).map_err(|message| fault(&message))?;
+        let pattern =
+            UrlPattern::parse(&resolve(config, keys, &secret.url)?).map_err(|error| fault(&error.to_string()))?;
         if pattern.hosts == Hosts::Any {
             return Err(fault("with `*` as its host, a tool could send the secret to anyone"));
         }

@@ -8,6 +8,7 @@ use toolcell_core::config::{
 };
 use wasmtime_wasi::filesystem::{Dir, FsPerms, OpenMode};
 
+use super::error::MountError;
 use super::path::shown;
 use super::protected::{HostPaths, Protected};
 use crate::capability::section::Section;
@@ -73,15 +74,15 @@ impl Grant {
         self.mounts.iter().any(|mount| mount.write)
     }
 
-    fn resolve(&self, mount: &Mount) -> Result<Mounted, String> {
+    fn resolve(&self, mount: &Mount) -> Result<Mounted, MountError> {
         let steps = || mount.guest.split('/').filter(|step| !matches!(*step, "" | "."));
         if !mount.guest.starts_with('/') || mount.guest.contains('\0') || steps().any(|step| step == "..") {
-            return Err(format!(r#"`guest` must be a full path such as "/notes", not {:?}"#, mount.guest));
+            return Err(MountError::GuestPath(mount.guest.clone()));
         }
         let cannot = |error: io::Error| match error.kind() {
-            io::ErrorKind::NotFound => format!("the folder {} does not exist", mount.host.display()),
-            io::ErrorKind::NotADirectory => format!("{} is not a folder", mount.host.display()),
-            _ => format!("cannot open the folder {}: {error}", mount.host.display()),
+            io::ErrorKind::NotFound => MountError::Missing(mount.host.clone()),
+            io::ErrorKind::NotADirectory => MountError::NotAFolder(mount.host.clone()),
+            _ => MountError::Unopenable(mount.host.clone(), error),
         };
         let written = mount.host.strip_prefix(&self.base).unwrap_or(&mount.host);
         let configured = std::path::absolute(expand_home(&mount.host)).map_err(cannot)?;
@@ -96,24 +97,20 @@ impl Grant {
         Ok(mounted)
     }
 
-    /// Whether `mount` can hold beside `others`.
-    pub(super) fn check(&self, mount: &Mounted, others: &[Mounted]) -> Result<(), String> {
+    /// Checks `mount` against the `others` and against the host's own files.
+    pub(super) fn check(&self, mount: &Mounted, others: &[Mounted]) -> Result<(), MountError> {
         for other in others {
             if other.guest == mount.guest {
-                return Err(format!("two mounts are at {}", shown(&mount.guest)));
+                return Err(MountError::Duplicate(shown(&mount.guest).to_owned()));
             }
             let (outer, inner) = if mount.write { (mount, other) } else { (other, mount) };
             if outer.write && !inner.write && inner.host.starts_with(&outer.host) {
-                let (inner, outer) = (inner.written.display(), outer.written.display());
-                return Err(format!("{inner} cannot be read-only, since the writable mount {outer} covers it"));
+                return Err(MountError::InsideWritable { inner: inner.written.clone(), outer: outer.written.clone() });
             }
         }
         self.protected.check(&mount.host, mount.write)?;
         match self.private_config.as_ref().and_then(|file| file.canonicalize().ok()) {
-            Some(file) if file.starts_with(&mount.host) => Err(format!(
-                "{} covers the config, which spells out a token or a password; give those with `from_env`",
-                mount.host.display()
-            )),
+            Some(file) if file.starts_with(&mount.host) => Err(MountError::CoversCredentials(mount.host.clone())),
             _ => Ok(()),
         }
     }

@@ -115,7 +115,7 @@ impl FilesView<'_> {
             }
             Err(error) => return Err(error),
         }
-        let folder = self.folder_handle(target)?;
+        let folder = self.handle(&target.folder())?;
         if self.files.grant.protected.is_database(folder, &target.path).await {
             return Err(self.forbid_place(&target.place, "belongs to a database, and can only be queried"));
         }
@@ -141,16 +141,12 @@ impl FilesView<'_> {
         Ok(Resource::new_own(rep))
     }
 
-    fn folder_handle(&self, target: &Target) -> FsResult<Arc<std::fs::File>> {
-        match self.table.get(&target.folder())? {
-            Descriptor::Dir(folder) => Ok(folder.dir.clone()),
-            Descriptor::File(_) => Err(ErrorCode::NotDirectory.into()),
-        }
-    }
-
     /// The operating system's handle behind a descriptor inside a mount.
     pub(super) fn handle(&self, fd: &Fd) -> FsResult<Arc<std::fs::File>> {
-        self.place(fd)?.mount.ok_or(ErrorCode::BadDescriptor)?;
+        // The host's own descriptors for the mounts have no place.
+        if self.place(fd).is_ok_and(|place| place.mount.is_none()) {
+            return Err(ErrorCode::BadDescriptor.into());
+        }
         Ok(match self.table.get(fd)? {
             Descriptor::File(file) => file.file.clone(),
             Descriptor::Dir(folder) => folder.dir.clone(),

@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use toolcell_core::config::{Config, file_of};
 
+use super::error::MountError;
+
 /// The host's own files that the config does not name directly.
 #[derive(Default)]
 pub(crate) struct HostPaths {
@@ -56,9 +58,9 @@ impl Protected {
     }
 
     /// Refuses a mount of `folder`, which is a real path, if it covers something that it must not.
-    pub(super) fn check(&self, folder: &Path, write: bool) -> Result<(), String> {
-        let refuse = |what: &str, path: &Path, mount: &str| {
-            Err(format!("{} covers {what} ({}), which no {mount} may", folder.display(), path.display()))
+    pub(super) fn check(&self, folder: &Path, write: bool) -> Result<(), MountError> {
+        let refuse = |what: &'static str, path: &Path, mount: &'static str| {
+            Err(MountError::CoversHostFile { folder: folder.to_owned(), what, path: path.to_owned(), mount })
         };
         // The default store has a place beside every config, but is made, at load, only for a config that needs it.
         let store = self.store.iter().map(|path| ("the store", path));
@@ -87,13 +89,9 @@ fn is_among(databases: &[PathBuf], folder: &File, path: &str) -> bool {
     use rustix::fs::{AtFlags, stat, statat};
 
     let Ok(opened) = statat(folder, path, AtFlags::empty()) else { return false };
-    let files = databases.iter().flat_map(|database| database.canonicalize()).flat_map(|database| {
-        ["", "-wal", "-shm", "-journal"].map(|ending| {
-            let mut file = database.clone().into_os_string();
-            file.push(ending);
-            file
-        })
-    });
+    let files = databases.iter().flat_map(|database| database.canonicalize());
+    let files =
+        files.flat_map(|file| ["", "-wal", "-shm", "-journal"].map(|suffix| crate::file::with_suffix(&file, suffix)));
     files.flat_map(stat).any(|file| (file.st_dev, file.st_ino) == (opened.st_dev, opened.st_ino))
 }
 

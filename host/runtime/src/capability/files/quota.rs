@@ -42,13 +42,8 @@ impl FilesView<'_> {
             return Ok(());
         }
         let what = format!("more than {limit} open files");
-        Err(refuse(
-            &self.files.call,
-            &self.files.grant,
-            what,
-            Limits::default().open_files(limit.saturating_mul(2).max(1)),
-        )
-        .into())
+        let raised = Limits::default().open_files(limit.saturating_mul(2).max(1));
+        Err(refuse(&self.files.call, &self.files.grant, what, raised).into())
     }
 
     pub(super) fn check_room_to_create(&self) -> FsResult<()> {
@@ -57,13 +52,8 @@ impl FilesView<'_> {
             return Ok(());
         }
         let what = format!("more than {limit} new files and folders in one call");
-        Err(refuse(
-            &self.files.call,
-            &self.files.grant,
-            what,
-            Limits::default().files_created(limit.saturating_mul(2).max(1)),
-        )
-        .into())
+        let raised = Limits::default().files_created(limit.saturating_mul(2).max(1));
+        Err(refuse(&self.files.call, &self.files.grant, what, raised).into())
     }
 
     /// The meter for writes to `fd`, if it may be written to.

@@ -20,13 +20,19 @@ pub(super) trait Driver: Send + Sync {
     fn start(self: Arc<Self>, query: Query) -> JoinHandle<Result<Table, QueryError>>;
 }
 
-/// One statement from a guest, with its limits.
-pub(super) struct Query {
+/// One statement from a guest, with the limits on its answer.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Request {
     pub(super) statement: String,
     pub(super) parameters: Vec<Value>,
     pub(super) max_rows: u32,
     /// How much of the host's memory the answer may take.
     pub(super) max_bytes: u64,
+}
+
+/// A request that is running.
+pub(super) struct Query {
+    pub(super) request: Request,
     #[cfg_attr(not(feature = "postgres"), allow(dead_code, reason = "only a server needs to be told"))]
     pub(super) deadline: Instant,
     /// Fires when the call ends, whatever ended it.
@@ -57,6 +63,11 @@ pub(super) enum QueryError {
 }
 
 impl QueryError {
+    #[cfg(feature = "sqlite")]
+    pub(super) fn unavailable(cause: impl ToString) -> Self {
+        Self::Unavailable(cause.to_string())
+    }
+
     pub(super) fn parameter_count(needed: usize, given: usize) -> Self {
         Self::Statement(format!("the statement takes {needed} parameters, not {given}"))
     }
@@ -70,14 +81,9 @@ pub(super) struct Answer {
 }
 
 impl Answer {
-    #[cfg(feature = "postgres")]
-    pub(super) fn new(query: &Query, columns: Vec<Column>) -> Self {
-        Self::with_limits(query.max_rows, query.max_bytes, columns)
-    }
-
-    pub(super) fn with_limits(max_rows: u32, max_bytes: u64, columns: Vec<Column>) -> Self {
+    pub(super) fn new(request: &Request, columns: Vec<Column>) -> Self {
         let table = Table { columns, rows: Vec::new(), truncated: false, changed: 0, meta: None };
-        Self { table, max_rows: max_rows as usize, bytes_left: max_bytes }
+        Self { table, max_rows: request.max_rows as usize, bytes_left: request.max_bytes }
     }
 
     /// Adds a row. Gives `false`, and leaves it out, if the table is full.

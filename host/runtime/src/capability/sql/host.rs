@@ -8,7 +8,7 @@ use toolcell_core::config::snippet;
 use toolcell_core::text::{list, one_line, shorten, size};
 use toolcell_core::{ErrorKind, ToolError};
 
-use super::driver::{Query, QueryError};
+use super::driver::{Query, QueryError, Request};
 use super::wit::{self, Failure, Table, Value};
 use super::{Database, Grant, is_script};
 use crate::call::CallState;
@@ -56,15 +56,14 @@ impl wit::Host for Sql {
         let stop = CancellationToken::new();
         // This future is dropped when its call times out or is cancelled.
         let _stop_with_the_call = stop.clone().drop_guard();
-        let query = Query {
+        let request = Request {
             statement,
             parameters,
             max_rows: u32::try_from(self.call.budget().sql_rows).unwrap_or(u32::MAX).min(limit.unwrap_or(u32::MAX)),
             max_bytes: self.call.budget().memory / PARTS_OF_MEMORY,
-            deadline: Instant::now() + self.call.deadline().remaining(),
-            stop,
-            _permit: permit,
         };
+        let query =
+            Query { request, deadline: Instant::now() + self.call.deadline().remaining(), stop, _permit: permit };
         let change = database.writable.then(|| self.call.begin_change());
         let outcome = match database.driver.clone().start(query).await {
             Ok(outcome) => outcome,

@@ -9,11 +9,12 @@ mod postgres;
 mod sqlite;
 
 use std::collections::BTreeMap;
+use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tokio::sync::Semaphore;
-use toolcell_core::config::{ComponentConfig, Config, ConfigError, base_dir, error_at, resolve, sqlite_file};
+use toolcell_core::config::{ComponentConfig, Config, ConfigError, base_dir, error_at, resolve};
 use toolcell_core::text::nearest;
 
 use self::driver::Driver;
@@ -63,14 +64,29 @@ impl Service {
 
 impl Database {
     /// A URL may hold a password, so no error quotes it.
-    fn open(url: &str, writable: bool, base: &Path, launcher: Option<&Launcher>) -> Result<Self, String> {
-        let (driver, file) = match url.split_once(':') {
+    #[cfg_attr(
+        not(feature = "sqlite"),
+        allow(unused_variables, unreachable_code, reason = "it depends on the drivers")
+    )]
+    fn open(url: &str, writable: bool, base: &Path, launcher: Option<&Launcher>) -> Result<Self, Box<dyn Error>> {
+        let (driver, file): (Arc<dyn Driver>, _) = match url.split_once(':') {
+            #[cfg(feature = "sqlite")]
             Some(("sqlite", file)) => {
-                let file = sqlite_file(base, file).map_err(|error| error.to_string())?;
-                let file = std::path::absolute(file).map_err(|error| error.to_string())?;
-                (open_sqlite(&file, writable, launcher)?, Some(file))
+                let file = std::path::absolute(toolcell_core::config::sqlite_file(base, file)?)?;
+                (sqlite::open(&file, writable, launcher)?, Some(file))
             }
-            Some(("postgres" | "postgresql", _)) => open_postgres(url, writable, base)?,
+            #[cfg(not(feature = "sqlite"))]
+            Some(("sqlite", _)) => return Err("this database needs toolcell's `sqlite` cargo feature".into()),
+            #[cfg(feature = "postgres")]
+            Some(("postgres" | "postgresql", _)) => {
+                let server = postgres::Server::from_url(url, base)?;
+                let roots = server.roots.clone();
+                (Arc::new(postgres::Postgres::new(server, writable)), roots)
+            }
+            #[cfg(not(feature = "postgres"))]
+            Some(("postgres" | "postgresql", _)) => {
+                return Err("this database needs toolcell's `postgres` cargo feature".into());
+            }
             _ => return Err("expected sqlite:FILE or postgres://USER:PASSWORD@HOST/DATABASE".into()),
         };
         Ok(Self { driver, writable, file, permits: Arc::new(Semaphore::new(CONCURRENCY)) })
@@ -80,28 +96,6 @@ impl Database {
 /// Whether `file` is SQL from which to build a database in memory.
 fn is_script(file: &Path) -> bool {
     file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sql"))
-}
-
-#[cfg(feature = "sqlite")]
-fn open_sqlite(file: &Path, writable: bool, launcher: Option<&Launcher>) -> Result<Arc<dyn Driver>, String> {
-    sqlite::open(file, writable, launcher).map_err(|error| error.to_string())
-}
-
-#[cfg(not(feature = "sqlite"))]
-fn open_sqlite(_: &Path, _: bool, _: Option<&Launcher>) -> Result<Arc<dyn Driver>, String> {
-    Err("this database needs toolcell's `sqlite` cargo feature".into())
-}
-
-#[cfg(feature = "postgres")]
-fn open_postgres(url: &str, writable: bool, base: &Path) -> Result<(Arc<dyn Driver>, Option<PathBuf>), String> {
-    let server = postgres::Server::from_url(url, base)?;
-    let roots = server.roots.clone();
-    Ok((Arc::new(postgres::Postgres::new(server, writable)), roots))
-}
-
-#[cfg(not(feature = "postgres"))]
-fn open_postgres(_: &str, _: bool, _: &Path) -> Result<(Arc<dyn Driver>, Option<PathBuf>), String> {
-    Err("this database needs toolcell's `postgres` cargo feature".into())
 }
 
 /// A component's `databases`.

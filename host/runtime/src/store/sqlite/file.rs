@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use rusqlite::Connection;
 
 use super::{Cause, format};
+use crate::file::with_suffix;
 
 /// The database, its write-ahead log and the log's index.
 const SUFFIXES: [&str; 3] = ["", "-wal", "-shm"];
@@ -68,12 +69,7 @@ impl Open {
         let connection = format::open(path)?;
         // SQLite keeps the log beside the target of a link.
         let target = path.canonicalize()?;
-        let files = SUFFIXES.map(|suffix| {
-            let mut path = target.clone().into_os_string();
-            path.push(suffix);
-            let id = file_id(path.as_ref());
-            (path.into(), id)
-        });
+        let files = SUFFIXES.map(|suffix| with_suffix(&target, suffix)).map(|path| (path.clone(), file_id(&path)));
         Ok(Self { connection, files })
     }
 

@@ -30,17 +30,9 @@ struct Running {
 
 #[derive(Serialize, Deserialize)]
 struct Reply {
-    outcome: Result<Answer, Failure>,
+    outcome: Result<Answer, StoreError<String>>,
     /// The worker has no log of its own in which to say so.
     was_displaced: bool,
-}
-
-/// A [`StoreError`] with its cause as text.
-#[derive(Serialize, Deserialize)]
-enum Failure {
-    Down(String),
-    Full(String),
-    Unconfirmed(String),
 }
 
 impl Worker {
@@ -62,11 +54,7 @@ impl Worker {
         if reply.was_displaced {
             warn_of_displacement(self.path.as_ref());
         }
-        reply.outcome.map_err(|failure| match failure {
-            Failure::Down(cause) => StoreError::Down(cause.into()),
-            Failure::Full(cause) => StoreError::Full(cause.into()),
-            Failure::Unconfirmed(cause) => StoreError::Unconfirmed(cause.into()),
-        })
+        reply.outcome.map_err(|error| error.map(Cause::from))
     }
 
     fn start(&self) -> Result<Running, Cause> {
@@ -90,11 +78,7 @@ pub(crate) fn serve_if_child() {
         loop {
             let step: Step = message::read(&mut input)?;
             let was_displaced = file.is_displaced();
-            let outcome = step.apply(&mut file).map_err(|error| match error {
-                StoreError::Down(cause) => Failure::Down(cause.to_string()),
-                StoreError::Full(cause) => Failure::Full(cause.to_string()),
-                StoreError::Unconfirmed(cause) => Failure::Unconfirmed(cause.to_string()),
-            });
+            let outcome = step.apply(&mut file).map_err(|error| error.map(|cause| cause.to_string()));
             message::write(&mut output, &Reply { outcome, was_displaced })?;
         }
     });

@@ -35,7 +35,7 @@ impl Postgres {
     }
 
     async fn run(&self, query: &Query) -> Result<Table, QueryError> {
-        let text = Text::check(&query.statement, self.writable)?;
+        let text = Text::check(&query.request.statement, self.writable)?;
         if let Some(session) = self.pool.take() {
             let mut attempt = Attempt::new(query, &text, self.writable);
             match self.run_on(session, query, &mut attempt).await {
@@ -55,7 +55,7 @@ impl Postgres {
         attempt: &mut Attempt<'_>,
     ) -> Result<Table, QueryError> {
         // On the wire a blob is twice as long, and each row has a header.
-        session.allow_bytes(query.max_bytes.saturating_mul(2).saturating_add(1 << 20));
+        session.allow_bytes(query.request.max_bytes.saturating_mul(2).saturating_add(1 << 20));
         let Some(outcome) = query.stop.run_until_cancelled(attempt.run(&mut session.client)).await else {
             session.cancel(&self.server).await;
             return Err(QueryError::Stopped);

@@ -37,14 +37,30 @@ pub(in crate::capability::sql) struct Server {
     pub(super) warn_of_superuser: Once,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub(in crate::capability::sql) enum UrlError {
+    #[error("write an `@` in the user, the password or the database's name as %40")]
+    AtSign,
+    #[error("the URL's only parameters are {}", list(PARAMETERS, "and"))]
+    UnknownParameter,
+    #[error("expected postgres://USER:PASSWORD@HOST:PORT/DATABASE, with special characters percent-encoded")]
+    Malformed,
+    #[error("the URL must name exactly one host")]
+    NotOneHost,
+    #[error("sslmode must be verify-full or disable: TLS is never optional or unchecked")]
+    SslMode,
+    #[error("cannot load the CA certificates: {0}")]
+    Certificates(#[source] Box<dyn std::error::Error>),
+}
+
 impl Server {
     /// A relative `sslrootcert` starts at `base`.
-    pub(in crate::capability::sql) fn from_url(url: &str, base: &Path) -> Result<Self, String> {
+    pub(in crate::capability::sql) fn from_url(url: &str, base: &Path) -> Result<Self, UrlError> {
         let (address, parameters) = url.split_once('?').unwrap_or((url, ""));
         // The driver ends the password at the first `@`, wherever it is, and would look up the rest as a host.
         let (credentials, rest) = address.split_once('@').unwrap_or_default();
         if rest.contains('@') || credentials.split(':').nth(1).is_some_and(|user| user.matches('/').count() > 2) {
-            return Err("write an `@` in the user, the password or the database's name as %40".into());
+            return Err(UrlError::AtSign);
         }
         let (mut mode, mut roots, mut for_driver) = (None, None, Vec::new());
         for pair in parameters.split('&') {
@@ -55,28 +71,26 @@ impl Server {
                     roots = (value != "system").then(|| toolcell_core::config::locate(base, &*value))
                 }
                 Some((key, _)) if PARAMETERS.contains(&&*key) => for_driver.push(pair.replace('@', "%40")),
-                Some(_) => return Err(format!("the URL's only parameters are {}", list(PARAMETERS, "and"))),
+                Some(_) => return Err(UrlError::UnknownParameter),
             }
         }
-        let mut config: Config = format!("{address}?{}", for_driver.join("&")).parse().map_err(
-            |_| "expected postgres://USER:PASSWORD@HOST:PORT/DATABASE, with special characters percent-encoded",
-        )?;
-        let [host] = config.get_hosts() else { return Err("the URL must name exactly one host".into()) };
+        let mut config: Config =
+            format!("{address}?{}", for_driver.join("&")).parse().map_err(|_| UrlError::Malformed)?;
+        let [host] = config.get_hosts() else { return Err(UrlError::NotOneHost) };
         let (host, port) = (host.clone(), config.get_ports().last().copied().unwrap_or(5432));
 
         let encrypted = match mode.as_deref() {
             None => roots.is_some() || !is_local(&host),
             Some("disable") => false,
             Some("require" | "verify-ca" | "verify-full") => true,
-            Some(_) => return Err("sslmode must be verify-full or disable: TLS is never optional or unchecked".into()),
+            Some(_) => return Err(UrlError::SslMode),
         };
         config.ssl_mode(if encrypted { SslMode::Require } else { SslMode::Disable });
         if config.get_application_name().is_none() {
             config.application_name("toolcell");
         }
         let names_must_match = !matches!(mode.as_deref(), Some("require" | "verify-ca"));
-        let tls = tls::config(encrypted, roots.as_deref(), names_must_match)
-            .map_err(|error| format!("cannot load the CA certificates: {error}"))?;
+        let tls = tls::config(encrypted, roots.as_deref(), names_must_match).map_err(UrlError::Certificates)?;
         Ok(Self { config, host, port, tls: MakeRustlsConnect::new(tls), roots, warn_of_superuser: Once::new() })
     }
 }
@@ -94,7 +108,9 @@ mod tests {
     use super::*;
 
     fn mode(url: &str) -> Result<SslMode, String> {
-        Server::from_url(url, Path::new("")).map(|server| server.config.get_ssl_mode())
+        Server::from_url(url, Path::new(""))
+            .map(|server| server.config.get_ssl_mode())
+            .map_err(|error| error.to_string())
     }
 
     #[test]

@@ -7,22 +7,22 @@ use tokio_postgres::types::Type;
 use tokio_postgres::{SimpleQueryMessage, Statement, Transaction};
 
 use super::value;
-use crate::capability::sql::driver::{Answer, Query, QueryError};
+use crate::capability::sql::driver::{Answer, QueryError, Request};
 use crate::capability::sql::wit::Column;
 
 /// Gives the rows, and the server's count, which is of the rows changed or of those returned.
 pub(super) async fn run(
     transaction: &Transaction<'_>,
     statement: Statement,
-    query: &Query,
+    request: &Request,
     writable: bool,
 ) -> Result<(Answer, u64), QueryError> {
-    if statement.params().len() != query.parameters.len() {
-        Err(QueryError::parameter_count(statement.params().len(), query.parameters.len()))
+    if statement.params().len() != request.parameters.len() {
+        Err(QueryError::parameter_count(statement.params().len(), request.parameters.len()))
     } else if !statement.columns().is_empty() {
-        fetch(transaction, &statement, query, writable).await
+        fetch(transaction, &statement, request, writable).await
     } else if writable {
-        Ok((Answer::new(query, Vec::new()), transaction.execute_raw(&statement, &query.parameters).await?))
+        Ok((Answer::new(request, Vec::new()), transaction.execute_raw(&statement, &request.parameters).await?))
     } else {
         // What gives no rows is run for its effect, and READ ONLY lets some through: DO, NOTIFY, COPY TO.
         Err(QueryError::ReadOnly)
@@ -34,10 +34,10 @@ pub(super) async fn run(
 async fn fetch(
     transaction: &Transaction<'_>,
     statement: &Statement,
-    query: &Query,
+    request: &Request,
     writable: bool,
 ) -> Result<(Answer, u64), QueryError> {
-    let _portal = transaction.bind_raw(statement, &query.parameters).await?;
+    let _portal = transaction.bind_raw(statement, &request.parameters).await?;
     // The driver keeps the portal's name to itself.
     let name = "SELECT quote_ident(name) FROM pg_catalog.pg_cursors WHERE name <> '' AND NOT is_holdable";
     let cursor: String = transaction.client().query_typed_one(name, &[]).await?.try_get(0)?;
@@ -45,8 +45,8 @@ async fn fetch(
     let columns = statement.columns();
     let described = (columns.iter())
         .map(|column| Column { name: column.name().to_owned(), type_name: Some(column.type_().name().to_owned()) });
-    let mut answer = Answer::new(query, described.collect());
-    let wanted = query.max_rows.saturating_add(1).min(i32::MAX.unsigned_abs());
+    let mut answer = Answer::new(request, described.collect());
+    let wanted = request.max_rows.saturating_add(1).min(i32::MAX.unsigned_abs());
     let mut messages = pin!(transaction.client().simple_query_raw(&format!("FETCH {wanted} FROM {cursor}")).await?);
     let mut count = 0;
     while let Some(message) = messages.try_next().await? {
@@ -57,7 +57,7 @@ async fn fetch(
         }
     }
 
-    if writable && count == u64::from(wanted) && has_effects(transaction, &query.statement).await? {
+    if writable && count == u64::from(wanted) && has_effects(transaction, &request.statement).await? {
         count += transaction.execute_typed(&format!("MOVE ALL IN {cursor}"), &[]).await?;
     }
     Ok((answer, count))

@@ -70,26 +70,26 @@ impl<'a> Attempt<'a> {
 
     /// Gives the table, and the SQL that restores the session's settings.
     async fn run_in(&mut self, transaction: &Transaction<'_>) -> Result<(Table, String), QueryError> {
-        let (client, query) = (transaction.client(), self.query);
-        let timeout = query.deadline.saturating_duration_since(Instant::now()) + TIMER_MARGIN;
+        let (client, request) = (transaction.client(), &self.query.request);
+        let timeout = self.query.deadline.saturating_duration_since(Instant::now()) + TIMER_MARGIN;
         let timeout = i32::try_from(timeout.as_millis()).unwrap_or(i32::MAX);
         let before = client.query_typed_one(include_str!("begin.sql"), &[(&timeout, Type::INT4)]).await?;
         let (settings, restore): (&str, String) = (before.try_get(0)?, before.try_get(1)?);
 
         // The server refuses to prepare more than one statement.
-        let (sql, types) = inline_nulls(&query.statement, &query.parameters);
+        let (sql, types) = inline_nulls(&request.statement, &request.parameters);
         let statement = transaction.prepare_typed(&sql, &types).await.inspect_err(|error| {
             // The driver prepares its look-ups of types once, and a reset has removed them.
             self.is_stale = error.code() == Some(&SqlState::INVALID_SQL_STATEMENT_NAME);
         })?;
         self.started = true;
-        let (answer, count) = statement::run(transaction, statement, query, self.writable).await?;
+        let (answer, count) = statement::run(transaction, statement, request, self.writable).await?;
         if self.writable {
             // Deferred triggers must run before the session is looked at and reset.
             transaction.batch_execute("SET CONSTRAINTS ALL IMMEDIATE").await?;
         }
 
-        let code = if self.text.runs_code { query.statement.as_str() } else { "" };
+        let code = if self.text.runs_code { request.statement.as_str() } else { "" };
         let arguments =
             [(&code as _, Type::TEXT), (&self.text.is_block as _, Type::BOOL), (&settings as _, Type::TEXT)];
         let after = client.query_typed_one(include_str!("leftovers.sql"), &arguments).await?;

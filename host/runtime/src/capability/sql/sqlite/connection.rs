@@ -1,7 +1,7 @@
 //! A connection. SQL from a guest is a program that runs outside the sandbox, so these settings keep it to its one
 //! database, and bound the memory, stack and time that it takes.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use rusqlite::config::DbConfig;
 use rusqlite::limits::Limit;
@@ -12,6 +12,7 @@ use toolcell_core::text::read_text;
 use super::text::Text;
 use super::{QueryError, Request, Target, error, is_script, math, slow_functions, statement};
 use crate::capability::sql::wit::Table;
+use crate::file::FileVersion;
 
 /// Where SQLite runs.
 #[derive(Clone, Copy)]
@@ -29,13 +30,6 @@ pub(super) struct Session {
     kept: Option<(Connection, FileVersion)>,
 }
 
-/// Tells that a file was replaced, which would otherwise go on being read through its old handle.
-#[derive(PartialEq)]
-struct FileVersion {
-    modified: Option<SystemTime>,
-    inode: u64,
-}
-
 impl Session {
     pub(super) fn new(runs_in: RunsIn, max_heap: u64) -> Self {
         Self { runs_in, max_heap, kept: None }
@@ -46,7 +40,7 @@ impl Session {
     pub(super) fn check(&self, target: &Target, create: bool) -> Result<(), QueryError> {
         let create = create && target.writable;
         if !create {
-            FileVersion::of(target)?;
+            version_of(target)?;
         }
         let connection = self.open(target, create)?;
         Ok(read_schema(&connection, target)?)
@@ -61,7 +55,7 @@ impl Session {
         before_commit: impl FnOnce(),
     ) -> Result<Table, QueryError> {
         let kept = self.kept.take();
-        let version = FileVersion::of(target)?;
+        let version = version_of(target)?;
         let mut connection = match kept.filter(|(_, opened)| *opened == version) {
             Some((connection, _)) => connection,
             None => self.open(target, false).map_err(|error| match error {
@@ -102,7 +96,7 @@ impl Session {
         confine(&connection, self.max_heap)?;
         math::register(&connection)?;
         if is_script(target.path()) {
-            let script = std::fs::File::open(target.path()).and_then(read_text).map_err(unavailable)?;
+            let script = std::fs::File::open(target.path()).and_then(read_text).map_err(QueryError::unavailable)?;
             connection.execute_batch(&script)?;
         }
         connection.pragma_update(None, "query_only", !target.writable)?;
@@ -110,22 +104,10 @@ impl Session {
     }
 }
 
-impl FileVersion {
-    fn of(target: &Target) -> Result<Self, QueryError> {
-        let metadata = std::fs::metadata(target.path()).map_err(unavailable)?;
-        if !metadata.is_file() {
-            return Err(unavailable("it is not a file"));
-        }
-        #[cfg(unix)]
-        let inode = std::os::unix::fs::MetadataExt::ino(&metadata);
-        #[cfg(not(unix))]
-        let inode = 0;
-        Ok(Self { modified: metadata.modified().ok(), inode })
-    }
-}
-
-fn unavailable(cause: impl ToString) -> QueryError {
-    QueryError::Unavailable(cause.to_string())
+/// It shows that the file was replaced, which would otherwise go on being read through its old handle.
+fn version_of(target: &Target) -> Result<FileVersion, QueryError> {
+    let file = std::fs::metadata(target.path()).map_err(QueryError::unavailable)?;
+    if file.is_file() { Ok(FileVersion::new(&file)) } else { Err(QueryError::unavailable("it is not a file")) }
 }
 
 /// Brings the connection's copy of the schema up to date, which compiling a statement does not.

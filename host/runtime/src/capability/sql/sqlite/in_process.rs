@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::task::JoinHandle;
 
 use super::connection::{RunsIn, Session};
-use super::{Driver, MAX_HEAP, Query, QueryError, Request, Target};
+use super::{Driver, MAX_HEAP, Query, QueryError, Target};
 use crate::capability::sql::driver::Pool;
 use crate::capability::sql::wit::Table;
 
@@ -20,9 +20,9 @@ impl InProcess {
         Ok(Self { target, idle: Pool::new() })
     }
 
-    fn run(&self, mut query: Query) -> Result<Table, QueryError> {
+    fn run(&self, query: Query) -> Result<Table, QueryError> {
         let mut session = self.idle.take().unwrap_or_else(|| Session::new(RunsIn::Host, MAX_HEAP));
-        let outcome = session.run(&self.target, &Request::take_from(&mut query), &query.stop, || ());
+        let outcome = session.run(&self.target, &query.request, &query.stop, || ());
         self.idle.keep(session);
         outcome
     }

@@ -20,10 +20,11 @@ use serde::{Deserialize, Serialize};
 use toolcell_core::text::size;
 
 pub(crate) use self::worker::serve_if_child;
-use super::driver::{Driver, Query, QueryError};
+use super::driver::{Driver, Query, QueryError, Request};
 use super::is_script;
 use super::wit::Value;
 use crate::child::Launcher;
+use crate::file::with_suffix;
 
 /// The most memory that SQLite may take in one process.
 const MAX_HEAP: u64 = 1 << 30;
@@ -34,15 +35,6 @@ struct Target {
     /// Absolute, so that SQLite never reads it as a URI or as `:memory:`.
     file: OsString,
     writable: bool,
-}
-
-/// The part of a [`Query`] that SQLite needs.
-#[derive(Serialize, Deserialize)]
-struct Request {
-    statement: String,
-    parameters: Vec<Value>,
-    max_rows: u32,
-    max_bytes: u64,
 }
 
 /// Why a database cannot be loaded.
@@ -81,19 +73,6 @@ impl Target {
 
     /// Whether a write is under way, or was killed. A write-ahead log needs no rolling back.
     fn has_journal(&self) -> bool {
-        let mut journal = self.path().canonicalize().unwrap_or_default().into_os_string();
-        journal.push("-journal");
-        Path::new(&journal).exists()
-    }
-}
-
-impl Request {
-    fn take_from(query: &mut Query) -> Self {
-        Self {
-            statement: std::mem::take(&mut query.statement),
-            parameters: std::mem::take(&mut query.parameters),
-            max_rows: query.max_rows,
-            max_bytes: query.max_bytes,
-        }
+        with_suffix(&self.path().canonicalize().unwrap_or_default(), "-journal").exists()
     }
 }

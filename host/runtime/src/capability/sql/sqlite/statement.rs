@@ -64,7 +64,7 @@ fn answer(
     let width = statement.column_count();
     let columns = (statement.columns())
         .map(|column| Column { name: column.name().to_owned(), type_name: column.decl_type().map(str::to_owned) });
-    let mut answer = Answer::with_limits(request.max_rows, request.max_bytes, columns.collect());
+    let mut answer = Answer::new(request, columns.collect());
     let mut rows = statement.raw_query();
     while let Some(row) = rows.next()? {
         // A write can still fail after its last row, so it runs to its end.

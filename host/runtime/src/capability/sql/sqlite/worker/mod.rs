@@ -7,15 +7,16 @@ mod process;
 mod protocol;
 mod serve;
 
+use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::task::{JoinHandle, spawn_blocking};
 
-use self::process::{Worker, unavailable};
+use self::process::Worker;
 use self::protocol::Task;
 pub(crate) use self::serve::serve_if_child;
-use super::{Driver, MAX_HEAP, Query, QueryError, Request, Target};
+use super::{Driver, MAX_HEAP, Query, QueryError, Target};
 use crate::admission::Admission;
 use crate::capability::sql::driver::Pool;
 use crate::capability::sql::wit::Table;
@@ -55,12 +56,13 @@ impl Workers {
     }
 
     fn check(&self, create: bool) -> Result<(), QueryError> {
-        let task = encode(&(&self.target, Task::Check { create })).map_err(unavailable)?;
+        let task = encode(&(&self.target, Task::Check { create })).map_err(QueryError::unavailable)?;
         process::check(&self.launcher.program, self.usual_heap.min(self.max_heap()), &task)
     }
 
     async fn run(self: Arc<Self>, mut query: Query) -> Result<Table, QueryError> {
-        let task = encode(&(&self.target, Task::Run(Request::take_from(&mut query)))).map_err(unavailable)?;
+        let task =
+            encode(&(&self.target, Task::Run(mem::take(&mut query.request)))).map_err(QueryError::unavailable)?;
         let mut heap = self.usual_heap;
         loop {
             match self.attempt(&task, heap.min(self.max_heap()), &query).await {

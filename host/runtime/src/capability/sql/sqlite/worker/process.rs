@@ -24,7 +24,7 @@ pub(super) struct Worker {
 /// Has a worker of its own do a `Task::Check`, and blocks until it ends.
 pub(super) fn check(program: &Program, heap: u64, task: &[u8]) -> Result<(), QueryError> {
     let (mut process, mut input, mut output) =
-        Process::start(program, JOB_VARIABLE, &heap.to_string()).map_err(unavailable)?;
+        Process::start(program, JOB_VARIABLE, &heap.to_string()).map_err(QueryError::unavailable)?;
     let sent = input.write_all(task);
     drop(input);
     match sent.and_then(|()| message::read(&mut output)) {
@@ -38,9 +38,10 @@ pub(super) fn check(program: &Program, heap: u64, task: &[u8]) -> Result<(), Que
 
 impl Worker {
     pub(super) fn start(program: &Program, heap: u64) -> Result<Self, QueryError> {
-        let (process, input, output) = Process::start(program, JOB_VARIABLE, &heap.to_string()).map_err(unavailable)?;
-        let input = ChildStdin::from_std(input).map_err(unavailable)?;
-        let output = BufReader::new(ChildStdout::from_std(output).map_err(unavailable)?);
+        let (process, input, output) =
+            Process::start(program, JOB_VARIABLE, &heap.to_string()).map_err(QueryError::unavailable)?;
+        let input = ChildStdin::from_std(input).map_err(QueryError::unavailable)?;
+        let output = BufReader::new(ChildStdout::from_std(output).map_err(QueryError::unavailable)?);
         Ok(Self { input, output, process, heap, is_committing: false })
     }
 
@@ -77,10 +78,6 @@ impl Worker {
             _ => QueryError::Unavailable(cause),
         }
     }
-}
-
-pub(super) fn unavailable(error: io::Error) -> QueryError {
-    QueryError::Unavailable(error.to_string())
 }
 
 /// SQLite's error does not say what the limit was.
