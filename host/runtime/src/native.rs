@@ -30,7 +30,7 @@ impl Native {
             let schemas = match (names::is_valid(&spec.name), seen.insert(spec.name.clone())) {
                 (false, _) => Err(names::RULE.to_owned()),
                 (_, false) => Err("it is added twice".to_owned()),
-                _ => Schemas::compile(&spec),
+                _ => Schemas::compile(&spec).map_err(|error| error.to_string()),
             };
             let schemas = schemas.map_err(|cause| Error::Native { name: spec.name.clone(), cause })?;
             Ok(Arc::new(Self { spec, schemas: Arc::new(schemas), handler }))

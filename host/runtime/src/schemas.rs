@@ -9,14 +9,19 @@ pub(crate) struct Schemas {
     pub(crate) output: Option<Schema>,
 }
 
+/// It reads on from the tool's name.
+#[derive(Debug, thiserror::Error)]
+#[error("its {side} schema {source}")]
+pub(crate) struct UnusableSchema {
+    side: &'static str,
+    source: SchemaError,
+}
+
 impl Schemas {
-    /// The error reads on from the tool's name.
-    pub(crate) fn compile(spec: &ToolSpec) -> Result<Self, String> {
-        let fault = |side: &str, error: SchemaError| format!("its {side} schema {error}");
-        Ok(Self {
-            input: Schema::for_input(&spec.input_schema).map_err(|error| fault("input", error))?,
-            output: spec.output_schema.as_ref().map(Schema::new).transpose().map_err(|error| fault("output", error))?,
-        })
+    pub(crate) fn compile(spec: &ToolSpec) -> Result<Self, UnusableSchema> {
+        let input = Schema::for_input(&spec.input_schema).map_err(|source| UnusableSchema { side: "input", source })?;
+        let output = spec.output_schema.as_ref().map(Schema::new).transpose();
+        Ok(Self { input, output: output.map_err(|source| UnusableSchema { side: "output", source })? })
     }
 
     pub(crate) fn check_output(&self, output: &ToolOutput) -> Result<(), ToolError> {

@@ -37,7 +37,7 @@ pub fn accept(tool: &str, arguments: Arguments, schema: &Schema, mend: bool) -> 
             let (value, json) = syntax::parse(&text, mend, &mut repairs).map_err(|fault| explain(tool, fault))?;
             (value, Some(json))
         }
-        Arguments::CutOff(_) => return Err(explain(tool, syntax::Fault::CutOff)),
+        Arguments::CutOff(_) => return Err(explain(tool, syntax::SyntaxError::CutOff)),
     };
     if mend {
         read_as_object(&mut value, &mut json, &mut repairs);
@@ -60,8 +60,8 @@ pub fn accept(tool: &str, arguments: Arguments, schema: &Schema, mend: bool) -> 
         }
     }
     if !refused.is_empty() {
-        let cure = "Send such a number as a string, if the tool takes one there, or with fewer digits.";
-        return Err(invalid(tool, &summarize(&refused)).suggestion(cure));
+        let hint = "Send such a number as a string, if the tool takes one there, or with fewer digits.";
+        return Err(invalid(tool, &summarize(&refused)).suggestion(hint));
     }
     Ok(Accepted { value, repairs })
 }
@@ -98,9 +98,9 @@ pub fn invalid(tool: &str, fault: &str) -> ToolError {
         .suggestion("Correct the arguments and call the tool again.")
 }
 
-fn explain(tool: &str, fault: syntax::Fault) -> ToolError {
-    use syntax::Fault::{CutOff, NotJson, SeveralObjects, TrailingText};
-    let (fault, cure) = match fault {
+fn explain(tool: &str, fault: syntax::SyntaxError) -> ToolError {
+    use syntax::SyntaxError::{CutOff, NotJson, SeveralObjects, TrailingText};
+    let (fault, hint) = match fault {
         CutOff => (
             "they were cut off, most likely by the output limit, so nothing ran".to_owned(),
             "Send the whole call again. If it is long, split the work into several smaller calls.",
@@ -116,7 +116,7 @@ fn explain(tool: &str, fault: syntax::Fault) -> ToolError {
             (format!("{text:?} follows the JSON"), "Send one JSON object only, with nothing after it.")
         }
     };
-    invalid(tool, &fault).suggestion(cure)
+    invalid(tool, &fault).suggestion(hint)
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use crate::text::shorten;
 const EXCERPT_CHARS: usize = 40;
 
 /// Why text has no one reading as JSON.
-pub(super) enum Fault {
+pub(super) enum SyntaxError {
     CutOff,
     NotJson(String),
     SeveralObjects,
@@ -18,7 +18,11 @@ pub(super) enum Fault {
 }
 
 /// The value of `text`, and the JSON that it was read from.
-pub(super) fn parse<'a>(text: &'a str, mend: bool, repairs: &mut Vec<Repair>) -> Result<(Value, Cow<'a, str>), Fault> {
+pub(super) fn parse<'a>(
+    text: &'a str,
+    mend: bool,
+    repairs: &mut Vec<Repair>,
+) -> Result<(Value, Cow<'a, str>), SyntaxError> {
     let mut text = Cow::Borrowed(text);
     if let Ok(value) = serde_json::from_str(&text) {
         return Ok((value, text));
@@ -40,18 +44,20 @@ pub(super) fn parse<'a>(text: &'a str, mend: bool, repairs: &mut Vec<Repair>) ->
     let mut values = Deserializer::from_str(&text).into_iter::<Value>();
     let value = match values.next() {
         Some(Ok(value)) => value,
-        Some(Err(error)) if error.is_eof() => return Err(Fault::CutOff),
-        Some(Err(error)) => return Err(Fault::NotJson(format!("{error}, near {:?}", excerpt(&text, &error)))),
-        None => return Err(Fault::NotJson("the text is empty".to_owned())),
+        Some(Err(error)) if error.is_eof() => return Err(SyntaxError::CutOff),
+        Some(Err(error)) => return Err(SyntaxError::NotJson(format!("{error}, near {:?}", excerpt(&text, &error)))),
+        None => return Err(SyntaxError::NotJson("the text is empty".to_owned())),
     };
     match text[values.byte_offset()..].trim() {
         "" => {}
         rest if mend && rest.chars().all(|c| c.is_whitespace() || matches!(c, '}' | ']')) => {
             record("removed extra closing brackets");
         }
-        rest if !rest.starts_with('{') => return Err(Fault::TrailingText(shorten(rest, EXCERPT_CHARS).into_owned())),
+        rest if !rest.starts_with('{') => {
+            return Err(SyntaxError::TrailingText(shorten(rest, EXCERPT_CHARS).into_owned()));
+        }
         _ if mend && values.all(|copy| copy.is_ok_and(|copy| copy == value)) => record("removed copies of the object"),
-        _ => return Err(Fault::SeveralObjects),
+        _ => return Err(SyntaxError::SeveralObjects),
     }
     Ok((value, text))
 }

@@ -40,7 +40,7 @@ impl Audit {
         previous: Option<&Self>,
     ) -> Result<Option<Self>, ConfigError> {
         let Some(section) = &config.audit else { return Ok(None) };
-        let log = match previous.filter(|previous| previous.log.path() == section.path) {
+        let log = match previous.filter(|previous| previous.log.path == section.path) {
             Some(previous) => previous.log.clone(),
             None => Arc::new(AuditLog::open(&section.path).map_err(|error| {
                 error_at(config, &["audit", "path"], format_args!("cannot write {}: {error}", section.path.display()))

@@ -19,7 +19,7 @@ const STALLED_AFTER: Duration = Duration::from_secs(5);
 const BLOCKING_WAIT: Duration = Duration::from_millis(200);
 
 pub(super) struct AuditLog {
-    path: PathBuf,
+    pub(super) path: PathBuf,
     requests: mpsc::Sender<Request>,
     health: Arc<Mutex<Health>>,
 }
@@ -59,10 +59,6 @@ impl AuditLog {
         let health = writer.health.clone();
         std::thread::Builder::new().name("toolcell-audit".into()).spawn(move || writer.run(&received))?;
         Ok(Self { path: path.to_owned(), requests, health })
-    }
-
-    pub(super) fn path(&self) -> &Path {
-        &self.path
     }
 
     /// Checks that a line can be written, and gives `None` if not. `if_killed` is the line to write at the next start,

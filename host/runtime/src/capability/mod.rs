@@ -72,7 +72,7 @@ impl Services {
         launcher: Option<&Launcher>,
     ) -> Result<Self, ConfigError> {
         let (http, sql) = (http::Service::open(config, http_stub)?, sql::Service::open(config, launcher)?);
-        paths.store = stores.file().map(ToOwned::to_owned);
+        paths.store.clone_from(&stores.file);
         paths.databases = sql.files().map(ToOwned::to_owned).collect();
         paths.sqlite = sql.sqlite_files().map(ToOwned::to_owned).collect();
         Ok(Self { stores, paths, http, sql })

@@ -117,7 +117,7 @@ impl Catalog {
         let mut warnings = if self.loaded.loading == 0 { self.policy.held.warnings() } else { Vec::new() };
         for component in &self.loaded.components {
             let file = component.source.label().display();
-            warnings.extend(component.warnings().iter().map(|warning| format!("{file}: {warning}")));
+            warnings.extend(component.warnings.iter().map(|warning| format!("{file}: {warning}")));
         }
         let mut undescribed = BTreeMap::<_, Vec<_>>::new();
         for tool in self.visible_to(None) {

@@ -33,7 +33,7 @@ impl Entry {
 
 pub(crate) struct Cache {
     /// Where it is meant to be, even if it cannot be used.
-    dir: Option<PathBuf>,
+    pub(crate) dir: Option<PathBuf>,
     usable: bool,
     /// Differs between builds and settings whose entries do not mix.
     build_id: u64,
@@ -53,10 +53,6 @@ impl Cache {
         let mut build_id = DefaultHasher::new();
         (FORMAT_VERSION, env!("CARGO_PKG_VERSION"), engine.precompile_compatibility_hash()).hash(&mut build_id);
         Self { dir, usable, build_id: build_id.finish(), written: AtomicU64::new(0) }
-    }
-
-    pub(crate) fn dir(&self) -> Option<&Path> {
-        self.dir.as_deref()
     }
 
     pub(crate) fn has(&self, hash: &str, entry: Entry) -> bool {
@@ -98,7 +94,8 @@ impl Cache {
     }
 
     fn locate(&self, hash: &str, entry: Entry) -> Option<(&Path, String)> {
-        Some((self.dir().filter(|_| self.usable)?, format!("{hash}-{:016x}.{}", self.build_id, entry.extension())))
+        let dir = self.dir.as_deref().filter(|_| self.usable)?;
+        Some((dir, format!("{hash}-{:016x}.{}", self.build_id, entry.extension())))
     }
 }
 

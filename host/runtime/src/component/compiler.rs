@@ -27,7 +27,7 @@ type Observer = Arc<dyn Fn(&str) -> Box<dyn Send> + Send + Sync>;
 #[derive(Clone)]
 #[must_use]
 pub struct Compiler {
-    program: Option<Program>,
+    pub(super) program: Option<Program>,
     timeout: Duration,
     memory: u64,
     observer: Option<Observer>,
@@ -76,10 +76,6 @@ impl Compiler {
         crate::capability::serve_sqlite_if_child();
         #[cfg(feature = "sqlite")]
         crate::store::serve_if_child();
-    }
-
-    pub(super) fn program(&self) -> Option<Program> {
-        self.program.clone()
     }
 
     pub(super) async fn compile(

@@ -1,5 +1,6 @@
 //! The ways in which a component can offer tools. Each kind is a module beside this one, and this file only lists them.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -51,12 +52,13 @@ impl Kind {
 
     /// Finds the function behind one of the tools that [`Self::list`] gave.
     pub(super) fn prepare(self, code: &Code, Offer { spec, export, .. }: &Offer) -> Result<Callable, LoadError> {
-        let unusable = |cause| LoadError::new(format_args!("the tool {}: {cause}", spec.name), MEND_THE_TOOL);
+        let unusable =
+            |cause: &dyn Display| LoadError::new(format_args!("the tool {}: {cause}", spec.name), MEND_THE_TOOL);
         let function = match self {
             Self::Sdk => Function::Sdk(sdk::Provider::find(code)?),
-            Self::Plain => Function::Plain(plain::Function::find(code, export).map_err(unusable)?),
+            Self::Plain => Function::Plain(plain::Function::find(code, export).map_err(|error| unusable(&error))?),
         };
-        let schemas = Arc::new(Schemas::compile(spec).map_err(unusable)?);
+        let schemas = Arc::new(Schemas::compile(spec).map_err(|error| unusable(&error))?);
         Ok(Callable { schemas, name: spec.name.clone(), code: code.clone(), function })
     }
 }

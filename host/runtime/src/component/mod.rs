@@ -25,7 +25,7 @@ use self::plain::Docs;
 pub(crate) use self::program::Programs;
 use self::program::{Program, blocking};
 use self::source::sha256;
-pub(crate) use self::source::{Source, read_at_most};
+pub(crate) use self::source::{Source, read_text_at_most};
 use crate::error::LoadError;
 
 /// A loaded component.
@@ -34,7 +34,7 @@ pub(crate) struct Component {
     pub(crate) program: Arc<Program>,
     /// Its tools, in the order of its program's.
     pub(crate) offers: Vec<Offer>,
-    warnings: Vec<String>,
+    pub(crate) warnings: Vec<String>,
 }
 
 /// What a component offers and asks for.
@@ -61,7 +61,7 @@ impl Component {
             let (wasm, hash, beside) = blocking(move || {
                 let wasm = reader.read()?;
                 let hash = sha256(&wasm);
-                Ok((wasm, hash, reader.read_wit().and_then(|text| text.as_deref().map(Docs::from_wit).transpose())))
+                Ok((wasm, hash, docs_beside(&reader)))
             })
             .await?;
             if !matches_pin(&hash, pin) {
@@ -74,7 +74,7 @@ impl Component {
 
         let mut warnings = program.listing.warnings.clone();
         let beside = beside.unwrap_or_else(|fault| {
-            warnings.push(format!("the .wit file beside it is ignored: {fault}"));
+            warnings.push(format!("the .wit file beside it is ignored: {fault:#}"));
             None
         });
         let mut offers = program.listing.offers.clone();
@@ -86,14 +86,10 @@ impl Component {
         matches_pin(&self.program.hash, pin)
     }
 
-    pub(crate) fn warnings(&self) -> &[String] {
-        &self.warnings
-    }
-
     /// An error for each tool that is left out for its schema.
     pub(crate) fn refused_tools(&self) -> impl Iterator<Item = LoadError> {
-        let cure = "The file's other tools are loaded. Mend this one and build it again.";
-        self.program.listing.refused.iter().map(move |fault| LoadError::new(fault, cure).in_file(self.source.label()))
+        let hint = "The file's other tools are loaded. Mend this one and build it again.";
+        self.program.listing.refused.iter().map(move |fault| LoadError::new(fault, hint).in_file(self.source.label()))
     }
 
     pub(crate) fn info(&self) -> ComponentInfo {
@@ -120,6 +116,10 @@ impl Component {
     pub(crate) async fn callable(&self, index: usize, limit: Duration) -> Result<&Callable, ToolError> {
         self.program.callable(&self.source, index, limit).await
     }
+}
+
+fn docs_beside(source: &Source) -> wasmtime::Result<Option<Docs>> {
+    source.read_wit()?.as_deref().map(Docs::from_wit).transpose()
 }
 
 fn matches_pin(hash: &str, pin: Option<&str>) -> bool {

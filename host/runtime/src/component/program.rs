@@ -61,7 +61,7 @@ impl Programs {
 
     /// How to start a worker under the host's cap on memory, if this engine has child processes.
     pub(crate) fn launcher(&self) -> Option<Launcher> {
-        Some(Launcher { program: self.compiler.program()?, memory: self.sandbox.admission.clone() })
+        Some(Launcher { program: self.compiler.program.clone()?, memory: self.sandbox.admission.clone() })
     }
 
     pub(super) async fn load(
@@ -159,7 +159,7 @@ impl Program {
     ) -> Result<&Callable, ToolError> {
         if !self.callables.initialized() {
             let (program, source) = (self.clone(), source.clone());
-            let loading = self.programs.sandbox.workers.handle().spawn(async move {
+            let loading = self.programs.sandbox.workers.handle.spawn(async move {
                 if let Err(error) = program.callables.get_or_try_init(|| program.load_callables(&source)).await {
                     tracing::error!("{}", error.in_file(source.label()));
                 }

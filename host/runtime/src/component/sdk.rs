@@ -61,7 +61,8 @@ impl Provider {
     pub(super) async fn list(self, code: &Code, name: &str) -> Result<Listing, LoadError> {
         let call = CallState::new(ToolCall::new(name, Value::Null), None);
         call.start(LISTING, None);
-        let listed = code.run(Run { call: call.clone(), grants: Arc::default(), permit: None }, List(self.list)).await;
+        let listed =
+            code.run(Run { call: call.clone(), grants: Arc::default(), permit: None }, ListTools(self.list)).await;
         call.log().report(&one_line(name), &Redactor::default());
         let specs = listed.map_err(|error| LoadError {
             kind: Some(error.kind),
@@ -95,7 +96,7 @@ impl Provider {
 
     pub(super) fn call(self, name: String, arguments: Value) -> impl GuestEntry<Output = ToolOutput> {
         let arguments = serde_json::to_string(&arguments).unwrap_or_default();
-        Call(self.call, types::Call { name, arguments, meta: None })
+        CallTool(self.call, types::Call { name, arguments, meta: None })
     }
 }
 
@@ -113,9 +114,9 @@ fn read_spec(spec: types::Spec) -> serde_json::Result<ToolSpec> {
     Ok(read)
 }
 
-struct List(ComponentExportIndex);
+struct ListTools(ComponentExportIndex);
 
-impl GuestEntry for List {
+impl GuestEntry for ListTools {
     type Output = Vec<types::Spec>;
 
     async fn run(
@@ -128,9 +129,9 @@ impl GuestEntry for List {
     }
 }
 
-struct Call(ComponentExportIndex, types::Call);
+struct CallTool(ComponentExportIndex, types::Call);
 
-impl GuestEntry for Call {
+impl GuestEntry for CallTool {
     type Output = ToolOutput;
 
     async fn run(

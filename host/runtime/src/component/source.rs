@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
-use toolcell_core::text::size;
+use toolcell_core::text::{read_text, size};
 
 use crate::error::LoadError;
 
@@ -59,10 +59,8 @@ impl Source {
         })
     }
 
-    pub(super) fn read_wit(&self) -> Result<Option<String>, String> {
-        let Some(path) = self.wit_path().filter(|path| path.exists()) else { return Ok(None) };
-        let bytes = read_at_most(&path, MAX_WIT_BYTES).map_err(|error| error.to_string())?;
-        String::from_utf8(bytes).map(Some).map_err(|_| "it is not UTF-8".to_owned())
+    pub(super) fn read_wit(&self) -> io::Result<Option<String>> {
+        self.wit_path().filter(|path| path.exists()).map(|path| read_text_at_most(&path, MAX_WIT_BYTES)).transpose()
     }
 }
 
@@ -70,7 +68,11 @@ pub(super) fn sha256(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
-pub(crate) fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+pub(crate) fn read_text_at_most(path: &Path, limit: u64) -> io::Result<String> {
+    read_text(&*read_at_most(path, limit)?)
+}
+
+fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let found = fs::metadata(path)?;
     // Opening a FIFO would wait for a writer.
     if !found.is_file() {

@@ -63,7 +63,7 @@ impl Composite {
             }
         };
         let spec = ToolSpec::new(name, description, input).output_schema(steps::schema());
-        let schemas = Schemas::compile(&spec).map_err(|what| fault(&["input"], &what))?;
+        let schemas = Schemas::compile(&spec).map_err(|error| fault(&["input"], &error.to_string()))?;
         Ok(Self { spec, schemas: Arc::new(schemas), fixed })
     }
 

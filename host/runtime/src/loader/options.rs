@@ -6,12 +6,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use toolcell_core::config::{Config, ConfigError, HostConfig, error_at};
-use toolcell_core::text::read_text;
 
 use crate::admission::{self, InvalidCap};
 use crate::audit::Audit;
 use crate::capability::{HostPaths, HttpStub, Services};
-use crate::component::{Source, read_at_most};
+use crate::component::{Source, read_text_at_most};
 use crate::engine::{Engine, EngineBuilder};
 use crate::error::Error;
 use crate::native::Native;
@@ -63,9 +62,7 @@ impl LoadOptions {
         let mut config = match &self.base {
             Base::Defaults => Config::default(),
             Base::Given(config) => (**config).clone(),
-            Base::File { path, required } => match read_at_most(path, MAX_CONFIG_BYTES)
-                .and_then(|bytes| read_text(&*bytes))
-            {
+            Base::File { path, required } => match read_text_at_most(path, MAX_CONFIG_BYTES) {
                 Ok(text) if is_reload && text.trim().is_empty() => {
                     let cause = io::Error::other("it is empty; for the defaults, leave a comment in it");
                     return Err(Error::Read { path: path.clone(), cause });
@@ -121,7 +118,7 @@ impl LoadOptions {
         let files = self.sources.iter().filter_map(Source::path).map(Path::to_owned);
         let paths = HostPaths {
             tools: config.tools_dir.iter().cloned().chain(files).collect(),
-            cache: engine.programs.cache.dir().map(Path::to_owned),
+            cache: engine.programs.cache.dir.clone(),
             ..HostPaths::default()
         };
         let launcher = engine.programs.launcher();

@@ -84,7 +84,7 @@ impl FileSlots {
             let is_settled = slot.seen.replace(version.clone()).is_some_and(|before| before.versions == versions);
             if (is_settled || at_once) && slot.tried != slot.seen {
                 let load = load(self.engine.clone(), source, version.pin.clone(), self.readers.clone());
-                let load = self.loads.spawn_on(load, self.engine.sandbox.workers.handle());
+                let load = self.loads.spawn_on(load, &self.engine.sandbox.workers.handle);
                 self.names.insert(load.id(), name);
                 slot.load.replace(load).inspect(AbortHandle::abort);
                 slot.tried = Some(version);

@@ -17,7 +17,7 @@ const LONG: Duration = Duration::from_millis(20);
 
 pub(crate) struct Workers {
     runtime: Option<Runtime>,
-    handle: Handle,
+    pub(crate) handle: Handle,
     /// One for each thread. Long calls wait for these, so a new call never waits behind more than one of them.
     long_permits: Arc<Semaphore>,
 }
@@ -55,10 +55,6 @@ impl Workers {
             Poll::Ready(output) => Ok(output),
             Poll::Pending => self.spawn(yield_to_newer_calls(guest, self.long_permits.clone())).await,
         }
-    }
-
-    pub(crate) fn handle(&self) -> &Handle {
-        &self.handle
     }
 
     pub(crate) fn spawn<F>(&self, task: F) -> AbortOnDropHandle<F::Output>

@@ -48,7 +48,8 @@ pub(crate) struct Stores {
     location: Location,
     /// Without `[store]`, a rate is not worth a write to disk.
     rates_in_memory: bool,
-    file: Option<PathBuf>,
+    /// The SQLite file that no mount may cover, whether or not it exists yet.
+    pub(crate) file: Option<PathBuf>,
     health: Arc<Health>,
 }
 
@@ -76,11 +77,6 @@ impl Stores {
             main,
             location,
         })
-    }
-
-    /// The SQLite file that no mount may cover, whether or not it exists yet.
-    pub(crate) fn file(&self) -> Option<&Path> {
-        self.file.as_deref()
     }
 
     /// Whether every meter has room for a call. It spends nothing.

@@ -17,7 +17,7 @@ pub(super) trait Driver: Send + Sync {
     fn dialect(&self) -> &'static str;
 
     /// Starts `query` on a task of its own, which can outlive the call to clean up after it.
-    fn start(self: Arc<Self>, query: Query) -> JoinHandle<Result<Table, QueryError>>;
+    fn start(self: Arc<Self>, query: Query) -> JoinHandle<Result<Table, SqlError>>;
 }
 
 /// One statement from a guest, with the limits on its answer.
@@ -43,7 +43,7 @@ pub(super) struct Query {
 
 /// Why a query gave no table.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) enum QueryError {
+pub(super) enum SqlError {
     /// The statement is wrong, in the database's own words.
     Statement(String),
     /// It would change a read-only database.
@@ -62,7 +62,7 @@ pub(super) enum QueryError {
     Unconfirmed(String),
 }
 
-impl QueryError {
+impl SqlError {
     #[cfg(feature = "sqlite")]
     pub(super) fn unavailable(cause: impl ToString) -> Self {
         Self::Unavailable(cause.to_string())
@@ -87,7 +87,7 @@ impl Answer {
     }
 
     /// Adds a row. Gives `false`, and leaves it out, if the table is full.
-    pub(super) fn push(&mut self, cells: impl Iterator<Item = Result<Value, QueryError>>) -> Result<bool, QueryError> {
+    pub(super) fn push(&mut self, cells: impl Iterator<Item = Result<Value, SqlError>>) -> Result<bool, SqlError> {
         if self.table.rows.len() == self.max_rows {
             self.table.truncated = true;
             return Ok(false);
@@ -97,14 +97,14 @@ impl Answer {
         Ok(true)
     }
 
-    fn charge(&mut self, cell: Value) -> Result<Value, QueryError> {
+    fn charge(&mut self, cell: Value) -> Result<Value, SqlError> {
         let payload = match &cell {
             Value::Text(text) => text.len(),
             Value::Blob(bytes) => bytes.len(),
             _ => 0,
         };
         self.bytes_left =
-            self.bytes_left.checked_sub((size_of::<Value>() + payload) as u64).ok_or(QueryError::TooLarge)?;
+            self.bytes_left.checked_sub((size_of::<Value>() + payload) as u64).ok_or(SqlError::TooLarge)?;
         Ok(cell)
     }
 

@@ -8,7 +8,7 @@ use toolcell_core::config::snippet;
 use toolcell_core::text::{list, one_line, shorten, size};
 use toolcell_core::{ErrorKind, ToolError};
 
-use super::driver::{Query, QueryError, Request};
+use super::driver::{Query, Request, SqlError};
 use super::wit::{self, Failure, Table, Value};
 use super::{Database, Grant, is_script};
 use crate::call::CallState;
@@ -72,12 +72,7 @@ impl wit::Host for Sql {
         // A driver that does not know whether a write was applied must give an error other than these.
         if let (
             Some(change),
-            Err(
-                QueryError::Statement(_)
-                | QueryError::Forbidden(_)
-                | QueryError::Unavailable(_)
-                | QueryError::OutOfMemory(_),
-            ),
+            Err(SqlError::Statement(_) | SqlError::Forbidden(_) | SqlError::Unavailable(_) | SqlError::OutOfMemory(_)),
         ) = (change, &outcome)
         {
             change.rule_out();
@@ -103,37 +98,35 @@ impl Sql {
         self.grant.section.setting(snippet::line("databases", names.collect::<Vec<_>>()))
     }
 
-    fn explain(&self, error: QueryError, name: &str, database: &Database) -> ToolError {
+    fn explain(&self, error: SqlError, name: &str, database: &Database) -> ToolError {
         match error {
-            QueryError::Statement(words) => {
+            SqlError::Statement(words) => {
                 ToolError::new(format!("The database refused the statement: {}", shorten(&words, MAX_MESSAGE_CHARS)))
             }
-            QueryError::ReadOnly => {
+            SqlError::ReadOnly => {
                 let can_be_writable = !database.file.as_deref().is_some_and(is_script);
                 let setting = can_be_writable.then(|| snippet::section("database", name, snippet::line("write", true)));
                 self.call.log().refuse(format!("a change to the database {name:?}"), setting);
                 ToolError::of_kind(ErrorKind::Denied, "The database is read-only, and runs only queries.")
             }
-            QueryError::Forbidden(reason) => {
+            SqlError::Forbidden(reason) => {
                 self.call.log().refuse(format!("a statement on the database {name:?}"), None);
                 ToolError::of_kind(ErrorKind::Denied, format!("Not allowed: {}.", shorten(&reason, MAX_MESSAGE_CHARS)))
             }
-            QueryError::TooLarge => {
+            SqlError::TooLarge => {
                 let limit = size(self.call.budget().memory / PARTS_OF_MEMORY);
                 let message = format!("The query needs too much memory. Its answer, and each value, may take {limit}.");
                 ToolError::of_kind(ErrorKind::OutputTooLarge, message)
                     .suggestion("Select fewer rows or smaller columns.")
             }
-            QueryError::OutOfMemory(limit) => {
+            SqlError::OutOfMemory(limit) => {
                 let message =
                     format!("The query needs too much memory. SQLite may take {} to work it out.", size(limit));
                 ToolError::of_kind(ErrorKind::OutputTooLarge, message)
                     .suggestion("Sort or group fewer rows, or add a LIMIT.")
             }
-            QueryError::Stopped => {
-                ToolError::of_kind(ErrorKind::Timeout, "The database stopped the query.").retryable()
-            }
-            QueryError::Unavailable(cause) => {
+            SqlError::Stopped => ToolError::of_kind(ErrorKind::Timeout, "The database stopped the query.").retryable(),
+            SqlError::Unavailable(cause) => {
                 tracing::error!("the database {name:?} is unavailable: {}", one_line(&cause));
                 let error =
                     ToolError::of_kind(ErrorKind::Unavailable, format!("The database {name:?} is unavailable."))
@@ -142,7 +135,7 @@ impl Sql {
                 self.call.log().outage = Some(error.clone());
                 error
             }
-            QueryError::Unconfirmed(cause) => {
+            SqlError::Unconfirmed(cause) => {
                 tracing::error!("the database {name:?} did not confirm a commit: {}", one_line(&cause));
                 let message = format!("The database {name:?} stopped answering. The statement may have been applied.");
                 let error = ToolError::of_kind(ErrorKind::Unavailable, message);

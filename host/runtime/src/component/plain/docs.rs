@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
 use toolcell_core::names::snake_case;
-use toolcell_core::text::without_bom;
 use wasmparser::{Parser, Payload};
 use wit_parser::{Function, Record, SourceMap, TypeDefKind, UnresolvedPackageGroup, WorldItem, WorldKey};
 
@@ -22,7 +21,7 @@ type FieldComments = BTreeMap<String, Option<String>>;
 
 impl Docs {
     /// Reads a `.wit` file. The packages that it uses need not be at hand.
-    pub(in crate::component) fn from_wit(text: &str) -> Result<Self, String> {
+    pub(in crate::component) fn from_wit(text: &str) -> wasmtime::Result<Self> {
         let group = parse(text)?;
         let packages = || group.nested.iter().chain([&group.main]);
         let mut docs = Self::default();
@@ -112,8 +111,8 @@ impl Docs {
     }
 }
 
-fn parse(text: &str) -> Result<UnresolvedPackageGroup, String> {
-    let text = without_bom(text).replace("\r\n", "\n").replace('\r', "\n");
+fn parse(text: &str) -> wasmtime::Result<UnresolvedPackageGroup> {
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let parse = |header: &str| {
         let mut files = SourceMap::new();
         files.push_str("wit", &*text);
@@ -123,6 +122,9 @@ fn parse(text: &str) -> Result<UnresolvedPackageGroup, String> {
     // One file of a package may leave the package's name to another.
     parse("").or_else(|first| parse("package any:name;").map_err(|_| first)).map_err(|(files, error)| {
         let before = files.resolve_span(error.kind().span()).and_then(|at| text.get(..at.range.start));
-        before.map_or_else(|| error.to_string(), |before| format!("line {}: {error}", before.split('\n').count()))
+        match before {
+            Some(before) => wasmtime::Error::new(error).context(format!("line {}", before.split('\n').count())),
+            None => wasmtime::Error::new(error),
+        }
     })
 }

@@ -10,7 +10,7 @@ use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{ComponentExportIndex, Instance, Val};
 
 use super::bulk::Bulk;
-use super::shape::{Shape, Signature};
+use super::shape::{Shape, Signature, Unsupported};
 use super::to_json::Json;
 use super::{from_json, schema};
 use crate::capability::Capabilities;
@@ -22,13 +22,13 @@ use crate::sandbox::GuestEntry;
 #[derive(Clone)]
 pub(in crate::component) struct Function {
     index: ComponentExportIndex,
-    signature: Arc<Signature>,
+    pub(super) signature: Arc<Signature>,
 }
 
 impl Function {
-    pub(in crate::component) fn find(code: &Code, export: &Export) -> Result<Self, String> {
+    pub(in crate::component) fn find(code: &Code, export: &Export) -> Result<Self, Unsupported> {
         if export.function.starts_with('[') {
-            return Err("it belongs to a resource, which JSON cannot carry".to_owned());
+            return Err(Unsupported::Method);
         }
         let component = code.component();
         let interface = export.interface.as_deref().and_then(|name| component.get_export_index(None, name));
@@ -36,12 +36,8 @@ impl Function {
             Some((ComponentItem::ComponentFunc(ty), index)) => {
                 Ok(Self { index, signature: Arc::new(Signature::of(&ty)?) })
             }
-            _ => Err("it is not exported".to_owned()),
+            _ => Err(Unsupported::NotExported),
         }
-    }
-
-    pub(super) fn signature(&self) -> &Signature {
-        &self.signature
     }
 
     pub(in crate::component) fn call(
@@ -50,7 +46,7 @@ impl Function {
         mut arguments: Value,
     ) -> Result<impl GuestEntry<Output = ToolOutput> + use<>, ToolError> {
         if let Some(bulk) = Bulk::of(&self.signature, &mut arguments) {
-            return Ok(Call { function: self, arguments: Arguments::Bulk(bulk) });
+            return Ok(CallFunction { function: self, arguments: Arguments::Bulk(bulk) });
         }
         let mut faults = Vec::new();
         let converted = from_json::fields(&self.signature.parameters, arguments);
@@ -58,14 +54,14 @@ impl Function {
             .filter_map(|value| value.map_err(|fault| faults.push(format!("{} {}", fault.path, fault.message))).ok())
             .collect();
         if faults.is_empty() {
-            Ok(Call { function: self, arguments: Arguments::Values(arguments) })
+            Ok(CallFunction { function: self, arguments: Arguments::Values(arguments) })
         } else {
             Err(invalid(tool, &faults.join("; ")))
         }
     }
 }
 
-struct Call {
+struct CallFunction {
     function: Function,
     arguments: Arguments,
 }
@@ -75,7 +71,7 @@ enum Arguments {
     Values(Vec<Val>),
 }
 
-impl GuestEntry for Call {
+impl GuestEntry for CallFunction {
     type Output = ToolOutput;
 
     /// Unless it passes in bulk, every part of a value, down to each byte of a list, is a whole `Val`.

@@ -17,6 +17,7 @@ use wasmtime::component::types::ComponentItem;
 pub(super) use self::describe::describe;
 pub(super) use self::docs::Docs;
 pub(super) use self::function::Function;
+use self::shape::Unsupported;
 use super::code::Code;
 use super::listing::{Export, Listing, Offer};
 use crate::error::LoadError;
@@ -85,11 +86,11 @@ fn exports(code: &Code) -> Vec<Export> {
     found
 }
 
-fn spec(code: &Code, export: &Export) -> Result<ToolSpec, String> {
-    let function = Function::find(code, export)?;
-    let signature = function.signature();
+fn spec(code: &Code, export: &Export) -> Result<ToolSpec, Unsupported> {
+    let signature = &Function::find(code, export)?.signature;
     let name = make_valid(&snake_case(&export.function));
     let mut spec = ToolSpec::new(&name, format!("{name}{signature}"), schema::input(signature));
     spec.output_schema = schema::output(signature);
-    Schemas::compile(&spec).map(|_| spec)
+    Schemas::compile(&spec)?;
+    Ok(spec)
 }

@@ -9,6 +9,23 @@ use wasmtime::component::types::ComponentFunc;
 /// Types share subtrees, so a small component can describe a vast one.
 const MAX_NODES: usize = 5_000;
 
+/// Why a function cannot be a tool.
+#[derive(Debug, thiserror::Error)]
+pub(in crate::component) enum Unsupported {
+    #[error("it is not exported")]
+    NotExported,
+    #[error("it belongs to a resource, which JSON cannot carry")]
+    Method,
+    #[error("JSON cannot carry a resource")]
+    Resource,
+    #[error("JSON cannot carry one of its types, such as a stream or a future")]
+    OtherType,
+    #[error("its types have more than {MAX_NODES} parts")]
+    TooManyParts,
+    #[error(transparent)]
+    Schema(#[from] crate::schemas::UnusableSchema),
+}
+
 pub(super) enum Shape {
     Bool,
     Integer(Integer),
@@ -56,7 +73,7 @@ pub(super) struct Signature {
 }
 
 impl Signature {
-    pub(super) fn of(function: &ComponentFunc) -> Result<Self, String> {
+    pub(super) fn of(function: &ComponentFunc) -> Result<Self, Unsupported> {
         let mut reader = Reader { nodes: 0 };
         let parameters = reader.fields(function.params())?;
         Ok(Self { parameters, result: reader.payload(function.results().next())? })
@@ -76,10 +93,10 @@ struct Reader {
 }
 
 impl Reader {
-    fn shape(&mut self, ty: &Type) -> Result<Shape, String> {
+    fn shape(&mut self, ty: &Type) -> Result<Shape, Unsupported> {
         self.nodes += 1;
         if self.nodes > MAX_NODES {
-            return Err(format!("its types have more than {MAX_NODES} parts"));
+            return Err(Unsupported::TooManyParts);
         }
         let integer = |signed, bits| Shape::Integer(Integer { signed, bits });
         Ok(match ty {
@@ -106,14 +123,14 @@ impl Reader {
             Type::Variant(variant) => {
                 self.nodes += variant.cases().len();
                 let cases = variant.cases().map(|case| Ok((case.name.to_owned(), self.payload(case.ty)?)));
-                Shape::Variant(cases.collect::<Result<_, String>>()?)
+                Shape::Variant(cases.collect::<Result<_, Unsupported>>()?)
             }
             Type::Result(result) => Shape::Result {
                 ok: self.payload(result.ok())?.map(Box::new),
                 err: self.payload(result.err())?.map(Box::new),
             },
-            Type::Own(_) | Type::Borrow(_) => return Err("JSON cannot carry a resource".to_owned()),
-            _ => return Err("JSON cannot carry one of its types, such as a stream or a future".to_owned()),
+            Type::Own(_) | Type::Borrow(_) => return Err(Unsupported::Resource),
+            _ => return Err(Unsupported::OtherType),
         })
     }
 
@@ -122,11 +139,11 @@ impl Reader {
         names.map(str::to_owned).collect()
     }
 
-    fn payload(&mut self, ty: Option<Type>) -> Result<Option<Shape>, String> {
+    fn payload(&mut self, ty: Option<Type>) -> Result<Option<Shape>, Unsupported> {
         ty.map(|ty| self.shape(&ty)).transpose()
     }
 
-    fn fields<'a>(&mut self, fields: impl Iterator<Item = (&'a str, Type)>) -> Result<Vec<Field>, String> {
+    fn fields<'a>(&mut self, fields: impl Iterator<Item = (&'a str, Type)>) -> Result<Vec<Field>, Unsupported> {
         fields
             .map(|(name, ty)| Ok(Field { wit_name: name.to_owned(), key: snake_case(name), shape: self.shape(&ty)? }))
             .collect()

@@ -5,7 +5,7 @@ use std::error::Error as _;
 use tokio_postgres::Error;
 use tokio_postgres::error::{Severity, SqlState};
 
-use super::QueryError;
+use super::SqlError;
 
 /// The class of SQLSTATE in which a pooler says that it has lost its own connection.
 const CONNECTION_EXCEPTION: &str = "08";
@@ -15,7 +15,7 @@ pub(super) fn with_cause(error: &Error) -> String {
     error.source().map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}"))
 }
 
-impl From<Error> for QueryError {
+impl From<Error> for SqlError {
     fn from(error: Error) -> Self {
         let Some(refusal) = error.as_db_error() else { return Self::Unavailable(with_cause(&error)) };
         if matches!(refusal.parsed_severity(), Some(Severity::Fatal | Severity::Panic))

@@ -19,7 +19,7 @@ pub(super) use self::server::Server;
 use self::session::Session;
 use self::text::Text;
 use self::transaction::Attempt;
-use super::driver::{Driver, Pool, Query, QueryError};
+use super::driver::{Driver, Pool, Query, SqlError};
 use super::wit::Table;
 
 pub(super) struct Postgres {
@@ -34,7 +34,7 @@ impl Postgres {
         Self { server, writable, pool: Pool::new() }
     }
 
-    async fn run(&self, query: &Query) -> Result<Table, QueryError> {
+    async fn run(&self, query: &Query) -> Result<Table, SqlError> {
         let text = Text::check(&query.request.statement, self.writable)?;
         if let Some(session) = self.pool.take() {
             let mut attempt = Attempt::new(query, &text, self.writable);
@@ -43,25 +43,19 @@ impl Postgres {
                 outcome => return outcome,
             }
         }
-        let session =
-            query.stop.run_until_cancelled(Session::connect(&self.server)).await.ok_or(QueryError::Stopped)?;
+        let session = query.stop.run_until_cancelled(Session::connect(&self.server)).await.ok_or(SqlError::Stopped)?;
         self.run_on(session?, query, &mut Attempt::new(query, &text, self.writable)).await
     }
 
-    async fn run_on(
-        &self,
-        mut session: Session,
-        query: &Query,
-        attempt: &mut Attempt<'_>,
-    ) -> Result<Table, QueryError> {
+    async fn run_on(&self, mut session: Session, query: &Query, attempt: &mut Attempt<'_>) -> Result<Table, SqlError> {
         // On the wire a blob is twice as long, and each row has a header.
         session.allow_bytes(query.request.max_bytes.saturating_mul(2).saturating_add(1 << 20));
         let Some(outcome) = query.stop.run_until_cancelled(attempt.run(&mut session.client)).await else {
             session.cancel(&self.server).await;
-            return Err(QueryError::Stopped);
+            return Err(SqlError::Stopped);
         };
-        if matches!(outcome, Err(QueryError::Unavailable(_))) && session.overflowed() {
-            return Err(QueryError::TooLarge);
+        if matches!(outcome, Err(SqlError::Unavailable(_))) && session.overflowed() {
+            return Err(SqlError::TooLarge);
         }
         if attempt.is_reset {
             self.pool.keep(session);
@@ -75,7 +69,7 @@ impl Driver for Postgres {
         "postgres"
     }
 
-    fn start(self: Arc<Self>, query: Query) -> JoinHandle<Result<Table, QueryError>> {
+    fn start(self: Arc<Self>, query: Query) -> JoinHandle<Result<Table, SqlError>> {
         tokio::spawn(async move { self.run(&query).await })
     }
 }

@@ -19,7 +19,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::error::with_cause;
 use super::hold_open::HoldOpen;
-use super::{QueryError, Server};
+use super::{Server, SqlError};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const HANDSHAKE_BYTES: u64 = 1 << 20;
@@ -34,7 +34,7 @@ pub(super) struct Session {
 }
 
 impl Session {
-    pub(super) async fn connect(server: &Server) -> Result<Self, QueryError> {
+    pub(super) async fn connect(server: &Server) -> Result<Self, SqlError> {
         let connect = async {
             let (socket, bytes_left) = dial(server).await.map_err(|error| format!("cannot connect: {error}"))?;
             let signed_in = server.config.connect_raw(socket, tls(server)).await;
@@ -46,7 +46,7 @@ impl Session {
         };
         let limit = server.config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
         let connected = tokio::time::timeout(limit, connect).await;
-        connected.unwrap_or_else(|_| Err("cannot connect: timed out".into())).map_err(QueryError::Unavailable)
+        connected.unwrap_or_else(|_| Err("cannot connect: timed out".into())).map_err(SqlError::Unavailable)
     }
 
     /// Sets how much more the server may send before the socket fails.

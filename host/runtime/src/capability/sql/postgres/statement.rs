@@ -7,7 +7,7 @@ use tokio_postgres::types::Type;
 use tokio_postgres::{SimpleQueryMessage, Statement, Transaction};
 
 use super::value;
-use crate::capability::sql::driver::{Answer, QueryError, Request};
+use crate::capability::sql::driver::{Answer, Request, SqlError};
 use crate::capability::sql::wit::Column;
 
 /// Gives the rows, and the server's count, which is of the rows changed or of those returned.
@@ -16,16 +16,16 @@ pub(super) async fn run(
     statement: Statement,
     request: &Request,
     writable: bool,
-) -> Result<(Answer, u64), QueryError> {
+) -> Result<(Answer, u64), SqlError> {
     if statement.params().len() != request.parameters.len() {
-        Err(QueryError::parameter_count(statement.params().len(), request.parameters.len()))
+        Err(SqlError::parameter_count(statement.params().len(), request.parameters.len()))
     } else if !statement.columns().is_empty() {
         fetch(transaction, &statement, request, writable).await
     } else if writable {
         Ok((Answer::new(request, Vec::new()), transaction.execute_raw(&statement, &request.parameters).await?))
     } else {
         // What gives no rows is run for its effect, and READ ONLY lets some through: DO, NOTIFY, COPY TO.
-        Err(QueryError::ReadOnly)
+        Err(SqlError::ReadOnly)
     }
 }
 
@@ -36,7 +36,7 @@ async fn fetch(
     statement: &Statement,
     request: &Request,
     writable: bool,
-) -> Result<(Answer, u64), QueryError> {
+) -> Result<(Answer, u64), SqlError> {
     let _portal = transaction.bind_raw(statement, &request.parameters).await?;
     // The driver keeps the portal's name to itself.
     let name = "SELECT quote_ident(name) FROM pg_catalog.pg_cursors WHERE name <> '' AND NOT is_holdable";

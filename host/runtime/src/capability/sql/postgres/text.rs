@@ -2,7 +2,7 @@
 
 use tokio_postgres::types::Type;
 
-use super::QueryError;
+use super::SqlError;
 use super::tokens::{Token, tokens};
 use crate::capability::sql::wit::Value;
 
@@ -19,8 +19,8 @@ const WRITES: &[&str] = &["insert", "update", "delete", "merge"];
 const OTHER_QUERIES: &[&str] = &["select", "with", "values", "table", "explain", "call", "do"];
 
 /// The refusal of something that the next query would not see.
-pub(super) fn would_not_last(what: &str) -> QueryError {
-    QueryError::Forbidden(format!(
+pub(super) fn would_not_last(what: &str) -> SqlError {
+    SqlError::Forbidden(format!(
         "each query commits alone, on a session that is then reset, so {what} cannot carry over"
     ))
 }
@@ -36,7 +36,7 @@ pub(super) struct Text {
 }
 
 impl Text {
-    pub(super) fn check(sql: &str, writable: bool) -> Result<Self, QueryError> {
+    pub(super) fn check(sql: &str, writable: bool) -> Result<Self, SqlError> {
         let all = || tokens(sql).map(|(token, _)| token);
         let pairs = || all().zip(all().skip(1));
         let (first, second) = (all().next().unwrap_or(Token::Other), all().nth(1).unwrap_or(Token::Other));
@@ -46,7 +46,7 @@ impl Text {
             return Err(would_not_last(&command.to_ascii_uppercase()));
         }
         if first.is_one_of(&["copy"]) && all().any(|token| token.is_one_of(&["stdin", "stdout"])) {
-            return Err(QueryError::Forbidden("a tool cannot COPY; use SELECT or INSERT".into()));
+            return Err(SqlError::Forbidden("a tool cannot COPY; use SELECT or INSERT".into()));
         }
 
         let creates_table = first.is_one_of(&["create"]) && second.is_one_of(&["table", "unlogged"]);
@@ -66,7 +66,7 @@ impl Text {
     }
 }
 
-fn check_calls<'a>(tokens: impl Iterator<Item = Token<'a>>, writable: bool) -> Result<(), QueryError> {
+fn check_calls<'a>(tokens: impl Iterator<Item = Token<'a>>, writable: bool) -> Result<(), SqlError> {
     // For each open parenthesis, whether it holds the arguments of `set_config`.
     let mut open = Vec::new();
     let (mut previous, mut sets_locally, mut does_more) = (Token::Other, false, false);
@@ -76,7 +76,7 @@ fn check_calls<'a>(tokens: impl Iterator<Item = Token<'a>>, writable: bool) -> R
                 return Err(would_not_last(&format!("the effect of {name}()")));
             }
             // READ ONLY lets it run, and the rollback would then drop its message.
-            (_, Token::Open) if !writable && previous.is_one_of(&["pg_notify"]) => return Err(QueryError::ReadOnly),
+            (_, Token::Open) if !writable && previous.is_one_of(&["pg_notify"]) => return Err(SqlError::ReadOnly),
             (_, Token::Open) => open.push(previous.is_one_of(&["set_config"])),
             (_, Token::Close) if open.pop() == Some(true) => {
                 if !previous.is_one_of(&["true"]) {

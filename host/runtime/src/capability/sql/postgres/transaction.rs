@@ -9,7 +9,7 @@ use tokio_postgres::{Client, Transaction};
 
 use super::statement;
 use super::text::{Text, inline_nulls, would_not_last};
-use crate::capability::sql::driver::{Query, QueryError};
+use crate::capability::sql::driver::{Query, SqlError};
 use crate::capability::sql::wit::Table;
 
 /// The host's own cancellation comes this long before the server's timer.
@@ -39,21 +39,21 @@ impl<'a> Attempt<'a> {
     }
 
     /// Whether `error` came from the session's age, before anything had run.
-    pub(super) fn needs_new_session(&self, error: &QueryError) -> bool {
-        self.is_stale || (!self.started && matches!(error, QueryError::Unavailable(_)))
+    pub(super) fn needs_new_session(&self, error: &SqlError) -> bool {
+        self.is_stale || (!self.started && matches!(error, SqlError::Unavailable(_)))
     }
 
-    pub(super) async fn run(&mut self, client: &mut Client) -> Result<Table, QueryError> {
+    pub(super) async fn run(&mut self, client: &mut Client) -> Result<Table, SqlError> {
         let builder = client.build_transaction();
         let transaction = if self.writable { builder } else { builder.read_only(true) }.start().await?;
         match self.run_in(&transaction).await {
             // The session closes. After too large an answer, the server may still be sending.
             Err(error) if self.is_stale => Err(error),
-            Err(error @ (QueryError::TooLarge | QueryError::Unavailable(_))) => Err(error),
+            Err(error @ (SqlError::TooLarge | SqlError::Unavailable(_))) => Err(error),
             Ok((table, restore)) if self.writable => {
                 transaction.batch_execute(&format!("{RESET} {RESET_BEFORE_COMMIT} {restore}")).await?;
                 transaction.commit().await.map_err(|error| match error.into() {
-                    QueryError::Unavailable(cause) => QueryError::Unconfirmed(cause),
+                    SqlError::Unavailable(cause) => SqlError::Unconfirmed(cause),
                     refusal => refusal,
                 })?;
                 self.is_reset = true;
@@ -69,7 +69,7 @@ impl<'a> Attempt<'a> {
     }
 
     /// Gives the table, and the SQL that restores the session's settings.
-    async fn run_in(&mut self, transaction: &Transaction<'_>) -> Result<(Table, String), QueryError> {
+    async fn run_in(&mut self, transaction: &Transaction<'_>) -> Result<(Table, String), SqlError> {
         let (client, request) = (transaction.client(), &self.query.request);
         let timeout = self.query.deadline.saturating_duration_since(Instant::now()) + TIMER_MARGIN;
         let timeout = i32::try_from(timeout.as_millis()).unwrap_or(i32::MAX);
@@ -95,7 +95,7 @@ impl<'a> Attempt<'a> {
         let after = client.query_typed_one(include_str!("leftovers.sql"), &arguments).await?;
         match (after.try_get(0)?, after.try_get(1)?) {
             // A few writes get past READ ONLY, such as one under EXPLAIN ANALYZE. They are rolled back.
-            (true, _) if !self.writable => Err(QueryError::ReadOnly),
+            (true, _) if !self.writable => Err(SqlError::ReadOnly),
             (_, Some(leftover)) => Err(would_not_last(leftover)),
             (true, None) if !self.text.counts_changes => {
                 Ok((Table { meta: Some(UNCOUNTED.into()), ..answer.finish(0) }, restore))

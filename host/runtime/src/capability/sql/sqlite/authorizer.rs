@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use rusqlite::Connection;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 
-use super::QueryError;
+use super::SqlError;
 
 const TRANSACTION: &str = "a transaction or a savepoint. Each query commits alone, in a transaction of its own";
 const TEMPORARY: &str =
@@ -53,8 +53,8 @@ pub(super) struct Actions {
 /// Does `work` with only a guest's rights.
 pub(super) fn as_guest<T>(
     connection: &mut Connection,
-    work: impl FnOnce(&Connection) -> Result<T, QueryError>,
-) -> Result<(T, Actions), QueryError> {
+    work: impl FnOnce(&Connection) -> Result<T, SqlError>,
+) -> Result<(T, Actions), SqlError> {
     let shared = Arc::new(Mutex::new(Actions::default()));
     let actions = shared.clone();
     connection.authorizer(Some(move |context: AuthContext<'_>| actions.lock().authorize(context)))?;
@@ -62,7 +62,7 @@ pub(super) fn as_guest<T>(
     connection.authorizer(None::<fn(AuthContext<'_>) -> Authorization>)?;
     let actions = std::mem::take(&mut *shared.lock());
     match (outcome, actions.refusal) {
-        (Err(_), Some(reason)) => Err(QueryError::Forbidden(reason.into())),
+        (Err(_), Some(reason)) => Err(SqlError::Forbidden(reason.into())),
         (outcome, _) => Ok((outcome?, actions)),
     }
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use rusqlite::Connection;
 
-use super::QueryError;
+use super::SqlError;
 use super::authorizer::Actions;
 use super::text::Verb;
 
@@ -66,9 +66,9 @@ pub(super) fn forbid(connection: &Connection, verb: Verb, actions: &Actions) -> 
 }
 
 /// Makes the error that those triggers raise a refusal.
-pub(super) fn as_refusal(error: QueryError) -> QueryError {
+pub(super) fn as_refusal(error: SqlError) -> SqlError {
     match error {
-        QueryError::Statement(message) if message == CASCADE => QueryError::Forbidden(message),
+        SqlError::Statement(message) if message == CASCADE => SqlError::Forbidden(message),
         error => error,
     }
 }

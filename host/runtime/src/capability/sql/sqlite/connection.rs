@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use toolcell_core::text::read_text;
 
 use super::text::Text;
-use super::{QueryError, Request, Target, error, is_script, math, slow_functions, statement};
+use super::{Request, SqlError, Target, error, is_script, math, slow_functions, statement};
 use crate::capability::sql::wit::Table;
 use crate::file::FileVersion;
 
@@ -37,7 +37,7 @@ impl Session {
 
     /// Opens the database and reads its schema, which also rolls back a write that was killed. With `create`, a
     /// writable database that is missing is made.
-    pub(super) fn check(&self, target: &Target, create: bool) -> Result<(), QueryError> {
+    pub(super) fn check(&self, target: &Target, create: bool) -> Result<(), SqlError> {
         let create = create && target.writable;
         if !create {
             version_of(target)?;
@@ -53,13 +53,13 @@ impl Session {
         request: &Request,
         stop: &CancellationToken,
         before_commit: impl FnOnce(),
-    ) -> Result<Table, QueryError> {
+    ) -> Result<Table, SqlError> {
         let kept = self.kept.take();
         let version = version_of(target)?;
         let mut connection = match kept.filter(|(_, opened)| *opened == version) {
             Some((connection, _)) => connection,
             None => self.open(target, false).map_err(|error| match error {
-                QueryError::Statement(cause) => QueryError::Unavailable(cause),
+                SqlError::Statement(cause) => SqlError::Unavailable(cause),
                 error => error,
             })?,
         };
@@ -83,7 +83,7 @@ impl Session {
         Ok(table)
     }
 
-    fn open(&self, target: &Target, create: bool) -> Result<Connection, QueryError> {
+    fn open(&self, target: &Target, create: bool) -> Result<Connection, SqlError> {
         let access = match (target.writable, create) {
             (false, _) => OpenFlags::SQLITE_OPEN_READ_ONLY,
             (true, false) => OpenFlags::SQLITE_OPEN_READ_WRITE,
@@ -96,7 +96,7 @@ impl Session {
         confine(&connection, self.max_heap)?;
         math::register(&connection)?;
         if is_script(target.path()) {
-            let script = std::fs::File::open(target.path()).and_then(read_text).map_err(QueryError::unavailable)?;
+            let script = std::fs::File::open(target.path()).and_then(read_text).map_err(SqlError::unavailable)?;
             connection.execute_batch(&script)?;
         }
         connection.pragma_update(None, "query_only", !target.writable)?;
@@ -105,9 +105,9 @@ impl Session {
 }
 
 /// It shows that the file was replaced, which would otherwise go on being read through its old handle.
-fn version_of(target: &Target) -> Result<FileVersion, QueryError> {
-    let file = std::fs::metadata(target.path()).map_err(QueryError::unavailable)?;
-    if file.is_file() { Ok(FileVersion::new(&file)) } else { Err(QueryError::unavailable("it is not a file")) }
+fn version_of(target: &Target) -> Result<FileVersion, SqlError> {
+    let file = std::fs::metadata(target.path()).map_err(SqlError::unavailable)?;
+    if file.is_file() { Ok(FileVersion::new(&file)) } else { Err(SqlError::unavailable("it is not a file")) }
 }
 
 /// Brings the connection's copy of the schema up to date, which compiling a statement does not.

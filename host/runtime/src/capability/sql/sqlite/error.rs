@@ -2,7 +2,7 @@
 
 use rusqlite::ErrorCode;
 
-use super::{MAX_HEAP, QueryError};
+use super::{MAX_HEAP, SqlError};
 
 /// SQLite's own words, without the whole statement that rusqlite appends to some.
 fn message(error: rusqlite::Error) -> String {
@@ -12,7 +12,7 @@ fn message(error: rusqlite::Error) -> String {
     }
 }
 
-impl From<rusqlite::Error> for QueryError {
+impl From<rusqlite::Error> for SqlError {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
             Some(ErrorCode::TooBig) => Self::TooLarge,
@@ -35,9 +35,9 @@ impl From<rusqlite::Error> for QueryError {
 }
 
 /// The error for a `COMMIT` that failed. After an error of the disk or of memory, the commit may stand all the same.
-pub(super) fn at_commit(error: rusqlite::Error) -> QueryError {
+pub(super) fn at_commit(error: rusqlite::Error) -> SqlError {
     match error.sqlite_error_code() {
-        Some(ErrorCode::SystemIoFailure | ErrorCode::OutOfMemory) => QueryError::Unconfirmed(message(error)),
+        Some(ErrorCode::SystemIoFailure | ErrorCode::OutOfMemory) => SqlError::Unconfirmed(message(error)),
         _ => error.into(),
     }
 }

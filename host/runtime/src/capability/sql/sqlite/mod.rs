@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use toolcell_core::text::size;
 
 pub(crate) use self::worker::serve_if_child;
-use super::driver::{Driver, Query, QueryError, Request};
+use super::driver::{Driver, Query, Request, SqlError};
 use super::is_script;
 use super::wit::Value;
 use crate::child::Launcher;
@@ -58,8 +58,8 @@ pub(super) fn open(file: &Path, writable: bool, launcher: Option<&Launcher>) -> 
     };
     driver.map_err(|error| {
         let cause = match error {
-            QueryError::Unavailable(cause) | QueryError::Statement(cause) => cause,
-            QueryError::OutOfMemory(limit) => format!("it needs more than {} of memory", size(limit)),
+            SqlError::Unavailable(cause) | SqlError::Statement(cause) => cause,
+            SqlError::OutOfMemory(limit) => format!("it needs more than {} of memory", size(limit)),
             other => format!("{other:?}"),
         };
         OpenError::Unusable { file: file.display().to_string(), cause }

@@ -6,7 +6,7 @@ use rusqlite::{Batch, Connection, Statement};
 
 use super::authorizer::{self, as_guest};
 use super::text::{Text, Verb};
-use super::{QueryError, Request, Value, cascade, parameters};
+use super::{Request, SqlError, Value, cascade, parameters};
 use crate::capability::sql::driver::Answer;
 use crate::capability::sql::wit::{Column, Table};
 
@@ -16,13 +16,13 @@ pub(super) fn run(
     text: &Text<'_>,
     request: &Request,
     writable: bool,
-) -> Result<(Table, bool), QueryError> {
+) -> Result<(Table, bool), SqlError> {
     if text.verb == Verb::Vacuum {
-        return Err(QueryError::Forbidden("VACUUM, which cannot run in the transaction that each query has".into()));
+        return Err(SqlError::Forbidden("VACUUM, which cannot run in the transaction that each query has".into()));
     }
     // It compares with the connection's last query. The authorizer has to allow it, for full-text search.
     if text.names(if text.verb == Verb::Pragma { "data_version" } else { "pragma_data_version" }) {
-        return Err(QueryError::Forbidden(authorizer::PRAGMA.into()));
+        return Err(SqlError::Forbidden(authorizer::PRAGMA.into()));
     }
     refuse_unknown_names(connection, text)?;
     if writable && matches!(text.verb, Verb::Insert | Verb::Update | Verb::Drop) {
@@ -35,15 +35,15 @@ pub(super) fn run(
 
 /// SQLite takes a `"name"` that it does not know for a string, which hides a misspelt column. Stored views, triggers
 /// and checks rely on that, so it stays on, and the statement's own names are tried in other quotes.
-fn refuse_unknown_names(connection: &mut Connection, text: &Text<'_>) -> Result<(), QueryError> {
+fn refuse_unknown_names(connection: &mut Connection, text: &Text<'_>) -> Result<(), SqlError> {
     let only_defines = text.verb == Verb::Define && !text.has("SELECT");
     let Some(strict) = text.with_strict_names().filter(|_| !only_defines) else { return Ok(()) };
     match as_guest(connection, |connection| compile(connection, &strict).map(drop)) {
-        Err(QueryError::Statement(message)) if message.starts_with("no such column") => {
-            Err(QueryError::Statement(format!("{message} (double quotes are for names, and single quotes for text)")))
+        Err(SqlError::Statement(message)) if message.starts_with("no such column") => {
+            Err(SqlError::Statement(format!("{message} (double quotes are for names, and single quotes for text)")))
         }
         // Any other mistake is better told in the statement's own spelling.
-        Ok(_) | Err(QueryError::Statement(_)) => Ok(()),
+        Ok(_) | Err(SqlError::Statement(_)) => Ok(()),
         Err(error) => Err(error),
     }
 }
@@ -53,11 +53,11 @@ fn answer(
     text: &Text<'_>,
     request: &Request,
     writable: bool,
-) -> Result<(Table, bool), QueryError> {
+) -> Result<(Table, bool), SqlError> {
     let mut statement = compile(connection, text.sql)?;
     let writes = !statement.readonly() && statement.is_explain() == 0;
     if writes && !writable {
-        return Err(QueryError::ReadOnly);
+        return Err(SqlError::ReadOnly);
     }
     parameters::bind(&mut statement, text, &request.parameters)?;
 
@@ -78,12 +78,12 @@ fn answer(
     Ok((answer.finish(if has_count { connection.changes() } else { 0 }), writes))
 }
 
-fn compile<'a>(connection: &'a Connection, sql: &str) -> Result<Statement<'a>, QueryError> {
+fn compile<'a>(connection: &'a Connection, sql: &str) -> Result<Statement<'a>, SqlError> {
     // `Connection::prepare` would recurse once for each further statement.
     let mut statements = Batch::new(connection, sql);
-    let statement = statements.next()?.ok_or_else(|| QueryError::Statement("the statement is empty".into()))?;
+    let statement = statements.next()?.ok_or_else(|| SqlError::Statement("the statement is empty".into()))?;
     if !matches!(statements.next(), Ok(None)) {
-        return Err(QueryError::Statement("send one statement at a time".into()));
+        return Err(SqlError::Statement("send one statement at a time".into()));
     }
     Ok(statement)
 }

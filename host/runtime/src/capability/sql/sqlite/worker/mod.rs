@@ -16,7 +16,7 @@ use tokio::task::{JoinHandle, spawn_blocking};
 use self::process::Worker;
 use self::protocol::Task;
 pub(crate) use self::serve::serve_if_child;
-use super::{Driver, MAX_HEAP, Query, QueryError, Target};
+use super::{Driver, MAX_HEAP, Query, SqlError, Target};
 use crate::admission::Admission;
 use crate::capability::sql::driver::Pool;
 use crate::capability::sql::wit::Table;
@@ -40,11 +40,11 @@ pub(super) struct Workers {
 struct Reservation<'a>(&'a Admission, u64);
 
 impl Workers {
-    pub(super) fn open(target: Target, launcher: Launcher) -> Result<Self, QueryError> {
+    pub(super) fn open(target: Target, launcher: Launcher) -> Result<Self, SqlError> {
         let mut workers = Self { target, launcher, usual_heap: FIRST_HEAP, idle: Pool::new() };
         loop {
             match workers.check(true) {
-                Err(QueryError::OutOfMemory(heap)) if heap < workers.max_heap() => workers.usual_heap *= HEAP_GROWTH,
+                Err(SqlError::OutOfMemory(heap)) if heap < workers.max_heap() => workers.usual_heap *= HEAP_GROWTH,
                 outcome => return outcome.map(|()| workers),
             }
         }
@@ -55,26 +55,25 @@ impl Workers {
         MAX_HEAP.min(self.launcher.memory.memory_cap().div_ceil(2))
     }
 
-    fn check(&self, create: bool) -> Result<(), QueryError> {
-        let task = encode(&(&self.target, Task::Check { create })).map_err(QueryError::unavailable)?;
+    fn check(&self, create: bool) -> Result<(), SqlError> {
+        let task = encode(&(&self.target, Task::Check { create })).map_err(SqlError::unavailable)?;
         process::check(&self.launcher.program, self.usual_heap.min(self.max_heap()), &task)
     }
 
-    async fn run(self: Arc<Self>, mut query: Query) -> Result<Table, QueryError> {
-        let task =
-            encode(&(&self.target, Task::Run(mem::take(&mut query.request)))).map_err(QueryError::unavailable)?;
+    async fn run(self: Arc<Self>, mut query: Query) -> Result<Table, SqlError> {
+        let task = encode(&(&self.target, Task::Run(mem::take(&mut query.request)))).map_err(SqlError::unavailable)?;
         let mut heap = self.usual_heap;
         loop {
             match self.attempt(&task, heap.min(self.max_heap()), &query).await {
-                Err(QueryError::OutOfMemory(had)) if had < self.max_heap() => heap = had * HEAP_GROWTH,
+                Err(SqlError::OutOfMemory(had)) if had < self.max_heap() => heap = had * HEAP_GROWTH,
                 outcome => return outcome,
             }
         }
     }
 
-    async fn attempt(self: &Arc<Self>, task: &[u8], heap: u64, query: &Query) -> Result<Table, QueryError> {
+    async fn attempt(self: &Arc<Self>, task: &[u8], heap: u64, query: &Query) -> Result<Table, SqlError> {
         let reserving = Reservation::wait_for(&self.launcher.memory, heap);
-        let _memory = query.stop.run_until_cancelled(reserving).await.ok_or(QueryError::Stopped)?;
+        let _memory = query.stop.run_until_cancelled(reserving).await.ok_or(SqlError::Stopped)?;
         let is_usual = heap <= self.usual_heap;
         let mut idle = std::iter::from_fn(|| if is_usual { self.idle.take() } else { None });
         let mut worker = match idle.find_map(|mut worker| worker.is_ready_for(heap).then_some(worker)) {
@@ -84,7 +83,7 @@ impl Workers {
         let reply = query.stop.run_until_cancelled(worker.ask(task)).await;
         let was_stopped = reply.is_none();
         if let Some(Ok(outcome)) = reply {
-            if is_usual && !matches!(outcome, Err(QueryError::OutOfMemory(_))) {
+            if is_usual && !matches!(outcome, Err(SqlError::OutOfMemory(_))) {
                 self.idle.keep(worker);
             } else {
                 // Its memory counts until it has gone.
@@ -101,9 +100,9 @@ impl Workers {
             {
                 tracing::debug!("the next query will roll back the one that was killed: {cause:?}");
             }
-            if was_stopped { QueryError::Stopped } else { error }
+            if was_stopped { SqlError::Stopped } else { error }
         });
-        Err(error.await.unwrap_or_else(|error| QueryError::Unconfirmed(error.to_string())))
+        Err(error.await.unwrap_or_else(|error| SqlError::Unconfirmed(error.to_string())))
     }
 }
 
@@ -112,7 +111,7 @@ impl Driver for Workers {
         "sqlite"
     }
 
-    fn start(self: Arc<Self>, query: Query) -> JoinHandle<Result<Table, QueryError>> {
+    fn start(self: Arc<Self>, query: Query) -> JoinHandle<Result<Table, SqlError>> {
         tokio::spawn(self.run(query))
     }
 }

@@ -7,7 +7,7 @@ use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 
 use super::protocol::{JOB_VARIABLE, Reply};
-use crate::capability::sql::driver::QueryError;
+use crate::capability::sql::driver::SqlError;
 use crate::capability::sql::wit::Table;
 use crate::child::worker::{Process, no_answer};
 use crate::child::{Program, message};
@@ -22,26 +22,24 @@ pub(super) struct Worker {
 }
 
 /// Has a worker of its own do a `Task::Check`, and blocks until it ends.
-pub(super) fn check(program: &Program, heap: u64, task: &[u8]) -> Result<(), QueryError> {
+pub(super) fn check(program: &Program, heap: u64, task: &[u8]) -> Result<(), SqlError> {
     let (mut process, mut input, mut output) =
-        Process::start(program, JOB_VARIABLE, &heap.to_string()).map_err(QueryError::unavailable)?;
+        Process::start(program, JOB_VARIABLE, &heap.to_string()).map_err(SqlError::unavailable)?;
     let sent = input.write_all(task);
     drop(input);
     match sent.and_then(|()| message::read(&mut output)) {
         Ok(Reply::Checked(outcome)) => with_limit(outcome, heap),
-        _ if process.kill().is_ok_and(ran_out_of_memory) => Err(QueryError::OutOfMemory(heap)),
-        _ => {
-            Err(QueryError::Unavailable(format!("{}; and the database must open within a minute", no_answer(program))))
-        }
+        _ if process.kill().is_ok_and(ran_out_of_memory) => Err(SqlError::OutOfMemory(heap)),
+        _ => Err(SqlError::Unavailable(format!("{}; and the database must open within a minute", no_answer(program)))),
     }
 }
 
 impl Worker {
-    pub(super) fn start(program: &Program, heap: u64) -> Result<Self, QueryError> {
+    pub(super) fn start(program: &Program, heap: u64) -> Result<Self, SqlError> {
         let (process, input, output) =
-            Process::start(program, JOB_VARIABLE, &heap.to_string()).map_err(QueryError::unavailable)?;
-        let input = ChildStdin::from_std(input).map_err(QueryError::unavailable)?;
-        let output = BufReader::new(ChildStdout::from_std(output).map_err(QueryError::unavailable)?);
+            Process::start(program, JOB_VARIABLE, &heap.to_string()).map_err(SqlError::unavailable)?;
+        let input = ChildStdin::from_std(input).map_err(SqlError::unavailable)?;
+        let output = BufReader::new(ChildStdout::from_std(output).map_err(SqlError::unavailable)?);
         Ok(Self { input, output, process, heap, is_committing: false })
     }
 
@@ -51,7 +49,7 @@ impl Worker {
     }
 
     /// Has it do a `Task::Run`. The outer error says that the worker is broken.
-    pub(super) async fn ask(&mut self, task: &[u8]) -> io::Result<Result<Table, QueryError>> {
+    pub(super) async fn ask(&mut self, task: &[u8]) -> io::Result<Result<Table, SqlError>> {
         (self.process.is_busy, self.is_committing) = (true, false);
         self.input.write_all(task).await?;
         self.input.flush().await?;
@@ -68,21 +66,21 @@ impl Worker {
     }
 
     /// Blocks until it has gone, and gives the error for the query that it did not answer.
-    pub(super) fn kill(mut self) -> QueryError {
+    pub(super) fn kill(mut self) -> SqlError {
         let status = self.process.kill();
         let cause =
             format!("its worker died ({})", status.as_ref().map_or_else(ToString::to_string, ToString::to_string));
         match status {
-            _ if self.is_committing => QueryError::Unconfirmed(cause),
-            Ok(status) if ran_out_of_memory(status) => QueryError::OutOfMemory(self.heap),
-            _ => QueryError::Unavailable(cause),
+            _ if self.is_committing => SqlError::Unconfirmed(cause),
+            Ok(status) if ran_out_of_memory(status) => SqlError::OutOfMemory(self.heap),
+            _ => SqlError::Unavailable(cause),
         }
     }
 }
 
 /// SQLite's error does not say what the limit was.
-fn with_limit<T>(outcome: Result<T, QueryError>, heap: u64) -> Result<T, QueryError> {
-    outcome.map_err(|error| if let QueryError::OutOfMemory(_) = error { QueryError::OutOfMemory(heap) } else { error })
+fn with_limit<T>(outcome: Result<T, SqlError>, heap: u64) -> Result<T, SqlError> {
+    outcome.map_err(|error| if let SqlError::OutOfMemory(_) = error { SqlError::OutOfMemory(heap) } else { error })
 }
 
 /// Rust aborts when it is refused memory.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::capability::sql::driver::QueryError;
+use crate::capability::sql::driver::SqlError;
 use crate::capability::sql::sqlite::Request;
 use crate::capability::sql::wit::Table;
 
@@ -21,8 +21,8 @@ pub(super) enum Task {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Reply {
-    Checked(Result<(), QueryError>),
+    Checked(Result<(), SqlError>),
     /// A worker that dies before it has said this has changed nothing.
     Committing,
-    Done(Result<Table, QueryError>),
+    Done(Result<Table, SqlError>),
 }
