@@ -1,5 +1,6 @@
 //! From a model's reply to the messages that answer it.
 
+use derive_setters::Setters;
 use futures::future::join_all;
 use serde_json::Value;
 use toolcell_core::{Approver, ToolCall, Toolbox};
@@ -9,12 +10,18 @@ use crate::json::text;
 use crate::{Call, Format, FormatError, order};
 
 /// Runs the calls in a model's reply and writes their results in the provider's format.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Setters)]
+#[setters(strip_option)]
 #[must_use]
 pub struct Answer {
+    #[setters(skip)]
     format: Format,
+    /// Puts the model's own message first, as [`Format::replay`] gives it.
     with_turn: bool,
+    /// Makes the calls as `caller`.
+    #[setters(into)]
     caller: Option<String>,
+    /// Asks `approver`, in place of the host's, about calls that need approval.
     approver: Option<Approver>,
 }
 
@@ -22,24 +29,6 @@ impl Answer {
     /// Answers replies in `format`.
     pub fn new(format: Format) -> Self {
         Self { format, with_turn: false, caller: None, approver: None }
-    }
-
-    /// Puts the model's own message first, as [`Format::replay`] gives it.
-    pub fn with_turn(mut self, with_turn: bool) -> Self {
-        self.with_turn = with_turn;
-        self
-    }
-
-    /// Makes the calls as `caller`.
-    pub fn caller(mut self, caller: impl Into<String>) -> Self {
-        self.caller = Some(caller.into());
-        self
-    }
-
-    /// Asks `approver`, in place of the host's, about calls that need approval.
-    pub fn approver(mut self, approver: Approver) -> Self {
-        self.approver = Some(approver);
-        self
     }
 
     /// Runs the calls of `reply`, and gives the array of messages to add to the conversation. For [`Format::Prompt`],

@@ -1,18 +1,18 @@
 //! The formats by name. A stored turn names its format, and the code in `format` builds on turns.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 /// A provider's shape for tools, calls and results.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display, strum::IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Format {
     /// `openai`: Chat Completions, which Ollama, vLLM, llama.cpp and OpenRouter also speak.
     OpenAi,
     /// `openai-responses`: OpenAI's Responses API.
     #[serde(rename = "openai-responses")]
+    #[strum(to_string = "openai-responses")]
     OpenAiResponses,
     /// `anthropic`: the Messages API.
     Anthropic,
@@ -33,20 +33,6 @@ impl Format {
 
     /// The name that flags and URLs use, such as `openai-responses`.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::OpenAi => "openai",
-            Self::OpenAiResponses => "openai-responses",
-            Self::Anthropic => "anthropic",
-            Self::Gemini => "gemini",
-            Self::Bedrock => "bedrock",
-            Self::Pi => "pi",
-            Self::Prompt => "prompt",
-        }
-    }
-}
-
-impl fmt::Display for Format {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
+        self.into()
     }
 }

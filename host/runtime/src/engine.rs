@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use derive_setters::Setters;
 use toolcell_core::config::HostConfig;
 
 use crate::admission::Admission;
@@ -46,32 +47,22 @@ impl fmt::Debug for Engine {
 }
 
 /// Sets up an [`Engine`].
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Setters)]
+#[setters(strip_option)]
 #[must_use]
 pub struct EngineBuilder {
+    /// Sets the caps for all calls together, as `[host]` does.
     caps: HostConfig,
+    /// Caches compiled code in `dir`, in place of `TOOLCELL_CACHE_DIR` or the user's cache directory.
+    ///
+    /// Whoever can write there can run code as this process, so a directory that others can write to is not used.
+    #[setters(into)]
     cache_dir: Option<PathBuf>,
+    /// Sets where components are compiled.
     compiler: Compiler,
 }
 
 impl EngineBuilder {
-    /// Sets the caps for all calls together, as `[host]` does.
-    pub fn caps(self, caps: HostConfig) -> Self {
-        Self { caps, ..self }
-    }
-
-    /// Caches compiled code in `dir`, in place of `TOOLCELL_CACHE_DIR` or the user's cache directory.
-    ///
-    /// Whoever can write there can run code as this process, so a directory that others can write to is not used.
-    pub fn cache_dir(self, dir: impl Into<PathBuf>) -> Self {
-        Self { cache_dir: Some(dir.into()), ..self }
-    }
-
-    /// Sets where components are compiled.
-    pub fn compiler(self, compiler: Compiler) -> Self {
-        Self { compiler, ..self }
-    }
-
     /// Starts the engine.
     ///
     /// # Errors

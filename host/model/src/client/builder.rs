@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use derive_setters::Setters;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use serde_json::{Map, Value};
 use toolcell_core::redact::Redactor;
@@ -18,14 +19,26 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const TURN_TIMEOUT: Duration = Duration::from_secs(3600);
 
 /// The settings for a [`Client`].
-#[derive(Clone)]
+#[derive(Clone, Setters)]
+#[setters(strip_option)]
 #[must_use]
 pub struct ClientBuilder {
+    #[setters(skip)]
     settings: Settings,
+    /// Another server that speaks the format, such as `http://127.0.0.1:11434/v1`. It may need no key.
+    /// The default is `OPENAI_BASE_URL`, `ANTHROPIC_BASE_URL` or `GOOGLE_GEMINI_BASE_URL`, and else the vendor's own.
+    #[setters(into)]
     base_url: Option<String>,
+    /// The key, or an empty one to send none. The default is `OPENAI_API_KEY`, `ANTHROPIC_API_KEY` and then
+    /// `ANTHROPIC_AUTH_TOKEN`, or `GEMINI_API_KEY` and then `GOOGLE_API_KEY`. Those are never sent to another machine
+    /// over plain HTTP.
+    #[setters(into)]
     api_key: Option<String>,
+    #[setters(skip)]
     headers: Vec<(String, String)>,
+    /// How long the server may be silent. The default is five minutes.
     timeout: Duration,
+    /// How often a turn is tried again after a transient error. The default is 3.
     retries: u32,
 }
 
@@ -40,21 +53,6 @@ impl Client {
 }
 
 impl ClientBuilder {
-    /// Another server that speaks the format, such as `http://127.0.0.1:11434/v1`. It may need no key.
-    /// The default is `OPENAI_BASE_URL`, `ANTHROPIC_BASE_URL` or `GOOGLE_GEMINI_BASE_URL`, and else the vendor's own.
-    pub fn base_url(mut self, url: impl Into<String>) -> Self {
-        self.base_url = Some(url.into());
-        self
-    }
-
-    /// The key, or an empty one to send none. The default is `OPENAI_API_KEY`, `ANTHROPIC_API_KEY` and then
-    /// `ANTHROPIC_AUTH_TOKEN`, or `GEMINI_API_KEY` and then `GOOGLE_API_KEY`. Those are never sent to another machine
-    /// over plain HTTP.
-    pub fn api_key(mut self, key: impl Into<String>) -> Self {
-        self.api_key = Some(key.into());
-        self
-    }
-
     /// Adds or replaces a header, such as `anthropic-version`.
     pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.headers.push((name.into(), value.into()));
@@ -77,18 +75,6 @@ impl ClientBuilder {
     /// The most tokens in one turn. The default is the provider's, or up to 64,000 for Anthropic, which has none.
     pub fn max_output_tokens(mut self, tokens: u64) -> Self {
         self.settings.max_output_tokens = Some(tokens);
-        self
-    }
-
-    /// How long the server may be silent. The default is five minutes.
-    pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.timeout = timeout;
-        self
-    }
-
-    /// How often a turn is tried again after a transient error. The default is 3.
-    pub fn retries(mut self, retries: u32) -> Self {
-        self.retries = retries;
         self
     }
 

@@ -7,24 +7,38 @@ mod turns;
 use std::fmt;
 use std::sync::Arc;
 
+use derive_setters::Setters;
 use serde::Serialize;
 use toolcell_core::{Approver, Toolbox};
 
 use crate::{Context, Event, Model, ModelError, Tokens, ToolChoice};
 
 /// Runs a conversation between a [`Model`] and a [`Toolbox`] until the model answers or a budget ends.
-#[derive(Clone)]
+#[derive(Clone, Setters)]
+#[setters(strip_option)]
 #[must_use]
 pub struct ToolLoop {
+    #[setters(skip)]
     model: Arc<dyn Model>,
+    #[setters(skip)]
     toolbox: Arc<dyn Toolbox>,
+    /// Whether the model may call tools, or must. Once a run has had the call that it must have, the model decides.
     tool_choice: ToolChoice,
+    /// Makes the calls as `caller`.
+    #[setters(into)]
     caller: Option<String>,
+    /// Asks `approver`, in place of the host's, about calls that need approval.
     approver: Option<Approver>,
+    /// Runs a turn's calls one after another. By default only a call that can change something runs alone.
     sequential: bool,
+    /// How many turns the model gets in one run. The default is 25.
     max_turns: u32,
+    /// Starts no turn once a run has used this many tokens, read and written. By default there is no limit.
+    /// It goes by the counts that the model reports, and warns if there are none.
     max_total_tokens: u64,
+    /// Stops when the same call has failed in this many turns. The default is 3.
     max_repeated_failures: u32,
+    /// How much of a result's text the model gets. The default is 50,000 characters.
     max_result_chars: usize,
 }
 
@@ -79,55 +93,6 @@ impl ToolLoop {
             max_repeated_failures: 3,
             max_result_chars: 50_000,
         }
-    }
-
-    /// Whether the model may call tools, or must. Once a run has had the call that it must have, the model decides.
-    pub fn tool_choice(mut self, choice: ToolChoice) -> Self {
-        self.tool_choice = choice;
-        self
-    }
-
-    /// Makes the calls as `caller`.
-    pub fn caller(mut self, caller: impl Into<String>) -> Self {
-        self.caller = Some(caller.into());
-        self
-    }
-
-    /// Asks `approver`, in place of the host's, about calls that need approval.
-    pub fn approver(mut self, approver: Approver) -> Self {
-        self.approver = Some(approver);
-        self
-    }
-
-    /// Runs a turn's calls one after another. By default only a call that can change something runs alone.
-    pub fn sequential(mut self, sequential: bool) -> Self {
-        self.sequential = sequential;
-        self
-    }
-
-    /// How many turns the model gets in one run. The default is 25.
-    pub fn max_turns(mut self, turns: u32) -> Self {
-        self.max_turns = turns;
-        self
-    }
-
-    /// Starts no turn once a run has used this many tokens, read and written. By default there is no limit.
-    /// It goes by the counts that the model reports, and warns if there are none.
-    pub fn max_total_tokens(mut self, tokens: u64) -> Self {
-        self.max_total_tokens = tokens;
-        self
-    }
-
-    /// Stops when the same call has failed in this many turns. The default is 3.
-    pub fn max_repeated_failures(mut self, turns: u32) -> Self {
-        self.max_repeated_failures = turns;
-        self
-    }
-
-    /// How much of a result's text the model gets. The default is 50,000 characters.
-    pub fn max_result_chars(mut self, chars: usize) -> Self {
-        self.max_result_chars = chars;
-        self
     }
 
     /// Carries on the conversation, adding each turn and its results to `context`.
