@@ -128,7 +128,7 @@ pub use toolcell_sdk_macros::export;
 /// | Option | Meaning |
 /// |---|---|
 /// | `name = "…"` | the tool's name, in place of the function's |
-/// | `read_only`, `destructive`, `idempotent`, `open_world` | hints for clients; each also takes `= false` |
+/// | `read_only`, `destructive`, `idempotent`, `open_world` | hints for clients; each also takes `= false`. The host also goes by `read_only` and `idempotent` |
 ///
 /// | Return type | The result |
 /// |---|---|

@@ -82,7 +82,7 @@ fn unmatched_tools(catalog: &Catalog) -> Vec<ConfigError> {
     faults
 }
 
-/// It also accepts a bare name that two files share. That allows neither tool, but adding a file must not stop the host.
+/// It also accepts a bare name that two files share. That allows neither, but a new file must not stop the host.
 fn could_allow(tool: &ToolNames, pattern: &str) -> bool {
     tool.is_allowed_by(pattern) || matches(pattern, &tool.bare)
 }

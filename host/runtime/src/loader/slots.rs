@@ -65,7 +65,8 @@ impl FileSlots {
         Self { engine, slots, duplicates, loads, names, readers: Arc::new(Semaphore::new(READERS)), scans: 0 }
     }
 
-    /// Acts on each change that two scans in a row agree on, or with `at_once` on any. Says whether the catalog is stale.
+    /// Acts on each change that two scans in a row agree on, or with `at_once` on any. Says whether a new catalog
+    /// is needed.
     pub(super) fn update(&mut self, scan: Scan, policy: &Policy, at_once: bool) -> bool {
         self.scans += 1;
         let mut changed = self.duplicates != scan.duplicates;

@@ -11,7 +11,7 @@ use crate::call::CallState;
 use crate::catalog::{Catalog, Tool};
 use crate::failure::still_loading;
 
-/// Waits for any file that a call of `name` may need and that is still loading. Says whether `pending` has a new catalog.
+/// Waits for the loading files that a call of `name` may need. Says whether `pending` has a new catalog.
 pub(super) async fn wait_for_files(
     pending: &mut PendingCall,
     name: &str,

@@ -30,7 +30,7 @@ enum Name {
     Denied(String),
 }
 
-/// A caller's section, removed by the edit that added `successors`. One of those may be its name misspelt, which nothing
+/// A caller's section, removed by the edit that added `successors`. One may be its name misspelt, which nothing
 /// can check, so it binds for as long as one of them stays.
 #[derive(Clone)]
 struct ReplacedCaller {
