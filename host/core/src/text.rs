@@ -6,6 +6,8 @@ use std::io;
 use serde::Serialize;
 use serde_json::Value;
 
+const BOM: char = '\u{feff}';
+
 /// `text` cut to at most `max_chars` characters, the last of them an ellipsis if anything was cut.
 pub fn shorten(text: &str, max_chars: usize) -> Cow<'_, str> {
     let mut starts = text.char_indices().map(|(start, _)| start).skip(max_chars.saturating_sub(1));
@@ -44,17 +46,17 @@ fn escape(text: &str, needs_escape: impl Fn(char) -> bool) -> Cow<'_, str> {
 /// All of a file or a stream, as UTF-8 without a byte order mark.
 pub fn read_text(reader: impl io::Read) -> io::Result<String> {
     match io::read_to_string(reader) {
-        Ok(text) => Ok(without_bom(&text).to_owned()),
+        Ok(text) if text.starts_with(BOM) => Ok(without_bom(&text).to_owned()),
         Err(error) if error.kind() == io::ErrorKind::InvalidData => {
             Err(io::Error::other("it is not UTF-8; save it as that"))
         }
-        Err(error) => Err(error),
+        other => other,
     }
 }
 
 /// `text` without the byte order mark that some editors put first.
 pub fn without_bom(text: &str) -> &str {
-    text.strip_prefix('\u{feff}').unwrap_or(text)
+    text.strip_prefix(BOM).unwrap_or(text)
 }
 
 /// A few words that identify `value` in a message, however large it is.

@@ -1,5 +1,6 @@
 //! Tools made of tools. Each step is an ordinary call, made as the original caller.
 
+mod error;
 mod steps;
 mod template;
 mod workflow;

@@ -3,7 +3,9 @@
 use std::fmt;
 
 use serde_json::{Map, Value};
-use toolcell_core::text::{brief, json_len, list, shorten, size};
+use toolcell_core::text::{brief, json_len, list, shorten};
+
+use super::error::StepError;
 
 /// The name by which a step refers to the composite's own arguments.
 pub(super) const INPUT: &str = "input";
@@ -32,7 +34,7 @@ pub(super) fn is_name(name: &str) -> bool {
 }
 
 impl Template {
-    pub(super) fn parse(value: &Value) -> Result<Self, String> {
+    pub(super) fn parse(value: &Value) -> Result<Self, StepError> {
         Ok(match value {
             Value::String(text) if text.contains("${") => match <[Piece; 1]>::try_from(pieces(text)?) {
                 Ok([Piece::Reference(only)]) => Self::Whole(only),
@@ -42,7 +44,7 @@ impl Template {
             Value::Array(items) => Self::Array(items.iter().map(Self::parse).collect::<Result<_, _>>()?),
             Value::Object(members) => {
                 let member = |(key, value): (&String, _)| Ok((key.clone(), Self::parse(value)?));
-                Self::Object(members.iter().map(member).collect::<Result<_, String>>()?)
+                Self::Object(members.iter().map(member).collect::<Result<_, StepError>>()?)
             }
             other => Self::Literal(other.clone()),
         })
@@ -50,8 +52,8 @@ impl Template {
 
     pub(super) fn each_reference(
         &self,
-        check: &mut impl FnMut(&Reference) -> Result<(), String>,
-    ) -> Result<(), String> {
+        check: &mut impl FnMut(&Reference) -> Result<(), StepError>,
+    ) -> Result<(), StepError> {
         match self {
             Self::Literal(_) => Ok(()),
             Self::Whole(reference) => check(reference),
@@ -71,7 +73,7 @@ impl Template {
         value_of: &dyn Fn(&str) -> Option<&'a Value>,
         has_input: bool,
         limit: u64,
-    ) -> Result<Value, String> {
+    ) -> Result<Value, StepError> {
         Filler { value_of, has_input, limit, filled: 0 }.fill(self)
     }
 }
@@ -84,7 +86,7 @@ struct Filler<'a, 'f> {
 }
 
 impl<'a> Filler<'a, '_> {
-    fn fill(&mut self, template: &Template) -> Result<Value, String> {
+    fn fill(&mut self, template: &Template) -> Result<Value, StepError> {
         Ok(match template {
             Template::Literal(value) => value.clone(),
             Template::Whole(reference) => self.take(reference)?.clone(),
@@ -108,7 +110,7 @@ impl<'a> Filler<'a, '_> {
         matches!(member, Template::Whole(part) if self.has_input && part.name == INPUT && self.look_up(part).is_err())
     }
 
-    fn text(&mut self, piece: &Piece) -> Result<String, String> {
+    fn text(&mut self, piece: &Piece) -> Result<String, StepError> {
         Ok(match piece {
             Piece::Literal(text) => text.clone(),
             Piece::Reference(reference) => match self.take(reference)? {
@@ -119,17 +121,18 @@ impl<'a> Filler<'a, '_> {
     }
 
     /// Counts before it copies, since a short template can name a large value many times.
-    fn take(&mut self, reference: &Reference) -> Result<&'a Value, String> {
+    fn take(&mut self, reference: &Reference) -> Result<&'a Value, StepError> {
         let value = self.look_up(reference)?;
         self.filled += json_len(value);
         if self.filled > self.limit {
-            return Err(format!("Its arguments are over the input limit of {}", size(self.limit)));
+            return Err(StepError::TooLarge(self.limit));
         }
         Ok(value)
     }
 
-    fn look_up(&self, reference: &Reference) -> Result<&'a Value, String> {
-        let root = (self.value_of)(&reference.name).ok_or_else(|| format!("{reference} has no value"))?;
+    fn look_up(&self, reference: &Reference) -> Result<&'a Value, StepError> {
+        let root =
+            (self.value_of)(&reference.name).ok_or_else(|| StepError::NoValue { reference: reference.to_string() })?;
         reference.path.iter().try_fold(root, |value, key| {
             value.get(key).or_else(|| value.get(key.parse::<usize>().ok()?)).ok_or_else(|| {
                 let found = match value {
@@ -139,13 +142,13 @@ impl<'a> Filler<'a, '_> {
                     Value::Array(items) => format!("an array of {}", items.len()),
                     other => brief(other),
                 };
-                format!("{reference} has no value: there is no {:?} in {found}", shorten(key, 64))
+                StepError::NoKey { reference: reference.to_string(), key: key.clone(), found }
             })
         })
     }
 }
 
-fn pieces(mut text: &str) -> Result<Vec<Piece>, String> {
+fn pieces(mut text: &str) -> Result<Vec<Piece>, StepError> {
     let (mut pieces, mut literal) = (Vec::new(), String::new());
     while let Some((before, after)) = text.split_once("${") {
         // Before a `{`, each `$$` is one `$`, and a `$` that is left over starts a reference.
@@ -158,7 +161,7 @@ fn pieces(mut text: &str) -> Result<Vec<Piece>, String> {
             text = after;
             continue;
         }
-        let (inside, rest) = after.split_once('}').ok_or("a `${` is never closed (write `$${` for a literal one)")?;
+        let (inside, rest) = after.split_once('}').ok_or(StepError::Unclosed)?;
         pieces.extend((!literal.is_empty()).then(|| Piece::Literal(std::mem::take(&mut literal))));
         pieces.push(Piece::Reference(Reference::parse(inside)?));
         text = rest;
@@ -170,14 +173,14 @@ fn pieces(mut text: &str) -> Result<Vec<Piece>, String> {
 
 impl Reference {
     /// Reads `name.key.0`, or `name.key[0]` as models often write it.
-    fn parse(text: &str) -> Result<Self, String> {
+    fn parse(text: &str) -> Result<Self, StepError> {
         let dotted = text.trim().replace('[', ".").replace(']', "");
         let mut parts = dotted.split('.').map(str::to_owned);
         let reference = Self { name: parts.next().unwrap_or_default(), path: parts.collect() };
         if is_name(&reference.name) && reference.path.iter().all(|key| !key.is_empty()) {
             return Ok(reference);
         }
-        Err(format!("`${{{}}}` is not like `${{name.key.0}}` (write `$${{` for a literal `${{`)", shorten(text, 64)))
+        Err(StepError::Malformed(text.to_owned()))
     }
 }
 

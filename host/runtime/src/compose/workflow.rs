@@ -6,9 +6,10 @@ use std::sync::Arc;
 use serde_json::Value;
 use toolcell_core::config::Step;
 use toolcell_core::schema::{Violation, summarize};
-use toolcell_core::text::{list, shorten};
+use toolcell_core::text::list;
 use toolcell_core::{ErrorKind, ToolCall, ToolError, ToolEvent, ToolOutput, ToolSpec, validate_tool_arguments};
 
+use super::error::StepError;
 use super::steps::Steps;
 use super::template::{INPUT, Reference, Template, is_name};
 use crate::call::CallState;
@@ -38,24 +39,24 @@ impl Workflow {
         Ok(workflow)
     }
 
-    fn plan(&self, step: &Step, input: Option<&Value>) -> Result<Planned, String> {
+    fn plan(&self, step: &Step, input: Option<&Value>) -> Result<Planned, StepError> {
         let name = step.output_var.clone().unwrap_or_else(|| format!("step_{}", self.steps.len() + 1));
         if !is_name(&name) {
-            return Err("output_var must be made of letters, digits, `_` and `-`".to_owned());
+            return Err(StepError::BadName);
         }
         if self.names.contains_key(&name) || (name == INPUT && input.is_some()) {
-            return Err(format!("the name {} is already taken", shorten(&name, 64)));
+            return Err(StepError::NameTaken(name));
         }
         let arguments = Template::parse(&step.arguments)?;
         arguments.each_reference(&mut |reference| self.check(reference, input))?;
         Ok(Planned { tool: step.tool.clone(), arguments, name })
     }
 
-    fn check(&self, reference: &Reference, input: Option<&Value>) -> Result<(), String> {
+    fn check(&self, reference: &Reference, input: Option<&Value>) -> Result<(), StepError> {
         if let Some(schema) = input.filter(|_| reference.name == INPUT) {
             return match is_declared(&reference.path, schema) {
                 true => Ok(()),
-                false => Err(format!("{reference} is not among the properties of `input`")),
+                false => Err(StepError::NotInInput { reference: reference.to_string() }),
             };
         }
         if self.names.contains_key(&reference.name) {
@@ -63,7 +64,7 @@ impl Workflow {
         }
         let known: Vec<_> = input.map(|_| INPUT).into_iter().chain(self.steps.iter().map(|step| &*step.name)).collect();
         let choice = if known.is_empty() { String::new() } else { format!(" (it can use {})", list(known, "or")) };
-        Err(format!("{reference} names no earlier step{choice}"))
+        Err(StepError::NoSuchStep { reference: reference.to_string(), choice })
     }
 
     pub(super) async fn run(&self, input: Option<Value>, call: &Arc<CallState>) -> Result<ToolOutput, ToolError> {

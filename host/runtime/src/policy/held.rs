@@ -105,8 +105,8 @@ impl HeldRestrictions {
         self.earlier.iter().map(Arc::as_ref)
     }
 
-    /// The `sha256` that an earlier config had. It is not held when only a tool's name is unmatched, since it could then
-    /// keep out the very file that has that tool.
+    /// The `sha256` that an earlier config had. It is not held when only a tool's name is unmatched, since it could
+    /// then keep out the very file that has that tool.
     pub(crate) fn pin_of(&self, component: &str) -> Option<&str> {
         let applies = self.unmatched_names.is_empty()
             || self.unmatched_names.iter().any(|name| matches!(name, Name::Component(_)));
