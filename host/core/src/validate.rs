@@ -1,7 +1,5 @@
 //! Checking a call against a spec, without a host.
 
-use std::fmt;
-
 use serde_json::Value;
 
 use crate::schema::{Schema, Violation};
@@ -9,7 +7,8 @@ use crate::text::shorten;
 use crate::{Arguments, ToolCall, ToolSpec};
 
 /// Everything that is wrong with a call.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}", .violations.iter().map(Violation::to_string).collect::<Vec<_>>().join("; "))]
 #[non_exhaustive]
 pub struct ValidationError {
     /// Each fault, with its path.
@@ -21,14 +20,6 @@ impl ValidationError {
         Self { violations: vec![Violation::whole(message)] }
     }
 }
-
-impl fmt::Display for ValidationError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.violations.iter().map(Violation::to_string).collect::<Vec<_>>().join("; "))
-    }
-}
-
-impl std::error::Error for ValidationError {}
 
 /// Checks `arguments` against the tool's input schema, as they are: nothing is repaired.
 ///

@@ -19,7 +19,8 @@ pub(crate) type InvalidCap = (&'static str, String);
 
 pub(crate) struct Admission {
     queue: Mutex<Queue>,
-    slots: u32,
+    /// How many instances the engine must be able to hold.
+    pub(crate) slots: u32,
     memory_cap: AtomicU64,
     memory_held: AtomicU64,
 }
@@ -43,11 +44,6 @@ impl Admission {
             memory_cap: AtomicU64::new(caps.memory),
             memory_held: AtomicU64::new(0),
         })
-    }
-
-    /// How many instances the engine must be able to hold.
-    pub(crate) fn slots(&self) -> u32 {
-        self.slots
     }
 
     pub(crate) fn caps(&self) -> HostConfig {

@@ -60,7 +60,7 @@ pub(crate) trait GuestEntry: Send + 'static {
 
 impl Sandbox {
     pub(crate) fn start(admission: Admission, threads: usize) -> wasmtime::Result<Self> {
-        let (wasm, layout) = settings::start(admission.slots())?;
+        let (wasm, layout) = settings::start(admission.slots)?;
         Ok(Self {
             linker: capability::link(&wasm)?,
             admission: Arc::new(admission),

@@ -64,10 +64,7 @@ impl Service {
 
 impl Database {
     /// A URL may hold a password, so no error quotes it.
-    #[cfg_attr(
-        not(feature = "sqlite"),
-        allow(unused_variables, unreachable_code, reason = "it depends on the drivers")
-    )]
+    #[cfg_attr(not(feature = "sqlite"), allow(unused_variables, unreachable_code, reason = "a driver is left out"))]
     fn open(url: &str, writable: bool, base: &Path, launcher: Option<&Launcher>) -> Result<Self, Box<dyn Error>> {
         let (driver, file): (Arc<dyn Driver>, _) = match url.split_once(':') {
             #[cfg(feature = "sqlite")]
