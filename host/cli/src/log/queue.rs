@@ -22,7 +22,7 @@ static QUEUE: LazyLock<Sender<Entry>> = LazyLock::new(|| {
 
 enum Entry {
     Line(Vec<u8>),
-    /// Dropped when its turn comes.
+    /// Dropped once the lines before it are written.
     Flush(Sender<()>),
 }
 

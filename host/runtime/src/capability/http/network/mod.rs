@@ -94,8 +94,8 @@ fn proxy_url(text: &str) -> Result<Url, &'static str> {
     url.ok_or("must be a URL that starts with http:// or https://")
 }
 
-fn read_certificates(path: &Path) -> Result<Vec<Certificate>, String> {
-    let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
+fn read_certificates(path: &Path) -> Result<Vec<Certificate>, Box<dyn std::error::Error>> {
+    let bytes = std::fs::read(path)?;
     let found = Certificate::from_pem_bundle(without_bom(&String::from_utf8_lossy(&bytes)).as_bytes());
     let found = found.ok().filter(|found| !found.is_empty());
     let found = found.ok_or("it holds no certificate in PEM form, which starts with -----BEGIN CERTIFICATE-----")?;
