@@ -114,8 +114,11 @@ async fn a_write_is_retryable_only_if_its_worker_died_before_the_commit() {
 
 /// A commit that waits keeps new readers out. This process would share its reader's lock, so another must ask.
 fn is_committing(site: &Site) -> bool {
+    // If the commit starts after the command has loaded, its query waits for the lock until its deadline.
+    site.write("probe.toml", site.read("toolcell.toml").replace("'5m'", "'2s'"));
     let mut command = site.cli();
-    let output = command.args(["call", "query", &sql("SELECT 1").to_string()]).output().unwrap();
+    let output =
+        command.args(["call", "--config", "probe.toml", "query", &sql("SELECT 1").to_string()]).output().unwrap();
     String::from_utf8_lossy(&output.stderr).contains("database is locked")
 }
 
