@@ -24,6 +24,10 @@ pub(crate) fn still_loading(waited: Duration) -> ToolError {
     ToolError::of_kind(ErrorKind::Timeout, message).suggestion("Try again shortly.").retryable()
 }
 
+pub(crate) fn shutting_down() -> ToolError {
+    ToolError::of_kind(ErrorKind::Cancelled, "The server is shutting down.").retryable()
+}
+
 pub(crate) fn out_of_fuel(limit: u64) -> ToolError {
     let message = format!("The tool computed for too long, and was stopped at its limit of {limit} fuel.");
     ToolError::of_kind(ErrorKind::OutOfFuel, message).suggestion(ASK_FOR_LESS)

@@ -62,7 +62,7 @@ impl Metrics {
         registry.register("call_memory_bytes", "The most memory that a call held", self.memory.clone());
         for (name, help, value) in [
             ("calls_running", "Calls that are running", status.running),
-            ("calls_queued", "Calls that wait for their turn", status.queued),
+            ("calls_queued", "Calls that wait in the queue", status.queued),
             ("files_loading", "Files that are being loaded", status.loading),
         ] {
             let gauge: Gauge = Gauge::default();

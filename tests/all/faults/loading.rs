@@ -35,7 +35,7 @@ async fn a_small_file_waits_for_no_large_one() {
         let mut wasm = constant(&format!("large{number}"), 1);
         // A custom section of 256 KiB, with an empty name.
         wasm.extend([0, 0x80, 0x80, 0x10].into_iter().chain(vec![0; 256 << 10]));
-        rig.site.write(&format!("tools/large{number}.wasm"), wasm);
+        rig.site.write(format!("tools/large{number}.wasm"), wasm);
     }
     let host = builder(&rig, 256 << 10).watch(true).start_timeout(Duration::ZERO).build().await.unwrap();
     eventually("the large files fill their queue", async || rig.compiled.load(SeqCst) == at_once).await;

@@ -6,17 +6,16 @@ mod pending;
 mod sizes;
 
 use std::panic::AssertUnwindSafe;
+use std::pin::pin;
 use std::sync::Arc;
 
 use futures::FutureExt;
-use futures::future::OptionFuture;
 use serde_json::{Map, Value};
 use tokio::sync::watch;
-use tokio_util::sync::CancellationToken;
 use toolcell_core::limits::Budget;
 use toolcell_core::policy::permissions::ToolNames;
 use toolcell_core::redact::Redactor;
-use toolcell_core::{Approver, Arguments, BoxFuture, ErrorKind, ToolCall, ToolError, ToolOutput, ToolResult, ToolSpec};
+use toolcell_core::{Approver, Arguments, BoxFuture, ToolCall, ToolError, ToolOutput, ToolResult, ToolSpec};
 use tracing::Instrument;
 
 pub use self::hooks::HookCall;
@@ -26,7 +25,7 @@ use crate::admission::{Admission, Permit};
 use crate::call::{CallState, Tools};
 use crate::catalog::{Catalog, Runner};
 use crate::compose;
-use crate::failure::internal;
+use crate::failure::{internal, shutting_down};
 use crate::large::{IsLarge, offload};
 use crate::sandbox::Run;
 
@@ -53,19 +52,20 @@ impl Pipeline {
         // A quick call never waits, so a loop of them would otherwise hold its thread for good.
         tokio::task::coop::consume_budget().await;
         let span = pending.span.clone();
-        let whole = async {
-            let shutdown = pending.call.request.shutdown.clone().map(CancellationToken::cancelled_owned);
-            let outcome = tokio::select! {
-                biased;
-                Some(()) = OptionFuture::from(shutdown) => {
-                    Err(ToolError::of_kind(ErrorKind::Cancelled, "The server is shutting down.").retryable())
-                }
-                outcome = self.attempt(&mut pending, arguments) => outcome,
-            };
-            let result = pending.result(outcome);
-            self.hooks.after(pending.hooked.take(), result).await
+        let result = {
+            let whole = pin!(async {
+                let outcome = match pending.call.request.shutdown.clone() {
+                    None => self.attempt(&mut pending, arguments).await,
+                    Some(shutdown) => {
+                        let attempt = pin!(self.attempt(&mut pending, arguments));
+                        shutdown.run_until_cancelled(attempt).await.unwrap_or_else(|| Err(shutting_down()))
+                    }
+                };
+                let result = pending.result(outcome);
+                self.hooks.after(pending.hooked.take(), result).await
+            });
+            AssertUnwindSafe(whole).catch_unwind().instrument(span).await
         };
-        let result = AssertUnwindSafe(whole).catch_unwind().instrument(span).await;
         let result =
             result.unwrap_or_else(|_| pending.result(Err(internal("a hook, an approver or the host panicked"))));
         pending.end(result).await

@@ -5,6 +5,7 @@ mod ticker;
 mod trap;
 mod workers;
 
+use std::pin::pin;
 use std::sync::Arc;
 
 use toolcell_core::ToolError;
@@ -79,19 +80,22 @@ impl Sandbox {
         entry: E,
     ) -> Result<E::Output, ToolError> {
         let sandbox = self.clone();
-        let guest = async move {
+        // Pinned where they are made, here and below, since copying these large futures costs a quick call a tenth of its time.
+        let guest = Box::pin(async move {
             let (_permit, _ticking) = (permit, sandbox.ticker.run());
             let mut store = sandbox.new_store(&call, &grants, entry.inflation())?;
             // Instantiation runs guest code too.
-            let work = async {
-                let instance = code.instantiate_async(&mut store).await?;
-                entry.run(&mut store, instance).await
+            let ending = {
+                let work = pin!(async {
+                    let instance = code.instantiate_async(&mut store).await?;
+                    entry.run(&mut store, instance).await
+                });
+                call.deadline().bound(work).await
             };
-            let ending = call.deadline().bound(work).await;
             record_usage(&store);
             let answer = ending?.unwrap_or_else(|trap| Err(trap::describe(&trap, &call)));
             answer.map_err(|error| trap::classify_failure(error, store.data()))
-        };
+        });
         self.workers.run(guest).await.unwrap_or_else(|error| Err(internal(error)))
     }
 

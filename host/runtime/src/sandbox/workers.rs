@@ -41,11 +41,10 @@ impl Workers {
 
     /// Runs `guest` on this thread until it first yields, and on the workers from then on. Dropping the returned
     /// future stops it.
-    pub(crate) async fn run<F>(&self, guest: F) -> Result<F::Output, JoinError>
+    pub(crate) async fn run<F>(&self, mut guest: Pin<Box<F>>) -> Result<F::Output, JoinError>
     where
         F: Future<Output: Send> + Send + 'static,
     {
-        let mut guest = Box::pin(guest);
         let first = poll_fn(|cx| {
             // Timers and pooled connections then belong to the engine, not to whichever runtime called first.
             let _context = self.handle.enter();

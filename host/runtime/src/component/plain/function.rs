@@ -13,10 +13,12 @@ use super::bulk::Bulk;
 use super::shape::{Shape, Signature, Unsupported};
 use super::to_json::Json;
 use super::{from_json, schema};
+use crate::call::CallState;
 use crate::capability::Capabilities;
 use crate::component::code::Code;
 use crate::component::listing::Export;
 use crate::failure::{internal, too_large};
+use crate::large::{LARGE_BYTES, offload, reserve_for_result};
 use crate::sandbox::GuestEntry;
 
 #[derive(Clone)]
@@ -98,24 +100,25 @@ impl GuestEntry for CallFunction {
         function.call_async(&mut *store, &arguments, &mut results).await?;
         drop(arguments);
 
-        let limit = store.data().call.budget().output;
+        let call = store.data().call.clone();
         Ok(match (&signature.result, results.pop()) {
             (Some(Shape::Result { err, .. }), Some(Val::Result(Err(value)))) => match err.as_deref().zip(value) {
                 Some((shape, value)) => {
-                    output(shape, *value, limit).and_then(|said| Err(ToolError::new(text_of(&said))))
+                    output(shape, *value, &call).await.and_then(|said| Err(ToolError::new(text_of(&said))))
                 }
                 None => Err(ToolError::new("")),
             },
             (Some(Shape::Result { ok: Some(shape), .. }), Some(Val::Result(Ok(Some(value))))) => {
-                output(shape, *value, limit)
+                output(shape, *value, &call).await
             }
             (Some(Shape::Result { .. }) | None, _) | (_, None) => Ok("ok".into()),
-            (Some(shape), Some(value)) => output(shape, value, limit),
+            (Some(shape), Some(value)) => output(shape, value, &call).await,
         })
     }
 }
 
-fn output(shape: &Shape, value: Val, limit: u64) -> Result<ToolOutput, ToolError> {
+async fn output(shape: &Shape, value: Val, call: &CallState) -> Result<ToolOutput, ToolError> {
+    let limit = call.budget().output;
     let json = match value {
         Val::String(text) => return Ok(text.into()),
         value => serde_json::to_string(&Json(shape, &value)).map_err(internal)?,
@@ -123,7 +126,11 @@ fn output(shape: &Shape, value: Val, limit: u64) -> Result<ToolOutput, ToolError
     if !json.starts_with('"') && json.len() as u64 > limit {
         return Err(too_large(limit));
     }
-    let parsed: Value = serde_json::from_str(&json).map_err(internal)?;
+    let reserved = reserve_for_result(&json).await;
+    call.log().result_memory = reserved;
+    let is_large = json.len() > LARGE_BYTES;
+    let (parsed, json) =
+        offload(is_large, move || Ok((serde_json::from_str::<Value>(&json).map_err(internal)?, json))).await?;
     let mut output = ToolOutput::from(parsed.as_str().map_or(json, str::to_owned));
     // A float that is not finite is a string, but its tool's output schema promises a value all the same.
     let is_text = parsed.is_null() || (parsed.is_string() && !schema::is_always_structured(shape));
