@@ -11,6 +11,7 @@ mod translate;
 use std::cell::RefCell;
 
 use regex::{Regex, RegexBuilder};
+use regex_syntax::hir::{Hir, HirKind};
 
 use self::compile::Program;
 use self::translate::translate;
@@ -18,6 +19,8 @@ use crate::text::{shorten, size};
 
 /// Memory for each compiled pattern.
 pub(super) const MAX_BYTES: usize = 1 << 20;
+/// `regex` can take a step for each place in a pattern at each character of the text, and nothing counts those steps.
+const MAX_LINEAR_PLACES: usize = 1_000;
 
 /// Why a pattern cannot be used. It reads on from "the pattern".
 #[derive(Debug, thiserror::Error)]
@@ -53,12 +56,10 @@ impl Pattern {
     pub(super) fn new(source: &str) -> Result<Self, PatternError> {
         let translated = translate(source);
         let linear = || RegexBuilder::new(&translated.syntax).size_limit(MAX_BYTES).dfa_size_limit(MAX_BYTES).build();
-        let engine = match (!translated.needs_backtracking).then(linear) {
+        let tree = regex_syntax::parse(&translated.syntax).map_err(Box::new)?;
+        let engine = match (!translated.needs_backtracking && places(&tree) < MAX_LINEAR_PLACES).then(linear) {
             Some(Ok(regex)) => Engine::Linear(regex),
-            _ => {
-                let tree = regex_syntax::parse(&translated.syntax).map_err(Box::new)?;
-                Engine::Counted(Program::new(&tree, translated.groups).ok_or(PatternError::TooLarge)?)
-            }
+            _ => Engine::Counted(Program::new(&tree, translated.groups).ok_or(PatternError::TooLarge)?),
         };
         Ok(Self { source: source.to_owned(), engine })
     }
@@ -85,6 +86,18 @@ impl Pattern {
                 })
             }),
         }
+    }
+}
+
+/// How many literals and classes `tree` has, with its counts written out.
+fn places(tree: &Hir) -> usize {
+    // A choice of plain words costs little, however many they are.
+    let is_word = |part: &Hir| matches!((tree.kind(), part.kind()), (HirKind::Alternation(_), HirKind::Literal(_)));
+    let parts = tree.kind().subs().iter().filter(|part| !is_word(part));
+    let inner = parts.map(places).fold(0, usize::saturating_add).max(1);
+    match tree.kind() {
+        HirKind::Repetition(rounds) => inner.saturating_mul(rounds.max.unwrap_or(rounds.min).max(1) as usize),
+        _ => inner,
     }
 }
 

@@ -10,7 +10,10 @@ const DIGIT: &str = "0-9";
 const WORD: &str = "0-9A-Za-z_";
 const SPACE: &str = r"\t-\r\x20\xa0\x{1680}\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}\x{feff}";
 const NOTHING: &str = r"[^\x00-\x{10ffff}]";
+const ANYTHING: &str = r"[\x00-\x{10ffff}]";
 const NOT_A_LINE_END: &str = r"[^\n\r\x{2028}\x{2029}]";
+/// A reference to a name is written out once for each group that has it.
+const MAX_GROUPS_OF_ONE_NAME: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Translated {
@@ -144,11 +147,13 @@ impl<'a> Translator<'a> {
     }
 
     fn named_reference(&mut self, name: &str) -> String {
-        match self.all_names.iter().position(|known| *known == name) {
-            Some(index) => self.reference(index + 1),
+        // Groups in different branches may share a name. Those that took no part repeat nothing.
+        let groups = Vec::from_iter((1..=self.all_names.len()).filter(|group| self.all_names[group - 1] == name));
+        if groups.is_empty() || groups.len() > MAX_GROUPS_OF_ONE_NAME {
             // `regex` refuses this as an unknown escape.
-            None => r"\k".to_owned(),
+            return r"\k".to_owned();
         }
+        format!("(?:{})", String::from_iter(groups.into_iter().map(|group| self.reference(group))))
     }
 
     fn escape_outside_class(&mut self) -> String {
@@ -192,7 +197,13 @@ impl<'a> Translator<'a> {
             's' | 'S' => return set(SPACE),
             'p' | 'P' if self.rest.starts_with(['{', 'C', 'L', 'M', 'N', 'P', 'S', 'Z']) => {
                 let name = self.enclosed("{", '}').unwrap_or_else(|| self.take(1));
-                return self.unportable(Atom::Set(format!("\\{c}{{{name}}}")));
+                // `regex` does not know the surrogates, which no text holds.
+                let set = match (name.rsplit('=').next(), c) {
+                    (Some("Cs" | "Surrogate"), 'p') => NOTHING.to_owned(),
+                    (Some("Cs" | "Surrogate"), _) => ANYTHING.to_owned(),
+                    _ => format!("\\{c}{{{name}}}"),
+                };
+                return self.unportable(Atom::Set(set));
             }
             'b' => Some(8),
             't' => Some(9),
@@ -259,6 +270,15 @@ impl<'a> Translator<'a> {
     }
 
     fn member(&mut self) -> Option<Atom> {
+        // Rust's `[[:alpha:]]`, which Pydantic also takes. The `u` flag refuses its last bracket.
+        let before = self.rest;
+        if let Some(name) = self.enclosed("[:", ':')
+            && self.eat("]")
+            && (self.rest.starts_with("[:") || self.peek_while(|c| c != '[').contains(']'))
+        {
+            return Some(self.unportable(Atom::Set(format!("[:{name}:]"))));
+        }
+        self.rest = before;
         self.next().map(|c| if c == '\\' { self.escape() } else { Atom::Code(c.into()) })
     }
 }
