@@ -12,6 +12,7 @@ use crate::json::{items, take_items, text};
 /// References can double a schema at every step, so past these bounds they stay references.
 const MAX_INLINED_BYTES: u64 = 64 << 10;
 const MAX_INLINED_DEPTH: usize = 8;
+const UNIONS: [&str; 2] = ["anyOf", "oneOf"];
 
 /// `root`, which is in normal form, with its references replaced by their targets. Those that recur or are too large point into a new `$defs`.
 pub(super) fn inline(root: &Value) -> Object {
@@ -120,10 +121,25 @@ pub(super) fn merge_all_of(schema: &mut Object) {
         for part in take_items(&mut parts) {
             if let Value::Object(mut part) = part {
                 merge_all_of(&mut part);
+                // A schema has room for one union, and the properties of a second would be lost.
+                if has_union_of_objects(schema) && has_union_of_objects(&part) {
+                    let unions = [take_unions(schema), take_unions(&mut part)];
+                    unions.into_iter().flatten().for_each(|branches| merge_union(schema, branches));
+                }
                 merge(schema, part);
             }
         }
     }
+}
+
+fn has_union_of_objects(schema: &Object) -> bool {
+    let mut branches = UNIONS.into_iter().filter_map(|keyword| schema.get(keyword)).flat_map(items);
+    branches.any(|branch| branch["properties"].is_object())
+}
+
+/// Removes each union, and gives its branches.
+fn take_unions(schema: &mut Object) -> Vec<Vec<Value>> {
+    UNIONS.into_iter().filter_map(|keyword| schema.remove(keyword)).map(|mut union| take_items(&mut union)).collect()
 }
 
 /// Leaves a plain object at the root, and says what stood in the way.
@@ -141,11 +157,7 @@ pub(super) fn flatten_root(root: &mut Object) -> Vec<String> {
 
 fn flatten(schema: &mut Object) {
     merge_all_of(schema);
-    for keyword in ["anyOf", "oneOf"] {
-        if let Some(mut branches) = schema.remove(keyword) {
-            merge_union(schema, take_items(&mut branches));
-        }
-    }
+    take_unions(schema).into_iter().for_each(|branches| merge_union(schema, branches));
     for keyword in ["enum", "const", "not"] {
         if let Some(rule) = schema.remove(keyword) {
             describe(schema, &format!("{keyword}: {rule}"));
