@@ -10,7 +10,7 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use toolcell::model::Format;
+use toolcell::model::{Format, StreamReader};
 use toolcell::{Arguments, ErrorKind, ToolCall, ToolSpec, validate_tool_arguments};
 use toolcell_tests::{Site, builder};
 
@@ -110,4 +110,78 @@ async fn no_number_is_changed_on_its_way_in_or_out() {
     let refused = host.execute(ToolCall::new("run", Arguments::Text(large.to_owned()))).await;
     assert_eq!(refused.error.unwrap().kind, ErrorKind::InvalidArguments);
     assert_eq!(host.call("run", json!({})).await.structured, Some(json!({"n": "70000000000000000000001"})));
+}
+
+const LONG_NUMBERS: &str =
+    r#"{"n":70000000000000000000001,"rest":[0.33333333333333333333,"\"1e5",{"tiny":-1e-400},7]}"#;
+
+#[test]
+fn a_streamed_argument_object_keeps_its_digits() {
+    let gemini = r#"{"candidates": [{"finishReason": "STOP", "avgLogprobs": -0.12345678901234567, "content":
+        {"parts": [{"functionCall": {"name": "f", "args": ARGS}}]}}]}"#;
+    let openai = r#"{"choices": [{"finish_reason": "tool_calls", "delta":
+        {"tool_calls": [{"id": "a", "function": {"name": "f", "arguments": ARGS}}]}}]}"#;
+    for (format, event) in [(Format::Gemini, gemini), (Format::OpenAi, openai)] {
+        let mut reader = StreamReader::new(format).unwrap();
+        reader.push(format!("data: {}\n\n", event.replace('\n', "").replace("ARGS", LONG_NUMBERS)).as_bytes(), drop);
+        let turn = reader.finish(drop).unwrap();
+        assert_eq!(turn.calls[0].arguments, Arguments::Text(LONG_NUMBERS.to_owned()), "{format}");
+    }
+}
+
+#[test]
+fn answer_refuses_a_number_that_parsing_would_change() {
+    let config = r#"
+        [composite.measure]
+        input = { type = "object", properties = { n = { type = "number" } } }
+        steps = [{ tool = "databases", arguments = {} }]
+    "#;
+    let site = Site::new(&["disk", "unruly"], config);
+    site.write(
+        "reply.json",
+        format!(r#"[{{"type": "tool_use", "id": "a", "name": "measure", "input": {LONG_NUMBERS}}}]"#),
+    );
+    let reply = std::fs::File::open(site.path("reply.json")).unwrap();
+    let answered = exits(0, site.cli().args(["answer", "--format", "anthropic"]).stdin(reply)).stdout;
+    assert!(answered.contains("70000000000000000000001 would become"), "{answered}");
+}
+
+fn check_pattern(pattern: &str, text: &str) -> Result<(), toolcell::ValidationError> {
+    let tool = ToolSpec::new("f", "", json!({"type": "object", "properties": {"text": {"pattern": pattern}}}));
+    validate_tool_arguments(&tool, &json!({"text": text}))
+}
+
+#[test]
+fn rarer_patterns_mean_what_their_authors_do() {
+    for (pattern, matching, other) in [
+        (r"^[[:alpha:][:digit:]_]+$", "abc_1", "a]"),
+        (r"^[[:alpha:]$", ":", "b"),
+        (r"^[^\p{Cs}a]\P{gc=Surrogate}$", "😀é", "aé"),
+        (r"^(?:(?<q>x)|(?<q>y))\k<q>{2}$", "yyy", "y"),
+        (r"^[a-z]{1,2000}$", "abc", "ab1"),
+    ] {
+        assert_eq!(check_pattern(pattern, matching), Ok(()), "{pattern}");
+        assert!(check_pattern(pattern, other).is_err(), "{pattern}");
+    }
+}
+
+#[test]
+fn a_pattern_that_counts_into_the_thousands_has_a_bound_on_its_work() {
+    let refusal = check_pattern("[ab]*a[ab]{3000}c", &"a".repeat(4_000)).unwrap_err().to_string();
+    assert!(refusal.contains("takes too long to check"), "{refusal}");
+}
+
+#[test]
+fn an_intersection_of_two_unions_lists_the_properties_of_both() {
+    let branch = |name: &str| json!({"type": "object", "properties": {name: {"type": "string"}}, "required": [name]});
+    let both = json!({"allOf": [{"anyOf": [branch("z"), branch("y")]}, {"anyOf": [branch("b"), branch("a")]}]});
+    let names = |schema: &Value| Vec::from_iter(schema["properties"].as_object().unwrap().keys().cloned());
+    let at_root = Format::Anthropic.definitions(&[ToolSpec::new("f", "", both.clone())]).unwrap();
+    assert_eq!(names(&at_root[0]["input_schema"]), ["z", "y", "b", "a"]);
+
+    let nested = [ToolSpec::new("f", "", json!({"type": "object", "properties": {"both": both}}))];
+    let gemini = Format::Gemini.definitions(&nested).unwrap();
+    let schema = &gemini[0]["functionDeclarations"][0]["parametersJsonSchema"];
+    assert_eq!(names(&schema["properties"]["both"]), ["z", "y", "b", "a"]);
+    assert_eq!(Format::OpenAi.strict_definitions(&nested).unwrap()[0]["function"]["strict"], Value::Null);
 }

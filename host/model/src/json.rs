@@ -87,6 +87,10 @@ impl Nesting {
         }
     }
 
+    pub(crate) fn is_quoted(&self) -> bool {
+        self.quoted
+    }
+
     pub(crate) fn is_open(&self) -> bool {
         self.depth > 0 || self.quoted
     }

@@ -17,6 +17,7 @@ mod format_name;
 mod json;
 mod model;
 mod order;
+mod reply;
 mod stream;
 mod tokens;
 mod tool_loop;
@@ -35,6 +36,8 @@ pub use event::{Event, OnEvent};
 pub use format::FormatError;
 pub use format_name::Format;
 pub use model::{Model, ToolChoice};
+#[doc(hidden)]
+pub use reply::parse_reply;
 pub use stream::StreamReader;
 pub use tokens::Tokens;
 pub use tool_loop::{Outcome, Stop, ToolLoop};

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use serde_json::Value;
-use toolcell::model::{Answer, Format};
+use toolcell::model::{Answer, Format, parse_reply};
 
 use crate::{Options, terminal};
 
@@ -22,7 +22,7 @@ pub(crate) async fn run(args: Args, options: &Options) -> anyhow::Result<ExitCod
     let input = terminal::read_stdin()?;
     let reply = match args.format {
         Format::Prompt => serde_json::from_str(&input).ok().filter(wraps_text).unwrap_or(Value::String(input)),
-        _ => serde_json::from_str(&input).context("stdin must hold the model's response as one JSON value")?,
+        _ => parse_reply(&input).context("stdin must hold the model's response as one JSON value")?,
     };
     let mut answer = Answer::new(args.format).with_turn(args.with_turn);
     if let Some(caller) = &options.caller {

@@ -29,7 +29,9 @@ impl Assembler for Gemini {
             }
             if let Some(call) = part["functionCall"].as_object() {
                 let index = out.call(call.get("name").map_or("", text))?;
-                out.arguments(index, &call.get("args").map(Value::to_string).unwrap_or_default());
+                let arguments =
+                    call.get("args").map(|args| args.as_str().map_or_else(|| args.to_string(), str::to_owned));
+                out.arguments(index, &arguments.unwrap_or_default());
             }
             match self.parts.last_mut() {
                 _ if is_only_text(part) && piece.is_empty() => {}

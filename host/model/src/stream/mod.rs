@@ -12,6 +12,7 @@ use serde_json::Value;
 use toolcell_core::text::size;
 
 use crate::format::MAX_CALLS;
+use crate::reply::parse_reply;
 use crate::{Event, Format, ModelError, ModelErrorKind, Turn};
 
 const MAX_STREAM_BYTES: usize = 256 << 20;
@@ -139,7 +140,7 @@ impl StreamReader {
         if "[DONE]".starts_with(data) {
             return Ok(true);
         }
-        let data: Value = serde_json::from_str(data).map_err(|error| {
+        let data = parse_reply(data).map_err(|error| {
             // The connection can break in the middle of an event.
             let kind = if error.is_eof() { ModelErrorKind::Connection } else { ModelErrorKind::BadReply };
             ModelError::new(kind, format!("the model's stream has an event that is not JSON: {error}")).caused_by(error)
