@@ -169,13 +169,17 @@ async fn an_integer_that_javascript_would_change_comes_as_a_string_that_the_sche
     let schema = json!({"type": "object", "properties": {
         "ids": {"type": "array", "items": {"$ref": "#/$defs/id"}},
         "either": {"oneOf": [{"type": "integer"}, {"type": "string"}]},
-        "small": {"type": "integer", "format": "int32"},
+        "small": {"type": "integer", "minimum": 0, "maximum": 9},
+        "float": {"type": "number", "format": "double"},
+        "short": {"type": ["integer", "string"], "maxLength": 3},
     }, "$defs": {"id": {"type": "integer"}}});
     let served = giving(Vec::new(), Some(schema)).await;
     let ids = json!([1_254_071_346_418_286_001_u64, -9_007_199_254_740_992_i64, 9_007_199_254_740_991_u64]);
-    let result = reply(mcp(&served, &call(1, "give", json!({"ids": ids, "either": u64::MAX})))).await["result"].take();
+    let given = json!({"ids": ids, "either": u64::MAX, "float": u64::MAX, "short": u64::MAX});
+    let result = reply(mcp(&served, &call(1, "give", given))).await["result"].take();
     let quoted = json!(["1254071346418286001", "-9007199254740992", 9_007_199_254_740_991_u64]);
-    assert_eq!(result["structuredContent"], json!({"ids": quoted, "either": "18446744073709551615"}));
+    let most = "18446744073709551615";
+    assert_eq!(result["structuredContent"], json!({"ids": quoted, "either": most, "float": most, "short": most}));
 
     let listed =
         reply(mcp(&served, &request(2, "tools/list", json!({})))).await["result"]["tools"][0]["outputSchema"].take();
@@ -184,6 +188,19 @@ async fn an_integer_that_javascript_would_change_comes_as_a_string_that_the_sche
     let checker = giving(Vec::new(), Some(listed)).await;
     let passes = async |value| reply(mcp(&checker, &call(3, "give", value))).await["result"]["isError"] == false;
     assert!(passes(result["structuredContent"].clone()).await && !passes(json!({"ids": [true]})).await);
+}
+
+#[tokio::test]
+async fn the_newest_revision_is_listed_no_combinator_at_the_root() {
+    let config = r#"
+        [composite.reach]
+        input = { type = "object", properties = { a = {}, b = {} }, anyOf = [{ required = ["a"] }, { required = ["b"] }] }
+        steps = [{ tool = "echo", arguments = {} }]
+    "#;
+    let (served, _tools) = serve(config).await;
+    let listed = reply(mcp(&served, &stateless(request(1, "tools/list", json!({})), json!({})))).await;
+    let tool = listed["result"]["tools"].as_array().unwrap().iter().find(|tool| tool["name"] == "reach").unwrap();
+    assert!(tool["inputSchema"].get("anyOf").is_none(), "{tool}");
 }
 
 #[tokio::test]

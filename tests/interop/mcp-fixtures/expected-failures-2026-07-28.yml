@@ -29,3 +29,5 @@ server:
   - caching:sep-2549-prompts-list-caching-hints
   # Completion is not advertised.
   - completion-complete
+  # Claude refuses a whole request over a combinator at the root of an input schema, so that one is described.
+  - json-schema-2020-12:sep-2106-composition-keywords-preserved

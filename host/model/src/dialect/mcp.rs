@@ -6,10 +6,10 @@
 use serde_json::{Value, json};
 use toolcell_core::schema::{edit_subschemas, normalize};
 
+use super::describe_odd_keys;
 use super::inline::{flatten_root, inline_root};
 use super::portable::{describe_keywords, make_portable, objects_for_booleans};
 use super::tuples::give_items_and_keep_places;
-use super::{Object, describe_odd_keys};
 
 const DRAFT_2020_12: &str = "https://json-schema.org/draft/2020-12/schema";
 
@@ -49,15 +49,10 @@ const SAFE_IN_OUTPUT: &[&str] = &[
 
 /// The `inputSchema` for `original`, which keeps as much of it as it can.
 ///
-/// Claude refuses a combinator at the root, but from its revision 2026-07-28 MCP requires clients to take one. With
-/// `takes_root_combinators`, those that only add conditions to the root's own properties stay.
-pub fn input_schema(original: &Value, takes_root_combinators: bool) -> Value {
+/// From its revision 2026-07-28 MCP allows a combinator at the root, but Claude refuses the whole request over one.
+pub fn input_schema(original: &Value) -> Value {
     let mut root = inline_root(&normalize(original).schema);
-    if takes_root_combinators && adds_only_conditions(&root) {
-        root.insert("type".to_owned(), "object".into());
-    } else {
-        flatten_root(&mut root);
-    }
+    flatten_root(&mut root);
     if original["$schema"] == DRAFT_2020_12 {
         root.insert("$schema".to_owned(), DRAFT_2020_12.into());
     }
@@ -69,13 +64,6 @@ pub fn input_schema(original: &Value, takes_root_combinators: bool) -> Value {
         objects_for_booleans(schema);
     });
     schema
-}
-
-/// Whether `root` lists properties, and none of its branches has any more.
-fn adds_only_conditions(root: &Object) -> bool {
-    let mut flat = root.clone();
-    flatten_root(&mut flat);
-    root.get("properties").is_some_and(|own| Some(own) == flat.get("properties"))
 }
 
 /// A schema that every value of `original` passes, in whichever validator. Other rules are only described.

@@ -108,7 +108,7 @@ const PROVIDERS: [Format; 3] = [Format::OpenAi, Format::Anthropic, Format::Gemin
 
 /// The schema of `tool` for each provider and for MCP.
 fn in_every_dialect(tool: &ToolSpec) -> impl Iterator<Item = Value> {
-    let mcp = [false, true].map(|newest| mcp_input_schema(&tool.input_schema, newest));
+    let mcp = [mcp_input_schema(&tool.input_schema)];
     PROVIDERS.map(|format| schema_for(format, tool.clone())).into_iter().chain(mcp)
 }
 
@@ -161,16 +161,17 @@ fn mcp_gets_an_object_for_each_property_and_items_for_each_array() {
         "closed": {"type": "array", "prefixItems": forms, "items": {"anyOf": forms}, "maxItems": 2},
         "open": {"type": "array", "prefixItems": forms, "items": {}},
     });
-    assert_eq!(mcp_input_schema(&original.input_schema, false)["properties"], listed);
+    assert_eq!(mcp_input_schema(&original.input_schema)["properties"], listed);
     assert_eq!(mcp_output_schema(&original.input_schema)["properties"]["closed"], listed["closed"]);
 }
 
 #[test]
-fn only_the_newest_mcp_keeps_conditions_at_the_root() {
+fn mcp_gets_the_conditions_at_the_root_in_words() {
     let mut schema = with(json!({"a": {}, "b": {}})).input_schema;
     schema["anyOf"] = json!([{"required": ["a"]}, {"required": ["b"]}]);
-    assert_eq!(mcp_input_schema(&schema, true), schema);
-    assert!(mcp_input_schema(&schema, false).get("anyOf").is_none());
+    let listed = mcp_input_schema(&schema);
+    assert!(listed.get("anyOf").is_none());
+    assert_eq!(listed["description"], r#"(give one of these sets of keys: ["a"], ["b"])"#);
 }
 
 #[test]

@@ -13,14 +13,17 @@ use toolcell_model::mcp_input_schema;
 use super::integers;
 use crate::schema::{self, only_objects};
 
-pub(super) fn tool(mut spec: ToolSpec, version: &ProtocolVersion) -> Tool {
-    spec.output_schema.iter_mut().for_each(integers::allow_quoted);
-    let input_schema = mcp_input_schema(&spec.input_schema, *version >= ProtocolVersion::V_2026_07_28);
+pub(super) fn tool(spec: ToolSpec) -> Tool {
+    let input_schema = mcp_input_schema(&spec.input_schema);
     let mut tool = Tool::new(spec.name, spec.description, object(input_schema));
     tool.title = spec.title;
     // Claude Code then asks a person before each call, in every permission mode.
     tool.meta = spec.needs_approval.then(|| meta("anthropic/requiresUserInteraction", true.into()));
-    tool.output_schema = spec.output_schema.map(|original| Arc::new(object(schema::mcp_output(&original))));
+    tool.output_schema = spec.output_schema.map(|original| {
+        let mut listed = schema::mcp_output(&original);
+        integers::allow_quoted(&mut listed);
+        Arc::new(object(listed))
+    });
     let Hints { read_only, destructive, idempotent, open_world, .. } = spec.hints;
     tool.annotations = (spec.hints != Hints::default())
         .then(|| ToolAnnotations::from_raw(None, read_only, destructive, idempotent, open_world));

@@ -9,8 +9,7 @@ use http::request::Parts;
 use parking_lot::Mutex;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Extensions, Implementation, ListToolsResult, LoggingLevel,
-    PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig, SetLevelRequestParams,
-    SubscriptionFilter, Tool,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, SetLevelRequestParams, SubscriptionFilter, Tool,
 };
 use rmcp::service::{RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -81,19 +80,17 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let version = context.protocol_version().unwrap_or(ProtocolVersion::LATEST_WITH_INITIALIZE);
         let mut specs = self.shared.tools.list(self.caller.as_deref()).await;
         if !lists_output_schemas(&context) {
             specs.iter_mut().for_each(|spec| spec.output_schema = None);
         }
-        let list =
-            offload(is_large(&specs), move || specs.into_iter().map(|spec| convert::tool(spec, &version)).collect());
+        let list = offload(is_large(&specs), move || specs.into_iter().map(convert::tool).collect());
         Ok(ListToolsResult::with_all_items(list.await))
     }
 
     /// rmcp checks `Mcp-Param-*` headers against this.
     fn get_tool(&self, name: &str) -> Option<Tool> {
-        self.shared.tools.spec(name).map(|spec| convert::tool(ToolSpec::clone(&spec), &ProtocolVersion::V_2026_07_28))
+        self.shared.tools.spec(name).map(|spec| convert::tool(ToolSpec::clone(&spec)))
     }
 
     async fn call_tool(
