@@ -7,8 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
-use serde_json::Value;
-use toolcell::model::{Answer, Format};
+use toolcell::model::{Answer, Format, parse_reply};
 use toolcell::{
     Arguments, Compiler, HostBuilder, ToolCall, ToolEvent, ToolSpec, ToolStream, Toolbox, validate_tool_call,
 };
@@ -149,7 +148,7 @@ impl Host {
 
     fn answer(&self, format: &str, reply: Text<'_>, with_turn: bool, terms: Terms) -> PyResult<Job> {
         let answer = Answer::new(parse(format)?).with_turn(with_turn);
-        let reply: Value = from_json(&reply.to_string_lossy())?;
+        let reply = parse_reply(&reply.to_string_lossy()).map_err(value_error)?;
         self.job(terms, |session, _| async move { to_json(&answer.run(&session, &reply).await.map_err(value_error)?) })
     }
 }
