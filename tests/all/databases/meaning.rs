@@ -13,6 +13,8 @@ const FAMILY: &str = "
     CREATE TABLE seats (id PRIMARY KEY, x, y, FOREIGN KEY (x, y) REFERENCES teams ON DELETE SET NULL) WITHOUT ROWID;
     CREATE TABLE bans (id);
     CREATE TRIGGER ban AFTER INSERT ON bans BEGIN DELETE FROM users WHERE id = new.id; END;
+    CREATE TRIGGER pardon AFTER UPDATE ON users BEGIN DELETE FROM bans WHERE id = old.id; END;
+    CREATE TRIGGER leave AFTER UPDATE ON bans BEGIN DELETE FROM USERS WHERE id = new.id; END;
     INSERT INTO users VALUES (1, 'a'), (2, 'b');
     INSERT INTO posts VALUES (1);
     INSERT INTO teams VALUES (1, 2), (3, 2);
@@ -70,6 +72,7 @@ async fn only_a_delete_or_an_update_sets_off_a_cascade() {
         "DROP TABLE IF EXISTS main.TEAMS",
         "REPLACE INTO users VALUES (1, 'c')",
         "WITH one AS (SELECT 1, 2) INSERT OR REPLACE INTO teams SELECT * FROM one",
+        "WITH analyze(id) AS (SELECT 1), pragma AS (SELECT 1) REPLACE INTO users SELECT id, 'c' FROM analyze",
         "INSERT INTO users VALUES (3, 'a')",
         "INSERT INTO users VALUES (1, 'c') ON CONFLICT (id) DO UPDATE SET id = 9",
         "INSERT OR IGNORE INTO bans VALUES (1)",
@@ -96,6 +99,23 @@ async fn only_a_delete_or_an_update_sets_off_a_cascade() {
     table(query(&host, "WITH gone AS (SELECT 5) DELETE FROM users WHERE id IN gone").await);
     assert_eq!(rows(&host, "SELECT * FROM posts").await, json!([]));
     table(query(&host, "DROP TABLE users").await);
+}
+
+#[tokio::test]
+async fn the_trigger_of_an_update_may_set_off_a_cascade() {
+    let (_site, host) = writable(&format!("{FAMILY} INSERT INTO bans VALUES (9);")).await;
+    table(query(&host, "UPDATE bans SET id = 1").await);
+    assert_eq!(rows(&host, "SELECT * FROM posts").await, json!([]));
+}
+
+#[tokio::test]
+async fn a_stored_view_may_search_text() {
+    let schema = "CREATE VIRTUAL TABLE docs USING fts5(body); INSERT INTO docs VALUES ('green tea'), ('coffee');
+        CREATE VIEW teas AS SELECT highlight(docs, 0, '[', ']') FROM docs WHERE docs MATCH 'tea';
+        CREATE VIEW library AS SELECT load_extension('missing')";
+    let (_site, host) = writable(schema).await;
+    assert_eq!(rows(&host, "SELECT * FROM teas").await, json!([["green [tea]"]]));
+    failed(query(&host, "SELECT * FROM library").await, ErrorKind::ToolError, "unsafe use of load_extension");
 }
 
 #[tokio::test]
@@ -132,7 +152,11 @@ async fn a_parameter_binds_by_its_number_or_not_at_all() {
 async fn stored_sql_may_put_text_in_double_quotes_and_a_query_may_not() {
     let (_site, host) = writable(r#"CREATE VIEW labels AS SELECT "tea" AS "the label""#).await;
     assert_eq!(rows(&host, r#"SELECT "the label" FROM labels"#).await, json!([["tea"]]));
-    for statement in [r#"SELECT "the lable" FROM labels"#, r#"CREATE TABLE t AS SELECT "nmae" FROM products"#] {
+    for statement in [
+        r#"SELECT "the lable" FROM labels"#,
+        r#"CREATE TABLE t AS SELECT "nmae" FROM products"#,
+        r#"CREATE INDEX by_name ON products ("nmae")"#,
+    ] {
         failed(query(&host, statement).await, ErrorKind::ToolError, "no such column");
     }
 }

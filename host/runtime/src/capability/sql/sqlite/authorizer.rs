@@ -44,7 +44,7 @@ pub(super) struct Actions {
     pub(super) dropped_table: Option<String>,
     /// The table that an `UPDATE` statement names.
     pub(super) first_updated_table: Option<String>,
-    pub(super) has_trigger_that_deletes: bool,
+    pub(super) tables_that_triggers_delete_from: BTreeSet<String>,
     /// The triggers that have been seen to write.
     writing_triggers: BTreeSet<String>,
     refusal: Option<&'static str>,
@@ -82,7 +82,9 @@ impl Actions {
         match (context.action, context.accessor) {
             (AuthAction::Insert { .. } | AuthAction::Update { .. } | AuthAction::Delete { .. }, Some(trigger)) => {
                 self.writing_triggers.insert(trigger.to_owned());
-                self.has_trigger_that_deletes |= matches!(context.action, AuthAction::Delete { .. });
+                if let AuthAction::Delete { table_name } = context.action {
+                    self.tables_that_triggers_delete_from.insert(table_name.to_owned());
+                }
             }
             (AuthAction::Update { table_name, .. } | AuthAction::Delete { table_name }, None) => {
                 self.changed_tables.insert(table_name.to_owned());

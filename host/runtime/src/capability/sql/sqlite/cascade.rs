@@ -36,7 +36,7 @@ struct Key {
 ///
 /// An `UPDATE` may set off actions, but not by way of the rows that `OR REPLACE` deletes.
 pub(super) fn forbid(connection: &Connection, verb: Verb, actions: &Actions) -> rusqlite::Result<()> {
-    if verb == Verb::Update && actions.has_trigger_that_deletes {
+    if verb == Verb::Update && has_trigger_that_deletes_parents(connection, actions)? {
         return Ok(());
     }
     let children = actions.changed_tables.iter().filter(|table| Some(*table) != actions.dropped_table.as_ref());
@@ -63,6 +63,18 @@ pub(super) fn forbid(connection: &Connection, verb: Verb, actions: &Actions) -> 
         }
     }
     Ok(())
+}
+
+/// The actions that such a trigger sets off cannot be told from those of a `REPLACE`.
+fn has_trigger_that_deletes_parents(connection: &Connection, actions: &Actions) -> rusqlite::Result<bool> {
+    let deleted = &actions.tables_that_triggers_delete_from;
+    for child in actions.changed_tables.iter().filter(|_| !deleted.is_empty()) {
+        let is_deleted = |key: &Key| deleted.iter().any(|table| quoted(table).eq_ignore_ascii_case(&key.parent));
+        if keys_of(connection, child)?.values().any(is_deleted) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Makes the error that those triggers raise a refusal.

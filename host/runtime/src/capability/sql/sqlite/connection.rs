@@ -126,7 +126,8 @@ fn read_schema(connection: &Connection, target: &Target) -> rusqlite::Result<()>
 /// What holds for the life of a connection.
 fn confine(connection: &Connection, max_heap: u64) -> rusqlite::Result<()> {
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
-    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_TRUSTED_SCHEMA, false)?;
+    // A view may then use `MATCH`. It still can do nothing that a guest's own statement cannot.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_TRUSTED_SCHEMA, true)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, true)?;
     // This also stops `VACUUM INTO`, which attaches its target.
     connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;

@@ -36,7 +36,7 @@ pub(super) fn run(
 /// SQLite takes a `"name"` that it does not know for a string, which hides a misspelt column. Stored views, triggers
 /// and checks rely on that, so it stays on, and the statement's own names are tried in other quotes.
 fn refuse_unknown_names(connection: &mut Connection, text: &Text<'_>) -> Result<(), SqlError> {
-    let only_defines = text.verb == Verb::Define && !text.has("SELECT");
+    let only_defines = text.verb == Verb::Define && !text.has("SELECT") && !text.has("INDEX");
     let Some(strict) = text.with_strict_names().filter(|_| !only_defines) else { return Ok(()) };
     match as_guest(connection, |connection| compile(connection, &strict).map(drop)) {
         Err(SqlError::Statement(message)) if message.starts_with("no such column") => {

@@ -51,7 +51,13 @@ impl<'a> Text<'a> {
             depth += i64::from(*token == "(") - i64::from(*token == ")");
             depth == 0
         });
-        Self { sql, verb: outermost.find_map(Verb::of).unwrap_or(Verb::Other) }
+        // Their names may be words such as `replace`.
+        let mut in_clause = false;
+        let verb = outermost.find_map(|token| {
+            in_clause = token.eq_ignore_ascii_case("WITH") || token == "," || (in_clause && token != ")");
+            Verb::of(token).filter(|_| !in_clause)
+        });
+        Self { sql, verb: verb.unwrap_or(Verb::Other) }
     }
 
     /// Whether it has this word or sign, outside comments.
