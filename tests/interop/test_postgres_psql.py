@@ -16,6 +16,8 @@ SCHEMA = """
     INSERT INTO posts (author, title, score) VALUES (1, 'a', 1.5), (1, 'b', 2), (2, 'c', NULL), (3, 'd', 9.99);
     CREATE FUNCTION sign_in(id text) RETURNS text LANGUAGE sql AS $$SELECT set_config('app.tenant', id, false)$$;
     CREATE FUNCTION set_any(name text) RETURNS text LANGUAGE sql AS $$SELECT set_config(name, '1', false)$$;
+    CREATE FUNCTION switch(id text) RETURNS text RETURN set_config('app.tenant', id, false);
+    CREATE FUNCTION announce() RETURNS void LANGUAGE sql AS $$SELECT pg_notify('news', '')$$;
     CREATE FUNCTION enter() RETURNS text LANGUAGE sql AS $$SELECT sign_in('7')$$;
     CREATE FUNCTION hold() RETURNS void LANGUAGE sql AS $$SELECT pg_advisory_lock(3)$$;
     CREATE FUNCTION scratch() RETURNS void LANGUAGE plpgsql AS $$BEGIN CREATE TEMP TABLE kept (n int); END$$;
@@ -88,6 +90,8 @@ DO $$BEGIN CREATE TEMP TABLE work (id serial PRIMARY KEY, n text) ON COMMIT DROP
     INSERT INTO work (n) VALUES ('w'); INSERT INTO history SELECT n FROM work; END$$
 DO $$BEGIN CREATE TEMP TABLE work AS SELECT 'x' AS n; INSERT INTO history TABLE work; DROP TABLE work; END$$
 DO $$BEGIN PERFORM pg_advisory_lock(5); DELETE FROM parts WHERE n = 0; PERFORM pg_advisory_unlock(5); END$$
+DO $$BEGIN EXECUTE format('SET LOCAL app.%I = 7', 'a'); EXECUTE 'UPDATE posts ' || 'SET ' || 'score = 3'; END$$
+DO $$BEGIN PERFORM setseed(0.5); INSERT INTO history VALUES (random()); END$$
 DO $$BEGIN DELETE FROM users; RAISE 'stop'; END$$
 DELETE FROM users WHERE name = 'bob'
 REFRESH MATERIALIZED VIEW frozen
@@ -140,6 +144,7 @@ WITH gone AS (DELETE FROM posts) SELECT set_config('app.tenant', '7', false)
 UPDATE pg_settings SET setting = 'archive' WHERE name = 'search_path'
 SELECT sign_in('7')
 SELECT enter()
+SELECT switch('7')
 SELECT set_any('app.flag')
 SELECT setseed(0.5)
 CREATE TEMP TABLE users (id int)
@@ -161,6 +166,9 @@ DO $$BEGIN DELETE FROM posts; SET search_path = archive; END$$
 DO $$BEGIN SET statement_timeout = 0; END$$
 DO $$BEGIN EXECUTE 'SET ' || 'work_mem = 1000'; END$$
 DO $$BEGIN SET app.tenant TO 7; END$$
+DO $$BEGIN EXECUTE format('SET app.%I = 7', 'tenant'); END$$
+DO $$BEGIN EXECUTE 'SET app.' || 'tenant = 7'; END$$
+DO $$BEGIN PERFORM setseed(0.5); END$$
 DO $$BEGIN SET ROLE tools; END$$
 DO $$BEGIN LISTEN news; END$$
 DO $$BEGIN EXECUTE 'PREPARE p AS SELECT 1'; END$$
@@ -213,3 +221,40 @@ def test_what_would_not_outlast_its_query_is_refused_and_changes_nothing(postgre
     assert "transaction termination" in shop.error("DO $$BEGIN DELETE FROM posts; COMMIT; END$$")
     assert postgres.sql(CONTENTS, "ours") == postgres.sql(CONTENTS, "theirs")
     assert postgres.sql("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'") == "0"
+
+
+def test_a_parameter_means_what_its_value_would_mean_in_its_place(twins):
+    shop, theirs = twins
+    for sql, *values in [
+        ("SELECT ($1 > $2)::text", 10, 9),
+        ("SELECT max(n) FROM (VALUES ($1), ($2), ($3)) AS v (n)", 9, 10.5, 3_000_000_000),
+        ("SELECT '[4, 5]'::jsonb ->> $1", 1),
+        ("SELECT substring('hello' FROM $1)", 2),
+        ("SELECT greatest($1, $2) || $3", 10, 9, "'x'"),
+    ]:
+        written = re.sub(r"\$(\d)", lambda found, values=values: str(values[int(found[1]) - 1]), sql)
+        parameters = [value.strip("'") if isinstance(value, str) else value for value in values]
+        _, text = shop.call("query_database", query=sql, parameters=parameters)
+        assert str(json.loads(text)["rows"][0][0]) == psql(theirs, "-c", written).stdout.strip(), sql
+    # Where only text will do, a number is taken for text.
+    sql = "SELECT greatest($2, $3) FROM users WHERE name <> $1 LIMIT 1"
+    assert json.loads(shop.call("query_database", query=sql, parameters=[7, 10, 9])[1])["rows"] == [[10]]
+    sql = f"SELECT FROM users WHERE name IN ({', '.join(f'${n}' for n in range(1, 34))})"
+    assert "text = integer" in shop.error(sql, *range(33))
+
+
+def test_the_next_query_has_the_settings_of_its_role_and_database(postgres, twins):
+    shop, _ = twins
+    for value, change in [("7MB", "ALTER DATABASE ours"), ("8MB", "ALTER ROLE tools IN DATABASE ours")]:
+        shop.table(f"{change} SET work_mem = '{value}'")
+        assert shop.table("SHOW work_mem")["rows"] == [[value]]
+    postgres.sql("ALTER ROLE tools IN DATABASE ours SET work_mem = '9MB'")
+    assert shop.table("SHOW work_mem")["rows"] == [["9MB"]]
+
+
+def test_what_the_server_would_skip_is_refused(postgres, sql_host, twins):
+    shop, _ = twins
+    assert "no privileges were granted" in shop.error("GRANT SELECT ON pg_class TO PUBLIC")
+    assert "no privileges could be revoked" in shop.error("REVOKE SELECT ON pg_class FROM PUBLIC")
+    shop.table("SELECT announce()")
+    assert "read-only" in sql_host(postgres.url(database="ours")).error("SELECT announce()")

@@ -2,9 +2,14 @@
 -- the role's stays. Being a query, this also takes the snapshot, after which a switch to read-write is refused.
 --
 -- It gives the session's settings as JSON, and SQL that sets them again. Behind a pooler, they include the pooler's.
+-- Last comes a digest of the settings that a new session would start with.
 SELECT
     (settings || jsonb_build_object('statement_timeout', set_config('statement_timeout', timeout::text, true)))::text,
-    restore
+    restore,
+    (
+        SELECT coalesce(sum(hashtext(defaults::text)), 0)::text FROM pg_catalog.pg_db_role_setting AS defaults
+        WHERE setrole IN (0, (SELECT oid FROM pg_catalog.pg_roles WHERE rolname = session_user))
+    )
 FROM (
     SELECT
         jsonb_object_agg(name, current_setting(name)) AS settings,

@@ -8,7 +8,8 @@ WITH RECURSIVE locks AS (
 ), code (source, is_body) AS (
     SELECT $1 COLLATE "C", $2
     UNION
-    SELECT prosrc, true
+    -- A body in standard SQL is not kept as text.
+    SELECT CASE prosrc WHEN '' THEN pg_get_functiondef(pg_proc.oid) ELSE prosrc END COLLATE "C", true
     FROM code, pg_catalog.pg_proc
     WHERE pg_proc.oid::int8 >= 16384 AND proname = ANY (ARRAY(
         SELECT DISTINCT coalesce(called[1], lower(called[2]))::name
@@ -20,7 +21,11 @@ WITH RECURSIVE locks AS (
     SELECT prosrc
     FROM locks JOIN pg_catalog.pg_trigger ON tgrelid = relation JOIN pg_catalog.pg_proc ON pg_proc.oid = tgfoid
 )
-SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL, coalesce(
+SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
+    -- READ ONLY lets a notification through, and the rollback would then drop it.
+    current_setting('transaction_read_only')::bool
+    AND EXISTS (SELECT FROM code WHERE is_body AND source ~* '\mpg_notify\s*\(|(^|;|\mBEGIN|\mTHEN)\s*NOTIFY\s')
+), coalesce(
     (
         SELECT 'the setting ' || name
         FROM (
@@ -48,7 +53,16 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL, coalesce(
         -- Its name is computed, so there is nothing to ask the server about.
         SELECT 'a setting'
         FROM code
-        WHERE is_body AND source ~* '\mset_config\s*\((?!\s*''[\w.]+''\s*,)[^;]*,\s*false\s*\)'
+        WHERE is_body AND (
+            source ~* '\mset_config\s*\((?!\s*''[\w.]+''(::text)?\s*,)[^;]*,\s*false\s*\)'
+            OR source ~* '\mEXECUTE\s+(format\s*\(\s*)?''\s*SET\s+(SESSION\s+)?[\w."]*[%'']'
+        )
+        LIMIT 1
+    ), (
+        SELECT 'the effect of setseed()'
+        FROM code
+        WHERE is_body AND source ~* '\msetseed\s*\('
+            AND NOT EXISTS (SELECT FROM code WHERE source ~* '\mrandom\w*\s*\(')
         LIMIT 1
     ), (
         SELECT 'a temporary table or other temporary object'

@@ -2,6 +2,7 @@
 
 mod error;
 mod hold_open;
+mod prepare;
 mod server;
 mod session;
 mod statement;
@@ -50,7 +51,8 @@ impl Postgres {
     async fn run_on(&self, mut session: Session, query: &Query, attempt: &mut Attempt<'_>) -> Result<Table, SqlError> {
         // On the wire a blob is twice as long, and each row has a header.
         session.allow_bytes(query.request.max_bytes.saturating_mul(2).saturating_add(1 << 20));
-        let Some(outcome) = query.stop.run_until_cancelled(attempt.run(&mut session.client)).await else {
+        let Some(outcome) = query.stop.run_until_cancelled(attempt.run(&mut session.client, &session.notes)).await
+        else {
             session.cancel(&self.server).await;
             return Err(SqlError::Stopped);
         };

@@ -1,19 +1,22 @@
 //! One connection to a server.
 
 use std::error::Error;
+use std::future::poll_fn;
 use std::io;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::io::{AsyncRead, Join, ReadBuf, ReadHalf, WriteHalf};
 use tokio::net::TcpStream;
-use tokio_postgres::Client;
 use tokio_postgres::config::Host;
+use tokio_postgres::error::SqlState;
 use tokio_postgres::tls::{MakeTlsConnect, TlsConnect};
+use tokio_postgres::{AsyncMessage, Client};
 use tokio_util::either::Either;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -29,8 +32,18 @@ const SUPERUSER: &str = "a tool queries PostgreSQL as a superuser, who can reach
 /// Dropping it closes the socket.
 pub(super) struct Session {
     pub(super) client: Client,
+    pub(super) notes: Arc<Notes>,
     bytes_left: Arc<AtomicU64>,
     _socket: AbortOnDropHandle<Result<(), tokio_postgres::Error>>,
+}
+
+/// What the server has said on a session.
+#[derive(Default)]
+pub(super) struct Notes {
+    /// A digest of the roles' and databases' settings, which a session reads only as it starts.
+    pub(super) defaults: OnceLock<String>,
+    /// The warning that a `GRANT` or a `REVOKE` was not carried out, which the server counts as a success.
+    pub(super) skipped: Mutex<Option<String>>,
 }
 
 impl Session {
@@ -38,11 +51,24 @@ impl Session {
         let connect = async {
             let (socket, bytes_left) = dial(server).await.map_err(|error| format!("cannot connect: {error}"))?;
             let signed_in = server.config.connect_raw(socket, tls(server)).await;
-            let (client, connection) = signed_in.map_err(|error| with_cause(&error))?;
+            let (client, mut connection) = signed_in.map_err(|error| with_cause(&error))?;
             if connection.parameter("is_superuser") == Some("on") {
                 server.warn_of_superuser.call_once(|| tracing::warn!("{SUPERUSER}"));
             }
-            Ok(Self { client, bytes_left, _socket: AbortOnDropHandle::new(tokio::spawn(connection)) })
+            let notes = Arc::new(Notes::default());
+            let heard = notes.clone();
+            let socket = tokio::spawn(async move {
+                while let Some(message) = poll_fn(|context| connection.poll_message(context)).await.transpose()? {
+                    if let AsyncMessage::Notice(notice) = message
+                        && (*notice.code() == SqlState::WARNING_PRIVILEGE_NOT_GRANTED
+                            || *notice.code() == SqlState::WARNING_PRIVILEGE_NOT_REVOKED)
+                    {
+                        *heard.skipped.lock() = Some(notice.message().to_owned());
+                    }
+                }
+                Ok::<_, tokio_postgres::Error>(())
+            });
+            Ok(Self { client, notes, bytes_left, _socket: AbortOnDropHandle::new(socket) })
         };
         let limit = server.config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
         let connected = tokio::time::timeout(limit, connect).await;

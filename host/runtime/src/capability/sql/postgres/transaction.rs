@@ -7,8 +7,9 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Transaction};
 
-use super::statement;
+use super::session::Notes;
 use super::text::{Text, inline_nulls, would_not_last};
+use super::{prepare, statement};
 use crate::capability::sql::driver::{Query, SqlError};
 use crate::capability::sql::wit::Table;
 
@@ -43,10 +44,10 @@ impl<'a> Attempt<'a> {
         self.is_stale || (!self.started && matches!(error, SqlError::Unavailable(_)))
     }
 
-    pub(super) async fn run(&mut self, client: &mut Client) -> Result<Table, SqlError> {
+    pub(super) async fn run(&mut self, client: &mut Client, notes: &Notes) -> Result<Table, SqlError> {
         let builder = client.build_transaction();
         let transaction = if self.writable { builder } else { builder.read_only(true) }.start().await?;
-        match self.run_in(&transaction).await {
+        match self.run_in(&transaction, notes).await {
             // The session closes. After too large an answer, the server may still be sending.
             Err(error) if self.is_stale => Err(error),
             Err(error @ (SqlError::TooLarge | SqlError::Unavailable(_))) => Err(error),
@@ -69,16 +70,22 @@ impl<'a> Attempt<'a> {
     }
 
     /// Gives the table, and the SQL that restores the session's settings.
-    async fn run_in(&mut self, transaction: &Transaction<'_>) -> Result<(Table, String), SqlError> {
+    async fn run_in(&mut self, transaction: &Transaction<'_>, notes: &Notes) -> Result<(Table, String), SqlError> {
         let (client, request) = (transaction.client(), &self.query.request);
         let timeout = self.query.deadline.saturating_duration_since(Instant::now()) + TIMER_MARGIN;
         let timeout = i32::try_from(timeout.as_millis()).unwrap_or(i32::MAX);
         let before = client.query_typed_one(include_str!("begin.sql"), &[(&timeout, Type::INT4)]).await?;
         let (settings, restore): (&str, String) = (before.try_get(0)?, before.try_get(1)?);
+        let defaults: &str = before.try_get(2)?;
+        if notes.defaults.get_or_init(|| defaults.to_owned()) != defaults {
+            return Err(SqlError::Unavailable("the role's settings have changed since the session began".into()));
+        }
+        *notes.skipped.lock() = None;
 
         // The server refuses to prepare more than one statement.
         let (sql, types) = inline_nulls(&request.statement, &request.parameters);
-        let statement = transaction.prepare_typed(&sql, &types).await.inspect_err(|error| {
+        let prepared = prepare::with_types_of(&request.parameters, transaction, &sql, types).await;
+        let statement = prepared.inspect_err(|error| {
             // The driver prepares its look-ups of types once, and a reset has removed them.
             self.is_stale = error.code() == Some(&SqlState::INVALID_SQL_STATEMENT_NAME);
         })?;
@@ -87,6 +94,10 @@ impl<'a> Attempt<'a> {
         if self.writable {
             // Deferred triggers must run before the session is looked at and reset.
             transaction.batch_execute("SET CONSTRAINTS ALL IMMEDIATE").await?;
+        }
+
+        if let Some(warning) = notes.skipped.lock().take() {
+            return Err(SqlError::Forbidden(warning));
         }
 
         let code = if self.text.runs_code { request.statement.as_str() } else { "" };
