@@ -106,31 +106,35 @@ fn match_fault(text: &str, wanted: &str, may_repeat: bool) -> Option<&'static st
     }
 }
 
-/// Replaces each `wanted` in `text`, which is `searched` but for its carriage returns. A new line ends as the line in
-/// its place did, or else as the last one before it.
+/// Replaces each `wanted` in `text`, which is `searched` but for its carriage returns. A line ends as it did, or as the
+/// line in its place did. An added line ends as the one before it, or at the top, as most lines do.
 fn replace(text: &str, searched: &str, wanted: &str, replacement: &str) -> String {
-    let ending = |before: &str| if before.ends_with('\r') { "\r\n" } else { "\n" };
-    let mut endings = text.match_indices('\n').map(|(at, _)| ending(&text[..at])).peekable();
-    let mut last = endings.peek().copied().unwrap_or("\n");
+    let lines = |text: &str| text.matches('\n').count();
+    let (all, with_cr) = (lines(text), text.len() - searched.len());
+    if with_cr == 0 || with_cr == all {
+        let replaced = searched.replace(wanted, replacement);
+        return if with_cr == 0 { replaced } else { replaced.replace('\n', "\r\n") };
+    }
+    let mut endings = text.match_indices('\n').map(|(at, _)| if text[..at].ends_with('\r') { "\r\n" } else { "\n" });
+    let mut last = if with_cr * 2 >= all { "\r\n" } else { "\n" };
     let mut result = String::with_capacity(text.len());
-    // Adds `piece` in the place of text that had `old_lines` line endings.
-    let mut push = |piece: &str, old_lines: usize| {
-        let mut old_endings = endings.by_ref().take(old_lines);
-        for (index, line) in piece.split('\n').enumerate() {
+    // Adds `new` in the place of `old`. `source` says which line of `old` a line of `new` stands for.
+    let mut push = |old: &str, new: &str, source: &dyn Fn(usize) -> Option<usize>| {
+        let old_endings = Vec::from_iter(endings.by_ref().take(lines(old)));
+        for (index, line) in new.split('\n').enumerate() {
             if index > 0 {
-                last = old_endings.next().unwrap_or(last);
+                last = source(index - 1).and_then(|source| old_endings.get(source).copied()).unwrap_or(last);
                 result += last;
             }
             result += line;
         }
-        old_endings.for_each(drop);
     };
-    let lines = |text: &str| text.matches('\n').count();
+    let sources = diff::sources(wanted, replacement);
     for (index, kept) in searched.split(wanted).enumerate() {
         if index > 0 {
-            push(replacement, lines(wanted));
+            push(wanted, replacement, &|line| sources[line]);
         }
-        push(kept, lines(kept));
+        push(kept, kept, &Some);
     }
     result
 }

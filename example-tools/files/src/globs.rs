@@ -29,7 +29,10 @@ impl Globs {
             let whole = if rest.starts_with('/') { rest.to_owned() } else { format!("**/{rest}") };
             let invalid = |error: glob::PatternError| ToolError::new(format!("{glob:?} is no glob: {}.", error.msg));
             patterns.push(Pattern::new(&whole).map_err(invalid)?);
-            if !whole.is_ascii() && !whole.contains('[') {
+            if whole.contains('[') {
+                // Web frameworks have files with names such as `[id].tsx`.
+                patterns.extend(Pattern::new(&whole.replace('[', "[[]")));
+            } else if !whole.is_ascii() {
                 patterns.extend(Pattern::new(&folded(&whole)));
             }
         }

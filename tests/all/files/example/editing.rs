@@ -28,6 +28,17 @@ async fn mixed_line_endings_stay_where_they_are() {
 }
 
 #[tokio::test]
+async fn a_line_keeps_its_ending_when_lines_come_or_go_around_it() {
+    let tools = Tools::new().await;
+    // A spreadsheet ends a row with CRLF, and a line inside a cell with LF.
+    tools.put("a", "a,\"x\ny\"\r\nb,c\r\n");
+    tools.text("edit_file", "a", edit("a,\"x\ny\"\n", "n,m\na,\"x\ny\"\n")).await;
+    assert_eq!(tools.bytes("a"), b"n,m\r\na,\"x\ny\"\r\nb,c\r\n");
+    tools.text("edit_file", "a", edit("n,m\na,\"x\ny\"\nb,c", "a,\"x\ny\"\nb,d")).await;
+    assert_eq!(tools.bytes("a"), b"a,\"x\ny\"\r\nb,d\r\n");
+}
+
+#[tokio::test]
 async fn edits_are_made_in_order_and_all_or_none() {
     let tools = Tools::new().await;
     tools.put("a", "aaa\n\tb b\n");

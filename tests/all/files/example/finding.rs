@@ -115,3 +115,12 @@ async fn file_info_gives_the_kind_size_and_time() {
     assert_eq!(tools.value("file_info", "a.py", json!({})).await, expected);
     assert_eq!(tools.value("file_info", "lib", json!({})).await["kind"], "folder");
 }
+
+#[tokio::test]
+async fn brackets_in_a_glob_also_match_themselves() {
+    let tools = Tools::new().await;
+    tools.put("[id]/page.tsx", "");
+    tools.put("d/page.tsx", "");
+    let found = tools.value("search_files", "", json!({"glob": "[id]/*.tsx"})).await;
+    assert_eq!(found["matches"], json!([{"path": "/out/[id]/page.tsx"}, {"path": "/out/d/page.tsx"}]));
+}
