@@ -9,7 +9,7 @@ use toolcell_sdk::http::{self, Response};
 use toolcell_sdk::{Result, ToolError, tool};
 
 use self::charset::Decoded;
-use self::html::Extent;
+use self::html::{Converted, Extent};
 
 const DEFAULT_LENGTH: usize = 10_000;
 /// Most binary formats have a NUL this near their start. A stray one further into a page does no harm.
@@ -27,7 +27,7 @@ fn fetch(
     /// The most characters to return. 10,000 by default.
     #[schemars(range(min = 1, max = 200_000))]
     max_length: Option<usize>,
-    /// Keep the page's navigation, sidebars, header and footer too.
+    /// Keep the page's navigation, sidebars, header, footer and folded parts too.
     whole_page: Option<bool>,
     /// Return the page's source, with no conversion.
     raw: Option<bool>,
@@ -44,18 +44,20 @@ fn fetch(
 
     let kind = Kind::of(&response)?;
     let Decoded { mut text, doubt } = decode(&response, kind, encoding.as_deref().filter(|name| !name.is_empty()))?;
+    let mut notes = String::from_iter(
+        doubt.map(|doubt| format!("\n[{doubt} If the text is wrong, fetch it again with `encoding`.]")),
+    );
     if kind == Kind::Html && !raw {
         let extent = if whole_page == Some(true) { Extent::WholePage } else { Extent::MainContent };
-        text = match html::to_markdown(&text, &source, extent)? {
-            markdown if markdown.is_empty() => {
-                "[The page has no text. It may need JavaScript. `raw` gives its source.]".into()
-            }
-            markdown => markdown.into(),
-        };
+        let Converted { markdown, left_out } = html::to_markdown(&text, &source, extent)?;
+        if left_out > 0 {
+            notes += &format!("\n[This is the main content. `whole_page` adds about {left_out} characters.]");
+        }
+        let no_text = "[The page has no text. It may need JavaScript. `raw` gives its source.]";
+        text = if markdown.is_empty() { no_text.into() } else { markdown.into() };
     }
     let part = part(&text, start_index.unwrap_or(0), max_length.unwrap_or(DEFAULT_LENGTH))?;
-    let note = doubt.map(|doubt| format!("\n[{doubt} If the text is wrong, fetch it again with `encoding`.]"));
-    Ok(format!("Source: {source}{}\n\n{part}", note.unwrap_or_default()))
+    Ok(format!("Source: {source}{notes}\n\n{part}"))
 }
 
 #[derive(Clone, Copy, PartialEq)]

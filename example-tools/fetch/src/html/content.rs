@@ -45,6 +45,10 @@ const BANNER_NAMES: &[&str] = &[
     "onetrust-consent-sdk",
 ];
 
+/// What pages fold away until a click. A hidden `span` or cell is more often a sort key or a second copy.
+const FOLDED_BLOCKS: &[&str] =
+    &["article", "dd", "div", "dl", "li", "main", "ol", "p", "pre", "section", "table", "tbody", "tr", "ul"];
+
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Extent {
     MainContent,
@@ -62,6 +66,12 @@ pub(super) fn roots(document: Node<'_>, extent: Extent) -> Vec<Node<'_>> {
     let length: usize = content.filter_map(|node| Some(node.text()?.trim().len())).sum();
     // Some pages mark only a heading, or a place that a script will fill.
     if mains.iter().map(text_length).sum::<usize>() * 10 > length { mains } else { vec![document] }
+}
+
+/// How many characters `whole_page` gives of `node`, without white space.
+pub(super) fn whole_length(node: &Node<'_>) -> usize {
+    let shown = walk(node.clone(), |node| !is_left_out(node, Extent::WholePage, false));
+    shown.filter_map(|node| Some(node.text()?.chars().filter(|c| !c.is_whitespace()).count())).sum()
 }
 
 /// A header, footer or aside inside such an element belongs to the content, and not to the site.
@@ -85,12 +95,12 @@ pub(super) fn is_hidden(node: &Node<'_>, extent: Extent) -> bool {
         return true;
     }
     let is_hidden = node.attr("hidden").is_some_and(|how| how != "until-found") || has_style(node, "display", "none");
-    // A click shows a tab, and React sends the late parts of a page under ids such as S:0.
+    // A click shows a tab or a part of an accordion, and React sends the late parts of a page under ids such as S:0.
     let is_shown_later = || {
         is(node, &["html", "body"])
-            || has_word(node, "role", &["tabpanel"])
+            || has_word(node, "role", &["region", "tabpanel"])
             || node.attr("id").is_some_and(|id| id.starts_with("S:"))
-            || (extent == Extent::WholePage && is(node, &["article", "div", "main", "section"]))
+            || (extent == Extent::WholePage && is(node, FOLDED_BLOCKS))
     };
     is_hidden && !is_shown_later()
 }
@@ -102,8 +112,9 @@ fn surrounds_content(node: &Node<'_>, is_in_section: bool) -> bool {
         || has_word(node, "role", SURROUNDING_ROLES)
         || (is_of_site && !is_in_section && !is_note());
     let holds = |tags| descendants(node.clone()).any(|inner| is(&inner, tags) || is_main(&inner));
-    // An element that is never closed holds the rest of the page.
-    (is_marked && !holds(&[])) || (is_named_as_surrounding(node) && !holds(&["h1", "pre"]))
+    // An element that is never closed holds the rest of the page, and a header may hold its title.
+    let signs_of_content: &[&str] = if is(node, &["header"]) { &["h1"] } else { &[] };
+    (is_marked && !holds(signs_of_content)) || (is_named_as_surrounding(node) && !holds(&["h1", "pre"]))
 }
 
 fn is_named_as_surrounding(node: &Node<'_>) -> bool {

@@ -2,9 +2,11 @@
 //! The `htmd` crate converts that, with handlers of ours for what it would lose: table cells, exponents and deletions.
 
 mod content;
+mod list;
 mod simplify;
 mod special;
 mod table;
+mod tex;
 mod tree;
 
 use htmd::HtmlToMarkdown;
@@ -24,8 +26,14 @@ const HEAD_BYTES: usize = 4096;
 /// beside them, which Unicode sets aside for such use.
 const UNESCAPED: [(char, char); 2] = [('$', '\u{fdd0}'), ('&', '\u{fdd1}')];
 
-/// It is empty if the page has nothing to read.
-pub(crate) fn to_markdown(html: &str, url: &str, extent: Extent) -> Result<String> {
+pub(crate) struct Converted {
+    /// It is empty if the page has nothing to read.
+    pub(crate) markdown: String,
+    /// How many more characters the whole page has.
+    pub(crate) left_out: usize,
+}
+
+pub(crate) fn to_markdown(html: &str, url: &str, extent: Extent) -> Result<Converted> {
     let converter = converter();
     let simple = {
         let tree = converter.html_to_tree(html)?;
@@ -35,7 +43,8 @@ pub(crate) fn to_markdown(html: &str, url: &str, extent: Extent) -> Result<Strin
         simplify(extent).or_else(|| simplify(Extent::WholePage)).unwrap_or_default()
     };
     let restore = |c: char| UNESCAPED.iter().find(|(_, stand_in)| *stand_in == c).map_or(c, |(original, _)| *original);
-    Ok(converter.convert(&simple)?.trim().chars().map(restore).collect())
+    let markdown = converter.convert(&simple.html)?.trim().chars().map(restore).collect();
+    Ok(Converted { markdown, left_out: simple.left_out })
 }
 
 /// The encoding that a `<meta>` element names, wherever that is.

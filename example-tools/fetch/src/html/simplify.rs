@@ -5,7 +5,7 @@ use toolcell_sdk::http;
 
 use super::content::{self, Extent};
 use super::tree::{HEADINGS, attribute, children, descendants, has_style, has_word, is, text, text_length};
-use super::{UNESCAPED, special, table};
+use super::{UNESCAPED, list, special, table, tex};
 
 /// The converter recurses, and a few hundred unclosed tags would overflow its stack. Past these depths a block is only a
 /// line break, and then an inline element is only its text.
@@ -31,6 +31,7 @@ const OTHER_BLOCKS: &[&str] = &[
     "footer",
     "form",
     "header",
+    "hgroup",
     "legend",
     "main",
     "menu",
@@ -53,6 +54,8 @@ struct Place {
     in_pre: bool,
     /// The nearest table is one of data, and not of layout.
     in_table: bool,
+    /// That table is made of other elements, which have the roles of its parts.
+    in_aria_table: bool,
     /// The number of this list item, where the converter would count wrongly.
     number: Option<i64>,
 }
@@ -69,13 +72,22 @@ struct Writer<'a> {
     html: String,
     steps: Vec<Step<'a>>,
     has_content: bool,
+    left_out: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Simplified {
+    pub(super) html: String,
+    /// How many more characters the whole page has.
+    pub(super) left_out: usize,
 }
 
 /// There is none if nothing is left to read.
-pub(super) fn simplify<'a>(document: Node<'a>, base: &'a str, extent: Extent) -> Option<String> {
-    let roots = content::roots(document.clone(), extent).into_iter().rev();
-    let steps = roots.map(|root| Step::Visit(root, Place::default())).collect();
-    let mut writer = Writer { base, extent, html: String::new(), steps, has_content: false };
+pub(super) fn simplify<'a>(document: Node<'a>, base: &'a str, extent: Extent) -> Option<Simplified> {
+    let roots = content::roots(document.clone(), extent);
+    let left_out = content::whole_length(&document).saturating_sub(roots.iter().map(content::whole_length).sum());
+    let steps = roots.into_iter().rev().map(|root| Step::Visit(root, Place::default())).collect();
+    let mut writer = Writer { base, extent, html: String::new(), steps, has_content: false, left_out };
     while let Some(step) = writer.steps.pop() {
         match step {
             Step::Visit(node, place) => writer.visit(&node, place),
@@ -89,18 +101,26 @@ pub(super) fn simplify<'a>(document: Node<'a>, base: &'a str, extent: Extent) ->
         .find(is_title)
         .filter(|title| !writer.html.contains("<h1>") && !text(title).trim().is_empty());
     let heading = title.map(|title| format!("<h1>{}</h1>", escape(&text(&title)))).unwrap_or_default();
-    writer.has_content.then(|| format!("<!doctype html><body>{heading}{}", writer.html))
+    let html = format!("<!doctype html><body>{heading}{}", writer.html);
+    writer.has_content.then_some(Simplified { html, left_out: writer.left_out })
 }
 
 impl<'a> Writer<'a> {
     fn visit(&mut self, node: &Node<'a>, mut place: Place) {
         if let Some(text) = node.text() {
-            return self.write_text(&text);
+            return if place.in_code { self.write_text(&text) } else { self.write_prose(&text) };
         }
         if content::is_hidden(node, self.extent) {
+            self.left_out += content::whole_length(node);
             return;
         }
-        if let Some(tex) = special::tex(node) {
+        if is(node, &["frame", "iframe"]) {
+            return self.write_frame(node, place);
+        }
+        if let Some(value) = special::shown_value(node) {
+            return self.write_text(&format!(" {value} "));
+        }
+        if let Some(tex) = tex::of_element(node) {
             self.open("code", "", &mut place);
             return self.write_text(tex.trim());
         }
@@ -109,36 +129,42 @@ impl<'a> Writer<'a> {
         }
         // Nothing in a table's cell or in code is the site's navigation.
         let extent = if place.in_table || place.in_code { Extent::WholePage } else { self.extent };
-        if content::is_left_out(node, extent, place.in_section) || is_permalink(node) {
+        if content::is_left_out(node, extent, place.in_section) {
+            self.left_out += content::whole_length(node);
+            return;
+        }
+        if is_permalink(node) || (place.in_pre && special::is_line_number(node)) {
             return;
         }
         place.in_section |= content::is_section(node);
 
         // A mark goes outside its element, but a table's parts can hold one only inside a cell.
         let marks = special::marks(node);
-        let is_cell = is(node, &["td", "th", "li"]) || is(node, HEADINGS);
-        let is_table_part = place.in_table && is(node, TABLE_PARTS);
+        let tag = special::tag(node, place.in_aria_table);
+        let is_cell = ["td", "th", "li"].contains(&tag) || HEADINGS.contains(&tag);
+        let is_table_part = place.in_table && TABLE_PARTS.contains(&tag);
         if !is_cell && !is_table_part {
             marks.iter().for_each(|mark| self.open(mark, "", &mut place));
         }
-        self.open_element(node, &mut place);
+        self.open_element(node, tag, &mut place);
         if is_cell {
             marks.iter().for_each(|mark| self.open(mark, "", &mut place));
         }
         for (before, after) in special::punctuation(node) {
-            self.html += before;
-            self.steps.push(Step::Write(after.into()));
+            self.html += &escape(&before);
+            self.steps.push(Step::Write(escape(&after)));
         }
-        let numbers = special::irregular_numbers(node).unwrap_or_default();
+        let numbers = list::irregular_numbers(node).unwrap_or_default();
         let mut numbers = numbers.into_iter().rev();
-        for child in Vec::from_iter(children(node)).into_iter().rev() {
+        let separates = !place.in_code && special::separates_children(node);
+        for (index, child) in Vec::from_iter(children(node)).into_iter().rev().enumerate() {
+            self.steps.extend((separates && index > 0).then(|| Step::Write(" ".into())));
             let number = is(&child, &["li"]).then(|| numbers.next()).flatten();
             self.steps.push(Step::Visit(child, Place { number, ..place }));
         }
     }
 
-    fn open_element(&mut self, node: &Node<'a>, place: &mut Place) {
-        let tag = node.tag_name().unwrap_or_default();
+    fn open_element(&mut self, node: &Node<'a>, tag: &str, place: &mut Place) {
         let is_block = [KEPT_BLOCKS, TABLE_PARTS, OTHER_BLOCKS].iter().any(|tags| tags.contains(&tag));
         match tag {
             "br" if place.in_code => self.html.push('\n'),
@@ -165,6 +191,9 @@ impl<'a> Writer<'a> {
             _ if place.in_table && TABLE_PARTS.contains(&tag) => {
                 let span = |name| attribute(node, name).map(|span| format!(" {name}=\"{}\"", escape(&span)));
                 self.open(tag, &String::from_iter(["colspan", "rowspan"].into_iter().filter_map(span)), place);
+                if is(node, &["a"]) && tag != "tr" && !place.in_link {
+                    self.open_link(node, place);
+                }
             }
             _ if is_block => self.open_block(node, tag, place),
             _ => {}
@@ -174,7 +203,15 @@ impl<'a> Writer<'a> {
     fn open_block(&mut self, node: &Node<'a>, tag: &str, place: &mut Place) {
         let is_too_deep = place.depth >= MAX_BLOCK_DEPTH;
         if tag == "table" {
-            place.in_table = !is_too_deep && !table::is_for_layout(node);
+            place.in_table = !is_too_deep && (!is(node, &["table"]) || !table::is_for_layout(node));
+            place.in_aria_table = place.in_table && !is(node, &["table"]);
+        }
+        // Editors write a nested list after its item, and not inside it.
+        let is_stray_list = ["ol", "ul"].contains(&tag) && node.parent().is_some_and(|outer| is(&outer, &["ol", "ul"]));
+        if is_stray_list && let Some(item) = self.html.trim_end().strip_suffix("</li>") {
+            self.html.truncate(item.len());
+            self.steps.push(Step::Write("</li>".into()));
+            place.depth += 1;
         }
         match tag {
             "table" if place.in_table => self.open("table", "", place),
@@ -188,13 +225,13 @@ impl<'a> Writer<'a> {
                 self.open("code", &format!(" class=\"{}\"", escape(&names)), place);
                 (place.in_code, place.in_pre) = (true, true);
             }
-            "ol" if special::irregular_numbers(node).is_some() => self.open("ul", "", place),
+            "ol" if list::irregular_numbers(node).is_some() => self.open("ul", "", place),
             "ol" => {
                 self.open("ol", &format!(" start=\"{}\"", escape(&attribute(node, "start").unwrap_or_default())), place)
             }
             "li" => {
                 self.open("li", "", place);
-                self.html.extend(place.number.map(|number| format!("({number}) ")));
+                self.html.extend(place.number.map(|number| format!("({}) ", list::label(node, number))));
             }
             _ if KEPT_BLOCKS.contains(&tag) && !(place.in_table && HEADINGS.contains(&tag)) => {
                 place.in_heading = HEADINGS.contains(&tag);
@@ -226,6 +263,16 @@ impl<'a> Writer<'a> {
         }
     }
 
+    /// A page inside this one is a link to it.
+    fn write_frame(&mut self, node: &Node<'a>, mut place: Place) {
+        let source = attribute(node, "src").filter(|source| !source.is_empty() && !place.in_link && !place.in_code);
+        if let Some(url) = source.and_then(|source| self.absolute(&source)).filter(|url| url.starts_with("http")) {
+            self.surround(" ");
+            self.open("a", &format!(" href=\"{}\"", escape(&url)), &mut place);
+            self.write_text(&attribute(node, "title").filter(|title| !title.is_empty()).unwrap_or("Frame".into()));
+        }
+    }
+
     /// A script leads nowhere, and data that is written into a URL would fill whole parts with base64.
     fn absolute(&self, link: &str) -> Option<String> {
         let scheme = link.split_once(':').map(|(scheme, _)| scheme.to_ascii_lowercase());
@@ -245,6 +292,18 @@ impl<'a> Writer<'a> {
     fn surround(&mut self, html: &str) {
         self.html += html;
         self.steps.push(Step::Write(html.into()));
+    }
+
+    fn write_prose(&mut self, text: &str) {
+        let mut done = 0;
+        for formula in tex::in_text(text) {
+            self.write_text(&text[done..formula.start]);
+            done = formula.end;
+            self.html += "<code>";
+            self.write_text(&Vec::from_iter(text[formula].split_whitespace()).join(" "));
+            self.html += "</code>";
+        }
+        self.write_text(&text[done..]);
     }
 
     fn write_text(&mut self, text: &str) {

@@ -12,6 +12,7 @@ pub(super) const UNREAD: &[&str] = &[
     "datalist",
     "head",
     "iframe",
+    "mphantom",
     "noembed",
     "noframes",
     "rp",

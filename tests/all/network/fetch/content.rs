@@ -21,6 +21,10 @@ async fn the_content_comes_without_what_surrounds_it() {
         ("<header>Shop<main>Never closed</main>", "Never closed"),
         ("<main></main><p>Outside", "Outside"),
         ("<p>Shown<div hidden>Not shown</div><div role=tabpanel hidden>A tab</div>", "Shown\n\nA tab"),
+        ("<p>Refund?<div role=region hidden>Yes</div>", "Refund?\n\nYes"),
+        ("<header><nav>Menu</nav><h1>Tea</h1>By the shop</header>Text", "# Tea\n\nBy the shop\n\nText"),
+        ("<p>See<iframe src=chart title=Sales></iframe>", "See [Sales](SITE/docs/chart)"),
+        ("<frameset><frame src=body></frameset>", "[Frame](SITE/docs/body)"),
         ("<nav>Only this</nav>", "Only this"),
         ("<script>draw()</script>", "[The page has no text. It may need JavaScript. `raw` gives its source.]"),
     ];
@@ -33,6 +37,26 @@ async fn the_whole_page_or_its_source_can_be_asked_for() {
     let whole = web.read("text/html", PAGE, json!({ "whole_page": true })).await;
     assert!(["Shop", "Menu", "cookies", "Steep", "Other teas", "Imprint"].iter().all(|word| whole.contains(word)));
     assert_eq!(web.read("text/html", PAGE, json!({ "raw": true })).await, PAGE);
+}
+
+#[tokio::test]
+async fn what_is_left_out_is_counted_and_can_be_had() {
+    let web = Web::start().await;
+    for page in [
+        "<main>Text</main><p>Missing",
+        "<main>Text<nav>Missing</nav></main>",
+        "Text<aside>Missing</aside>",
+        "Text<noscript>Missing</noscript>",
+        "Text<p hidden>Missing",
+        "Text<ul style='display: none'><li>Missing</ul>",
+    ] {
+        let main = web.read("text/html", page, json!({})).await;
+        assert_eq!(main, "[This is the main content. `whole_page` adds about 7 characters.]\n\nText", "{page}");
+        let whole = web.read("text/html", page, json!({ "whole_page": true })).await;
+        assert!(whole.starts_with("Text") && whole.ends_with("Missing"), "{page}: {whole}");
+    }
+    let page = "<title> </title><main>Text<script>track()</script></main><nav> </nav>";
+    assert_eq!(web.read("text/html", page, json!({})).await, "Text");
 }
 
 #[tokio::test]

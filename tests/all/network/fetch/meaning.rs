@@ -30,6 +30,15 @@ async fn every_cell_is_under_its_own_column() {
             "<table><tr><th>a<th>b<tr><td><p>1<p>2<br>3<td><svg aria-label=Yes></svg><span hidden>0001</span></table>",
             "| a | b |\n| --- | --- |\n| 1<br>2<br>3 | Yes |",
         ),
+        (
+            "<div role=table><div role=rowgroup><div role=row><span role=columnheader>a</span><span role=columnheader>b</span></div></div>\
+             <div role=row><a role=cell href=x>1</a><div role=cell class=strike>2</div></div></div>",
+            "| a | b |\n| --- | --- |\n| [1](SITE/docs/x) | ~~2~~ |",
+        ),
+        (
+            "<table><tr><th>a<th>b<tr><td><span role=gridcell><input value=5></span><td><progress value=3 max=4></progress></table>",
+            "| a | b |\n| --- | --- |\n| 5 | 3/4 |",
+        ),
         ("<table><tr><td>Links<td><h1>Title</h1><p>Text</table>", "Links\n\n# Title\n\nText"),
     ];
     Web::start().await.assert_converts(&pages).await;
@@ -62,6 +71,47 @@ async fn exponents_deletions_and_numbers_are_kept() {
         ("<ol start=4><li>a<li>b</ol>", "4. a\n5. b"),
         ("<ol reversed><li>a<li value=7>b<li>c</ol>", "- (3) a\n- (7) b\n- (6) c"),
         ("<pre class=language-c>a &amp;&amp; <a href=b>*b</a>\n  <b>c</b> &lt; 1</pre>", "```c\na && *b\n  c < 1\n```"),
+    ];
+    Web::start().await.assert_converts(&pages).await;
+}
+
+#[tokio::test]
+async fn formulas_are_kept() {
+    let pages = [
+        (
+            r"So \(x_1 < \frac{a}{b}\), $a_i * b$ and $$ \sum x $$.",
+            r"So `\(x_1 < \frac{a}{b}\)`, `$a_i * b$` and `$$ \sum x $$`.",
+        ),
+        ("<div class=math>\\[a &amp; b \\\\\n c\\]</div>", r"`\[a & b \\ c\]`"),
+        (r"$5 or a_b for $6, $A_B:$C, \(", r"$5 or a\_b for $6, $A\_B:$C, \\("),
+        (
+            r"<span class=mwe-math-element><span style='display: none'><math alttext='\pi_1'></math></span><img src=a alt='\pi_1'></span>",
+            r"`\pi_1`",
+        ),
+        ("<math><mfrac linethickness=0pt><mi>n</mi><mi>k</mi></mfrac></math>", "(n) atop (k)"),
+        (
+            "<math><mfenced open={ close=}><mn>1</mn><mn>2</mn></mfenced><mphantom><mn>9</mn></mphantom></math>",
+            "{1, 2}",
+        ),
+        (
+            "<math><mmultiscripts><mi>C</mi><none/><mn>2</mn><mprescripts/><mn>6</mn><mn>14</mn></mmultiscripts></math>",
+            "C<sup>2</sup><sub>6</sub><sup>14</sup>",
+        ),
+    ];
+    Web::start().await.assert_converts(&pages).await;
+}
+
+#[tokio::test]
+async fn lists_and_code_keep_their_shape() {
+    let pages = [
+        ("<ol type=a start=26><li>x<li>y</ol>", "- (z) x\n- (aa) y"),
+        ("<ol type=I start=48><li>x<li>y</ol>", "- (XLVIII) x\n- (XLIX) y"),
+        ("<ul><li>a</li> <ul><li>b</li></ul><li>c</ul>", "- a\n  - b\n- c"),
+        ("<pre><span class=linenos>1</span>10 + x\n<span class=linenos>2</span>y</pre>", "```\n10 + x\ny\n```"),
+        ("<div style='white-space: pre'><div>if a:</div><div>  b</div></div>", "```\nif a:\n  b\n```"),
+        ("<textarea>a\n  b</textarea>", "```\na\n  b\n```"),
+        ("<div style='display: flex'><span>12</span><span>34</span></div>", "12 34"),
+        ("<span style='display: block'>1</span>2", "1\n\n2"),
     ];
     Web::start().await.assert_converts(&pages).await;
 }

@@ -40,7 +40,9 @@ impl Web {
     async fn assert_converts(&self, pages: &[(&str, &str)]) {
         let mut wrong = Vec::new();
         for &(html, expected) in pages {
-            let markdown = self.read("text/html", html, json!({})).await;
+            let text = self.read("text/html", html, json!({})).await;
+            let after_note = text.strip_prefix("[This is the main content.").and_then(|rest| rest.split_once("\n\n"));
+            let markdown = after_note.map_or(text.as_str(), |(_, markdown)| markdown);
             if markdown != expected {
                 wrong.push(format!("{html}\n  gave     {markdown:?}\n  expected {expected:?}"));
             }
