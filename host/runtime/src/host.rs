@@ -32,7 +32,7 @@ impl Host {
 
     /// Calls a tool as the operator, under its usual limits.
     pub async fn call(&self, name: &str, arguments: Value) -> ToolResult {
-        self.execute(ToolCall::new(name, arguments)).await
+        self.pipeline.execute(ToolCall::new(name, arguments)).await
     }
 
     /// Runs a call, which may name a caller, limits of its own or an approver.

@@ -143,12 +143,9 @@ impl GuestEntry for CallTool {
             instance.get_typed_func(&mut *store, self.0)?.call_async(&mut *store, (self.1,)).await?;
         let limit = store.data().call.budget().output;
         let json = answer.as_ref().ok().and_then(|output| output.structured.as_ref());
-        let is_large = json.is_some_and(|json| json.len() > LARGE_BYTES);
-        if let Some(json) = json
-            && let Some(memory) = reserve_for_result(json).await
-        {
-            store.data().call.log().result_memory = Some(memory);
-        }
+        let Some(json) = json else { return Ok(output::from_wit_answer(answer, limit)) };
+        let (is_large, reserved) = (json.len() > LARGE_BYTES, reserve_for_result(json).await);
+        store.data().call.log().result_memory = reserved;
         Ok(offload(is_large, move || output::from_wit_answer(answer, limit)).await)
     }
 }

@@ -58,7 +58,12 @@ impl Pipeline {
                     None => self.attempt(&mut pending, arguments).await,
                     Some(shutdown) => {
                         let attempt = pin!(self.attempt(&mut pending, arguments));
-                        shutdown.run_until_cancelled(attempt).await.unwrap_or_else(|| Err(shutting_down()))
+                        tokio::select! {
+                            // First, so that a queued call does not take the place of one that was just cancelled.
+                            biased;
+                            () = shutdown.cancelled() => Err(shutting_down()),
+                            outcome = attempt => outcome,
+                        }
                     }
                 };
                 let result = pending.result(outcome);
@@ -112,7 +117,9 @@ impl Pipeline {
         }
         let permit = self.queue(pending, budget).await?;
         pending.record.reserve(tool.spec.can_change(), call.deadline()).await?;
-        call.deadline().bound(stores.charge(&meters)).await??;
+        if !meters.is_empty() {
+            call.deadline().bound(stores.charge(&meters)).await??;
+        }
 
         // While it runs the call counts as a change, since a tool that is dropped does not stop in the same instant.
         let running = tool.spec.can_change().then(|| call.begin_change());
@@ -123,7 +130,7 @@ impl Pipeline {
             }
             Runner::Native(native) => call.deadline().bound(native.run(value, call.clone())).await?,
             // It holds each step to the deadline itself, so as to name the one that was stopped.
-            Runner::Composite(composite) => composite.run(value, &call).await,
+            Runner::Composite(composite) => Box::pin(composite.run(value, &call)).await,
         };
         // The host saw each change that a guest began. A native tool made none only if it says that a retry is safe.
         let is_accounted_for =
