@@ -56,23 +56,37 @@ where
 
 /// Whether `value` is large as JSON. It is written only until that is known.
 pub(crate) fn is_large(value: &impl Serialize) -> bool {
-    struct Limited(usize);
-    impl io::Write for Limited {
-        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-            self.0 = self.0.checked_sub(bytes.len()).ok_or(io::ErrorKind::FileTooLarge)?;
-            Ok(bytes.len())
-        }
-        fn flush(&mut self) -> io::Result<()> {
-            Ok(())
-        }
-    }
-    serde_json::to_writer(Limited(LARGE_BYTES), value).is_err()
+    write_if_small(value, io::sink()).is_none()
 }
 
 /// Writes `value` as JSON and frees it, which for a tree takes as long again.
 pub(crate) async fn into_json(value: impl Serialize + Send + 'static) -> String {
     // Results and MCP's messages always have a JSON form.
-    offload(is_large(&value), move || serde_json::to_string(&value).unwrap_or_default()).await
+    match write_if_small(&value, Vec::with_capacity(512)) {
+        Some(json) => String::from_utf8(json).unwrap_or_default(),
+        None => offload(true, move || serde_json::to_string(&value).unwrap_or_default()).await,
+    }
+}
+
+fn write_if_small<W: io::Write>(value: &impl Serialize, output: W) -> Option<W> {
+    struct Limited<W> {
+        output: W,
+        room: usize,
+    }
+    impl<W: io::Write> io::Write for Limited<W> {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.write_all(bytes).map(|()| bytes.len())
+        }
+        fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+            self.room = self.room.checked_sub(bytes.len()).ok_or(io::ErrorKind::FileTooLarge)?;
+            self.output.write_all(bytes)
+        }
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+    let mut limited = Limited { output, room: LARGE_BYTES };
+    serde_json::to_writer(&mut limited, value).ok().map(|()| limited.output)
 }
 
 #[cfg(test)]

@@ -1,14 +1,16 @@
 //! Prometheus metrics.
 
+use std::collections::HashMap;
 use std::fmt;
 
+use parking_lot::RwLock;
 use prometheus_client::encoding::{EncodeLabelSet, text};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
-use toolcell_core::{ErrorKind, Status, ToolResult};
+use toolcell_core::{ErrorKind, Status, ToolResult, Usage};
 
 pub(crate) const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -28,6 +30,25 @@ pub(crate) struct Metrics {
     seconds: Family<ByTool, Histogram>,
     fuel: Family<ByTool, Counter>,
     memory: Family<ByTool, Histogram>,
+    /// For each tool that has succeeded, so that its next success takes one look-up.
+    successes: RwLock<HashMap<String, Series>>,
+}
+
+/// Where the calls of one tool with one outcome are counted.
+struct Series {
+    calls: Counter,
+    seconds: Histogram,
+    fuel: Counter,
+    memory: Histogram,
+}
+
+impl Series {
+    fn add(&self, usage: &Usage) {
+        self.calls.inc();
+        self.seconds.observe(usage.wall_ms / 1000.0);
+        self.fuel.inc_by(usage.fuel);
+        self.memory.observe(usage.peak_memory_bytes as f64);
+    }
 }
 
 impl Metrics {
@@ -38,19 +59,35 @@ impl Metrics {
             seconds: Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.0001, 4.0, 11))),
             fuel: Family::default(),
             memory: Family::new_with_constructor(|| Histogram::new(exponential_buckets(1_048_576.0, 4.0, 6))),
+            successes: RwLock::default(),
         }
     }
 
     /// Counts a call. It has no result if its client left.
-    pub(crate) fn record(&self, tool: &str, result: Option<&ToolResult>) {
+    pub(crate) fn record(&self, name: &str, result: Option<&ToolResult>, is_a_tool: impl FnOnce() -> bool) {
+        if let Some(ToolResult { usage, error: None, .. }) = result
+            && let Some(series) = self.successes.read().get(name)
+        {
+            return series.add(usage);
+        }
+        // Clients choose the names that they call, so only a real tool's may become a label.
+        let labels = ByTool { tool: if is_a_tool() { name.to_owned() } else { String::new() } };
         let failure = result.map_or(Some(ErrorKind::Cancelled), |result| Some(result.error.as_ref()?.kind));
         let outcome = failure.map_or("ok", ErrorKind::as_str);
-        self.calls.get_or_create(&ByOutcome { tool: tool.to_owned(), outcome }).inc();
-        if let Some(ToolResult { usage, .. }) = result {
-            let labels = ByTool { tool: tool.to_owned() };
-            self.seconds.get_or_create(&labels).observe(usage.wall_ms / 1000.0);
-            self.fuel.get_or_create(&labels).inc_by(usage.fuel);
-            self.memory.get_or_create(&labels).observe(usage.peak_memory_bytes as f64);
+        let calls = self.calls.get_or_create_owned(&ByOutcome { tool: labels.tool.clone(), outcome });
+        let Some(result) = result else {
+            calls.inc();
+            return;
+        };
+        let series = Series {
+            calls,
+            seconds: self.seconds.get_or_create_owned(&labels),
+            fuel: self.fuel.get_or_create_owned(&labels),
+            memory: self.memory.get_or_create_owned(&labels),
+        };
+        series.add(&result.usage);
+        if failure.is_none() {
+            self.successes.write().insert(labels.tool, series);
         }
     }
 

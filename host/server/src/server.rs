@@ -7,13 +7,13 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use ::http::{Request, Response};
-use axum::Router;
+use axum::body::Body;
 use bytes::Bytes;
 use tokio::net::TcpListener;
 use toolcell_core::{BoxFuture, Toolbox};
 use tower::BoxError;
 
-use crate::http::{self, Access, AllowedOrigins};
+use crate::http::{self, Access, AllowedOrigins, Routes};
 use crate::settings::Settings;
 use crate::shared::Shared;
 use crate::shutdown::Shutdown;
@@ -30,7 +30,7 @@ use crate::{ResponseBody, ServerError, mcp};
 pub struct Server {
     pub(crate) shared: Arc<Shared>,
     access: Arc<Access>,
-    router: Router,
+    routes: Arc<Routes>,
 }
 
 impl Server {
@@ -44,7 +44,7 @@ impl Server {
         let access = Arc::new(Access::new(toolbox.clone(), origins, settings.require_token));
         let tools = Arc::new(Tools::new(toolbox, shutdown.clone(), &settings));
         let shared = Arc::new(Shared { settings, tools, shutdown, signer });
-        Self { router: http::router(&shared, &access), shared, access }
+        Self { routes: Routes::new(&shared, &access), shared, access }
     }
 
     /// Speaks MCP on stdin and stdout until stdin or `stop` ends, and then drains.
@@ -63,7 +63,7 @@ impl Server {
         let address = listener.local_addr()?;
         self.access.listen_on(address)?;
         tracing::info!("listening on http://{address}, with MCP at /mcp");
-        self.run(http::listen(listener, self.router.clone(), &self.shared), stop).await;
+        self.run(http::listen(listener, self.routes.clone(), &self.shared), stop).await;
         Ok(())
     }
 
@@ -104,8 +104,8 @@ where
     }
 
     fn call(&mut self, request: Request<B>) -> Self::Future {
-        let response = self.router.call(request);
-        Box::pin(async { Ok(response.await?.map(ResponseBody)) })
+        let (routes, request) = (self.routes.clone(), request.map(Body::new));
+        Box::pin(async move { Ok(routes.respond(request).await.map(ResponseBody)) })
     }
 }
 

@@ -145,10 +145,14 @@ impl Tools {
 
         // Only the host knows what a call has done, so it ends the call itself and says whether to repeat it.
         call.shutdown = Some(expired.clone());
-        let inner = self.inner.clone();
-        let run = async move { inner.execute(call).await };
-        // Large arguments are also copied, written for the guest and freed, at several steps of the call.
-        let run = async { if is_large { offload_polls(&AtomicBool::new(true), run).await } else { run.await } };
+        let run = async {
+            if !is_large {
+                return self.inner.execute(call).await;
+            }
+            // Large arguments are also copied, written for the guest and freed, at several steps of the call.
+            let inner = self.inner.clone();
+            offload_polls(&AtomicBool::new(true), async move { inner.execute(call).await }).boxed().await
+        };
         tokio::select! {
             biased;
             result = AssertUnwindSafe(run).catch_unwind() => {
@@ -161,8 +165,7 @@ impl Tools {
     }
 
     fn record(&self, name: &str, result: Option<&ToolResult>) {
-        // Clients choose the names that they call, so only a real tool's may become a label.
-        self.metrics.record(self.spec(name).map_or("", |_| name), result);
+        self.metrics.record(name, result, || self.spec(name).is_some());
     }
 }
 

@@ -5,13 +5,16 @@ mod hooks;
 mod pending;
 mod sizes;
 
+use std::future::poll_fn;
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
 use std::sync::Arc;
+use std::task::Poll;
 
 use futures::FutureExt;
 use serde_json::{Map, Value};
 use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 use toolcell_core::limits::Budget;
 use toolcell_core::policy::permissions::ToolNames;
 use toolcell_core::redact::Redactor;
@@ -54,17 +57,10 @@ impl Pipeline {
         let span = pending.span.clone();
         let result = {
             let whole = pin!(async {
-                let outcome = match pending.call.request.shutdown.clone() {
-                    None => self.attempt(&mut pending, arguments).await,
-                    Some(shutdown) => {
-                        let attempt = pin!(self.attempt(&mut pending, arguments));
-                        tokio::select! {
-                            // First, so that a queued call does not take the place of one that was just cancelled.
-                            biased;
-                            () = shutdown.cancelled() => Err(shutting_down()),
-                            outcome = attempt => outcome,
-                        }
-                    }
+                let call = pending.call.clone();
+                let outcome = {
+                    let attempt = pin!(self.attempt(&mut pending, arguments));
+                    unless_shut_down(call.request.shutdown.as_ref(), attempt).await
                 };
                 let result = pending.result(outcome);
                 self.hooks.after(pending.hooked.take(), result).await
@@ -187,6 +183,21 @@ impl Pipeline {
         let result = pending.result(outcome.unwrap_or_else(|_| Err(internal("a chain's closure panicked"))));
         pending.end(result).await
     }
+}
+
+/// Ends `attempt` at `shutdown`. One that is ready at once never joins the token's waiters, which all calls share.
+async fn unless_shut_down(
+    shutdown: Option<&CancellationToken>,
+    mut attempt: impl Future<Output = Result<ToolOutput, ToolError>> + Unpin,
+) -> Result<ToolOutput, ToolError> {
+    let Some(shutdown) = shutdown else { return attempt.await };
+    let mut cancelled = pin!(shutdown.cancelled());
+    // The token comes first, so that a queued call does not take the place of one that was just cancelled.
+    poll_fn(|cx| match (!shutdown.is_cancelled()).then(|| attempt.poll_unpin(cx)) {
+        Some(ready @ Poll::Ready(_)) => ready,
+        _ => cancelled.as_mut().poll(cx).map(|()| Err(shutting_down())),
+    })
+    .await
 }
 
 /// Leads a tool's own calls back into the pipeline, under the catalog that the root of their tree began with.

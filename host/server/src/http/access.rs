@@ -5,13 +5,12 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use axum::extract::{Request, State};
-use axum::middleware::Next;
+use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
+use futures::FutureExt;
 use http::header::{AUTHORIZATION, HOST, ORIGIN, RETRY_AFTER};
 use http::{HeaderMap, HeaderName, StatusCode};
 use toolcell_core::Toolbox;
-use tower::util::option_layer;
 use tower::{Layer, ServiceExt, service_fn};
 use tower_http::cors::CorsLayer;
 
@@ -83,25 +82,30 @@ impl Access {
     }
 }
 
-pub(super) async fn guard(
-    State(access): State<Arc<Access>>,
+/// Passes `request` on to `next` with its [`Caller`], unless it is refused.
+pub(super) async fn guard<F: Future<Output = Response> + Send>(
+    access: &Access,
     request: Request,
-    next: Next,
-) -> Result<Response, Refusal> {
-    access.check_origin(&request)?;
-    let is_from_page = request.headers().contains_key(ORIGIN);
-    let authenticated = service_fn(|mut request: Request| async {
-        let identified = access.identify(request.headers()).map(|caller| request.extensions_mut().insert(caller));
-        Ok(match identified {
-            Ok(_) => next.clone().run(request).await,
-            Err(refusal) => refusal.into_response(),
-        })
-    });
-    // The origin has been checked. Only a browser's OPTIONS is a preflight, which needs no token.
-    let cors = || CorsLayer::very_permissive().allow_credentials(false).expose_headers([SESSION_ID, RETRY_AFTER]);
-    let Ok::<_, Infallible>(response) =
-        option_layer(is_from_page.then(cors)).layer(authenticated).oneshot(request).await;
-    Ok(response)
+    next: impl Fn(Request) -> F + Send + Sync,
+) -> Response {
+    if let Err(refusal) = access.check_origin(&request) {
+        return refusal.into_response();
+    }
+    let authenticated = |mut request: Request| async {
+        match access.identify(request.headers()) {
+            Ok(caller) => request.extensions_mut().insert(caller),
+            Err(refusal) => return Ok(refusal.into_response()),
+        };
+        Ok::<_, Infallible>(next(request).await)
+    };
+    let Ok(response) = if request.headers().contains_key(ORIGIN) {
+        // The origin has been checked. Only a browser's OPTIONS is a preflight, which needs no token.
+        let cors = CorsLayer::very_permissive().allow_credentials(false).expose_headers([SESSION_ID, RETRY_AFTER]);
+        cors.layer(service_fn(authenticated)).oneshot(request).boxed().await
+    } else {
+        authenticated(request).await
+    };
+    response
 }
 
 /// A header that is not text reads as empty, which no rule accepts.

@@ -4,14 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::rejection::{PathRejection, QueryRejection};
-use axum::extract::{Path, Query, State};
+use axum::extract::{Path, Query, Request, State};
 use axum::response::sse::Event;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use bytes::Bytes;
 use futures::{StreamExt, stream};
+use http::StatusCode;
 use http::header::RETRY_AFTER;
-use http::{HeaderMap, StatusCode};
+use http::request::Parts;
+use http_body_util::BodyExt;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::mpsc;
@@ -60,14 +61,16 @@ pub(super) async fn list(
     Ok(Json(definitions.map_err(Refusal::bad_request)?).into_response())
 }
 
+/// It takes the request whole, since axum's extractors would copy its headers.
 pub(super) async fn call(
     State(shared): State<Arc<Shared>>,
     Extension(Caller(caller)): Extension<Caller>,
     name: Result<Path<String>, PathRejection>,
-    headers: HeaderMap,
-    body: Bytes,
+    request: Request,
 ) -> Result<Response, Refusal> {
     let Path(name) = name.map_err(Refusal::bad_request)?;
+    let (Parts { headers, .. }, body) = request.into_parts();
+    let body = body.collect().await.map_err(Refusal::bad_request)?.to_bytes();
     // The host parses the text, so that bad JSON is mended or explained just as it is for a model.
     let arguments = offload(body.len() > LARGE_BYTES, move || {
         text_of(&body).map(|text| match text.trim() {
@@ -78,7 +81,7 @@ pub(super) async fn call(
     let mut call = ToolCall::new(name, arguments.await?);
     call.caller = caller;
     if Accept::of(&headers).names_events {
-        return Ok(streamed(&shared, call).await);
+        return Ok(Box::pin(streamed(&shared, call)).await);
     }
     let result = shared.tools.execute(call).await;
     Ok(match retry_later(&result) {

@@ -3,12 +3,10 @@
 use std::sync::Arc;
 
 use axum::body::Body;
-use axum::extract::{Request, State};
-use axum::middleware::Next;
+use axum::extract::Request;
 use axum::response::Response;
 use futures::StreamExt;
 use http::StatusCode;
-use http::header::CONTENT_LENGTH;
 use http_body::Body as _;
 use http_body_util::BodyExt;
 use tokio::sync::OwnedSemaphorePermit;
@@ -19,22 +17,21 @@ use super::refusal::Refusal;
 use crate::large::LARGE_BYTES;
 use crate::shared::Shared;
 
-/// Hands the route a body that is already in memory.
-pub(super) async fn read_whole(
-    State(shared): State<Arc<Shared>>,
+/// Hands `route` a body that is already in memory.
+pub(super) async fn read_whole<F: Future<Output = Response>>(
+    shared: &Arc<Shared>,
     request: Request,
-    next: Next,
+    route: impl FnOnce(Request) -> F,
 ) -> Result<Response, Refusal> {
     let _work = shared.shutdown.work.token();
     let (head, body) = request.into_parts();
     let too_slow = |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "The body took too long to arrive.");
-    let (bytes, reserved) = timeout(shared.settings.client_timeout, read(&shared, body)).await.map_err(too_slow)??;
-    let (mut head, body) = next.run(Request::from_parts(head, bytes.into())).await.into_parts();
-    match body.size_hint().exact() {
-        Some(len) if len <= LARGE_BYTES as u64 => return Ok(Response::from_parts(head, body)),
-        // A mapped body no longer knows its length.
-        len => head.headers.extend(len.map(|len| (CONTENT_LENGTH, len.into()))),
+    let (bytes, reserved) = timeout(shared.settings.client_timeout, read(shared, body)).await.map_err(too_slow)??;
+    let response = route(Request::from_parts(head, bytes.into())).await;
+    if response.body().size_hint().exact().is_some_and(|len| len <= LARGE_BYTES as u64) {
+        return Ok(response);
     }
+    let ((head, body), shared) = (response.into_parts(), shared.clone());
     let counted = body.map_frame(move |frame| {
         // A call that is answered with a stream still has its arguments after the head has gone out.
         let _held = &reserved;
@@ -74,13 +71,10 @@ pub(super) fn text_of(body: &[u8]) -> Result<&str, Refusal> {
 mod tests {
     use std::convert::Infallible;
 
-    use axum::Router;
-    use axum::middleware::from_fn_with_state;
-    use axum::routing::post;
+    use axum::response::IntoResponse;
     use bytes::Bytes;
     use futures::stream;
     use http::header::RETRY_AFTER;
-    use tower::ServiceExt;
 
     use super::*;
     use crate::Server;
@@ -90,16 +84,16 @@ mod tests {
     async fn a_body_is_counted_until_its_response_ends() {
         let shared = Server::builder(NoTools { has_tokens: false }).build().unwrap().shared;
         let _all_but_ten_bytes = shared.tools.memory.try_reserve_request((256 << 20) - 10).unwrap();
-        let endless = async || Body::from_stream(stream::pending::<Result<Bytes, Infallible>>());
-        let app: Router = Router::new().route("/", post(endless)).layer(from_fn_with_state(shared, read_whole));
-        let send = |size: usize| app.clone().oneshot(Request::post("/").body(Body::from(vec![0_u8; size])).unwrap());
+        let endless = |_| async { Response::new(Body::from_stream(stream::pending::<Result<Bytes, Infallible>>())) };
+        let send = async |size: usize| {
+            read_whole(&shared, Request::new(Body::from(vec![0_u8; size])), endless).await.into_response()
+        };
 
-        let streaming = send(6).await.unwrap();
-        let refused = send(5).await.unwrap();
+        let (streaming, refused) = (send(6).await, send(5).await);
         assert_eq!((streaming.status(), refused.status()), (StatusCode::OK, StatusCode::SERVICE_UNAVAILABLE));
         assert!(refused.headers().contains_key(RETRY_AFTER));
-        assert_eq!(send(4).await.unwrap().status(), StatusCode::OK);
+        assert_eq!(send(4).await.status(), StatusCode::OK);
         drop(streaming);
-        assert_eq!(send(10).await.unwrap().status(), StatusCode::OK);
+        assert_eq!(send(10).await.status(), StatusCode::OK);
     }
 }

@@ -1,10 +1,14 @@
 //! Accepting and closing connections.
 
+use std::convert::Infallible;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
+use axum::body::Body;
+use futures::FutureExt;
+use http::Request;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -13,8 +17,8 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
-use tower::ServiceExt;
 
+use super::Routes;
 use crate::shared::Shared;
 
 /// Longer than the minute for which load balancers keep an idle connection, so that they are the ones to close it.
@@ -30,7 +34,7 @@ const OVERLOADED: &str = "HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\n
     content-type: application/json\r\n\r\n{\"error\":{\"message\":\"The server has too many connections.\"}}";
 
 /// Serves connections until the server has drained.
-pub(crate) async fn listen(listener: TcpListener, router: Router, shared: &Arc<Shared>) {
+pub(crate) async fn listen(listener: TcpListener, routes: Arc<Routes>, shared: &Arc<Shared>) {
     let (mut served, mut refused) = (JoinSet::new(), JoinSet::new());
     loop {
         let accepted = tokio::select! {
@@ -43,7 +47,7 @@ pub(crate) async fn listen(listener: TcpListener, router: Router, shared: &Arc<S
         while served.try_join_next().or_else(|| refused.try_join_next()).is_some() {}
         match accepted {
             Ok((stream, _)) if served.len() < shared.settings.max_connections => {
-                served.spawn(serve(stream, router.clone(), shared.clone(), shared.shutdown.work.token()));
+                served.spawn(serve(stream, routes.clone(), shared.clone(), shared.shutdown.work.token()));
             }
             Ok((stream, _)) if refused.len() < MAX_REFUSALS => drop(refused.spawn(refuse(stream))),
             Ok(_) => {}
@@ -59,18 +63,19 @@ pub(crate) async fn listen(listener: TcpListener, router: Router, shared: &Arc<S
     let _ = timeout(LAST_RESPONSE, async { while served.join_next().await.is_some() {} }).await;
 }
 
-async fn serve(stream: TcpStream, router: Router, shared: Arc<Shared>, _work: impl Send) {
+async fn serve(stream: TcpStream, routes: Arc<Routes>, shared: Arc<Shared>, _work: impl Send) {
     set_socket_options(&stream, shared.settings.client_timeout);
     let first_request = Notify::new();
-    let service = service_fn(|request| {
+    let service = service_fn(|request: Request<Incoming>| {
         first_request.notify_one();
-        router.clone().oneshot(request)
+        routes.respond(request.map(Body::new)).map(Ok::<_, Infallible>)
     });
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT).max_buf_size(MAX_HEAD_SIZE);
     let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
     let closing = async {
-        shared.shutdown.closed.cancelled().await;
+        // Each poll locks the token, so each connection has its own.
+        shared.shutdown.closed.child_token().cancelled_owned().await;
         sleep(LAST_REQUEST).await;
     };
     tokio::select! {

@@ -1,4 +1,4 @@
-//! The HTTP routes, and their middleware.
+//! The HTTP routes, and the steps that a request takes to reach one.
 
 mod accept;
 mod access;
@@ -18,13 +18,13 @@ mod stateless;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{DefaultBodyLimit, State};
-use axum::middleware::{from_fn_with_state, map_response_with_state};
+use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, get, on, post};
 use http::header::{CONNECTION, CONTENT_TYPE};
 use http::{HeaderValue, StatusCode};
 use toolcell_core::Toolbox;
+use tower::Service;
 
 pub(crate) use self::access::Access;
 pub(crate) use self::listener::listen;
@@ -34,7 +34,49 @@ use self::refusal::Refusal;
 use crate::metrics;
 use crate::shared::Shared;
 
-pub(crate) fn router(shared: &Arc<Shared>, access: &Arc<Access>) -> Router {
+/// Answers requests. Its steps are plain calls, since axum clones and boxes each layer for each request.
+pub(crate) struct Routes {
+    shared: Arc<Shared>,
+    access: Arc<Access>,
+    router: Router,
+}
+
+impl Routes {
+    pub(crate) fn new(shared: &Arc<Shared>, access: &Arc<Access>) -> Arc<Self> {
+        Arc::new(Self { shared: shared.clone(), access: access.clone(), router: router(shared) })
+    }
+
+    pub(crate) async fn respond(&self, request: Request) -> Response {
+        let mut response = if is_open(request.uri().path()) {
+            self.route(request).await
+        } else {
+            access::guard(&self.access, request, |request| self.read_and_route(request)).await
+        };
+        // Clients are asked to close their connections during the drain delay, when closing one loses no request.
+        if self.shared.shutdown.unready.is_cancelled() {
+            response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        }
+        response
+    }
+
+    async fn read_and_route(&self, mut request: Request) -> Response {
+        DefaultBodyLimit::disable().apply(&mut request);
+        body::read_whole(&self.shared, request, |request| self.route(request)).await.into_response()
+    }
+
+    async fn route(&self, request: Request) -> Response {
+        let routed = self.router.clone().call(request);
+        let Ok(response) = routed.await;
+        response
+    }
+}
+
+/// Whether anyone may ask for `path`. Probes carry no token, and name the server by whatever address they were given.
+fn is_open(path: &str) -> bool {
+    matches!(path, "/healthz" | "/readyz")
+}
+
+fn router(shared: &Arc<Shared>) -> Router {
     let mcp_methods = MethodFilter::GET.or(MethodFilter::POST).or(MethodFilter::DELETE);
     let mcp = on(mcp_methods, Endpoint::handle).with_state(Endpoint::new(shared.clone()));
     Router::new()
@@ -45,15 +87,10 @@ pub(crate) fn router(shared: &Arc<Shared>, access: &Arc<Access>) -> Router {
         .route("/v1/answer", post(answer::answer))
         .route("/openapi.json", get(openapi::document))
         .route("/metrics", get(render_metrics))
-        .fallback(async || Refusal::new(StatusCode::NOT_FOUND, "MCP is at /mcp, and /openapi.json lists the rest."))
-        .method_not_allowed_fallback(async || Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "See the Allow header."))
-        .layer(DefaultBodyLimit::disable())
-        .layer(from_fn_with_state(shared.clone(), body::read_whole))
-        .layer(from_fn_with_state(access.clone(), access::guard))
-        // Probes carry no token, and name the server by whatever address they were given.
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(readiness))
-        .layer(map_response_with_state(shared.clone(), close_when_stopping))
+        .fallback(async || Refusal::new(StatusCode::NOT_FOUND, "MCP is at /mcp, and /openapi.json lists the rest."))
+        .method_not_allowed_fallback(async || Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "See the Allow header."))
         .with_state(shared.clone())
 }
 
@@ -70,12 +107,4 @@ async fn readiness(State(shared): State<Arc<Shared>>) -> Result<&'static str, Re
 async fn render_metrics(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
     let page = shared.tools.metrics.render(shared.tools.status());
     page.map(|page| ([(CONTENT_TYPE, metrics::CONTENT_TYPE)], page)).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
-}
-
-/// Asks clients to close their connections during the drain delay, when closing one loses no request.
-async fn close_when_stopping(State(shared): State<Arc<Shared>>, mut response: Response) -> Response {
-    if shared.shutdown.unready.is_cancelled() {
-        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
-    }
-    response
 }

@@ -6,10 +6,13 @@ use axum::body::Body;
 use axum::response::sse::{Event, KeepAlive};
 use axum::response::{IntoResponse, Response, Sse};
 use futures::{Stream, StreamExt};
+use http::HeaderValue;
 use http::header::CONTENT_TYPE;
 
 pub(super) fn json(text: impl Into<Body>) -> Response {
-    ([(CONTENT_TYPE, "application/json")], text.into()).into_response()
+    let mut response = Response::new(text.into());
+    response.headers_mut().insert(CONTENT_TYPE, const { HeaderValue::from_static("application/json") });
+    response
 }
 
 /// The keep-alive comments and the header stop a proxy from dropping or buffering the stream.
