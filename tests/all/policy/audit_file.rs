@@ -173,3 +173,25 @@ async fn a_result_that_cannot_be_recorded_is_withheld_and_its_line_comes_later()
     value(host.execute(echo("hi")).await);
     assert_eq!(audit_lines(&site).iter().map(|line| &line["tool"]).collect::<Vec<_>>(), ["hold", "echo"]);
 }
+
+#[tokio::test]
+async fn calls_that_share_a_write_keep_the_promises_of_one() {
+    let (site, probe) = (site(), Probe::new());
+    let host = probe.attach(site.builder()).build().await.unwrap();
+    let crowd = || join_all((0..32).map(|_| host.execute(echo("hi"))));
+    for round in 1..=3 {
+        assert!(crowd().await.iter().all(|result| !result.is_error()));
+        assert_eq!(audit_lines(&site).len(), 32 * round);
+    }
+
+    break_log(&site);
+    let (tick, refused) = tokio::join!(host.call("tick", json!({})), crowd());
+    assert_fails(tick, Unavailable, "so nothing ran");
+    assert_eq!(probe.calls(), 0);
+    assert!(refused.iter().all(|result| result.error.as_ref().is_some_and(|error| error.kind == Unavailable)));
+
+    mend_log(&site);
+    value(host.execute(echo("hi")).await);
+    let withheld = refused.iter().filter(|result| result.text().contains("The tool ran, but")).count();
+    assert_eq!(audit_lines(&site).len(), withheld + 1);
+}

@@ -1,7 +1,7 @@
 //! Appending whole lines to a file that other processes may append to, rotate or fill.
 
 use std::fs::{File, OpenOptions, TryLockError};
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, IoSlice, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::time::Duration;
 
@@ -9,7 +9,10 @@ const LINE_START: &[u8] = br#"{"version":"#;
 const BLOCK_BYTES: u64 = 64 << 10;
 
 /// The log, locked against other writers and ready for a new line.
-pub(super) struct LockedFile(File);
+pub(super) struct LockedFile {
+    file: File,
+    is_regular: bool,
+}
 
 impl LockedFile {
     pub(super) fn open(path: &Path) -> io::Result<Self> {
@@ -29,20 +32,31 @@ impl LockedFile {
     }
 
     fn from_locked(file: File) -> io::Result<Self> {
-        let mut locked = Self(file);
-        end_last_line(&mut locked.0)?;
+        let mut locked = Self { file, is_regular: false };
+        let found = locked.file.metadata()?;
+        if found.is_file() {
+            locked.is_regular = true;
+            end_last_line(&mut locked.file, found.len())?;
+        }
         Ok(locked)
     }
 
     pub(super) fn len(&self) -> io::Result<u64> {
-        Ok(self.0.metadata()?.len())
+        Ok(self.file.metadata()?.len())
     }
 
-    pub(super) fn write_line(&mut self, mut line: &[u8]) -> io::Result<()> {
-        while !line.is_empty() {
-            match self.0.write(line) {
+    pub(super) fn write_line(&mut self, line: &[u8]) -> io::Result<()> {
+        self.write_lines(&mut &mut [IoSlice::new(line)][..])
+    }
+
+    /// Leaves in `lines` those that were not written whole.
+    pub(super) fn write_lines(&mut self, lines: &mut &mut [IoSlice<'_>]) -> io::Result<()> {
+        while !lines.is_empty() {
+            // A pipe keeps only a short write apart from those of its other writers.
+            let at_once = if self.is_regular { lines.len() } else { 1 };
+            match self.file.write_vectored(&lines[..at_once]) {
                 Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
-                Ok(written) => line = &line[written..],
+                Ok(written) => IoSlice::advance_slices(lines, written),
                 // A socket that the parent process gave us may be in non-blocking mode.
                 Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {
                     std::thread::sleep(Duration::from_millis(5));
@@ -55,8 +69,8 @@ impl LockedFile {
 
     /// Whether a line from `offset` on contains `text`.
     pub(super) fn has_line_with(&mut self, text: &str, offset: u64) -> io::Result<bool> {
-        self.0.seek(SeekFrom::Start(offset))?;
-        for line in BufReader::new(&self.0).split(b'\n') {
+        self.file.seek(SeekFrom::Start(offset))?;
+        for line in BufReader::new(&self.file).split(b'\n') {
             if String::from_utf8_lossy(&line?).contains(text) {
                 return Ok(true);
             }
@@ -68,7 +82,7 @@ impl LockedFile {
 impl Drop for LockedFile {
     fn drop(&mut self) {
         // Closing is not enough: a process that was forked meanwhile has a copy of the descriptor, and so of the lock.
-        let _ = self.0.unlock();
+        let _ = self.file.unlock();
     }
 }
 
@@ -116,10 +130,8 @@ fn open_stream(path: &Path) -> io::Result<Option<File>> {
 }
 
 /// Removes what a killed process or a full disk left of a line. Text that is not ours is ended instead.
-fn end_last_line(file: &mut File) -> io::Result<()> {
-    let found = file.metadata()?;
-    let len = found.len();
-    if !found.is_file() || len == 0 || read_at(file, len - 1, 1)? == b"\n" {
+fn end_last_line(file: &mut File, len: u64) -> io::Result<()> {
+    if len == 0 || read_at(file, len - 1, 1)? == b"\n" {
         return Ok(());
     }
     let mut start = len;
@@ -148,7 +160,7 @@ fn read_at(file: &mut File, offset: u64, len: u64) -> io::Result<Vec<u8>> {
 }
 
 /// Claims room past the file's end, so that a full disk shows before a tool runs and not after.
-pub(super) fn claim_space(LockedFile(file): &mut LockedFile) -> io::Result<()> {
+pub(super) fn claim_space(LockedFile { file, .. }: &mut LockedFile) -> io::Result<()> {
     // A device such as /dev/full refuses even an empty write.
     let _written = file.write(&[])?;
     #[cfg(target_os = "linux")]
