@@ -1,7 +1,7 @@
 //! The README and the manual are true: their commands run, their configs parse and their links lead somewhere.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use regex::Regex;
@@ -94,22 +94,35 @@ fn every_config_example_parses() {
     }
 }
 
+/// The anchor that GitHub gives each heading of `page`.
+fn anchors(page: &str) -> Vec<String> {
+    let prose = page.split("\n```").step_by(2).flat_map(str::lines);
+    let headings = prose.filter(|line| line.starts_with('#')).map(|line| line.trim_start_matches('#').trim());
+    let is_dropped = |character: char| !character.is_alphanumeric() && !"-_ ".contains(character);
+    headings.map(|heading| heading.to_lowercase().replace(is_dropped, "").replace(' ', "-")).collect()
+}
+
 #[test]
-fn every_link_leads_to_a_file() {
-    let link = Regex::new(r"\]\(([^)#:]+)[)#]").unwrap();
+fn every_link_leads_to_a_file_and_to_its_heading() {
+    let link = Regex::new(r"\]\(([^)#:]*)#?([^):]*)\)").unwrap();
     for (path, page) in pages() {
-        for (_, [target]) in link.captures_iter(&page).map(|link| link.extract()) {
-            assert!(path.with_file_name(target).exists(), "{} links to {target}", path.display());
+        for (_, [file, anchor]) in link.captures_iter(&page).map(|link| link.extract()) {
+            let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            assert!(target.exists(), "{} links to {file}", path.display());
+            let has_heading = || anchors(&fs::read_to_string(&target).unwrap()).iter().any(|each| each == anchor);
+            assert!(anchor.is_empty() || has_heading(), "{} links to {file}#{anchor}", path.display());
         }
     }
 }
 
 #[test]
-fn every_page_is_in_the_readme_and_has_its_rust_compiled() {
+fn every_page_is_in_the_index_and_has_its_rust_compiled() {
     let read = |file: &str| fs::read_to_string(repository().join(file)).unwrap();
+    assert!(read("README.md").contains("(docs/README.md)"));
     for page in manual() {
-        let name = Path::new("docs").join(page.file_name().unwrap()).display().to_string();
-        assert!(read("README.md").contains(&name), "the README lacks {name}");
+        let file = page.file_name().unwrap().display().to_string();
+        assert!(file == "README.md" || read("docs/README.md").contains(&format!("({file})")), "the index lacks {file}");
+        let name = format!("docs/{file}");
         let has_rust = read(&name).contains("```rust");
         assert!(!has_rust || read("tests/src/manual.rs").contains(&name), "tests/src/manual.rs lacks {name}");
     }
@@ -120,7 +133,7 @@ fn every_test_that_holds_a_promise_exists() {
     let mut search = Command::new("grep");
     search.args(["-rhoE", "--include=*.rs", "--include=*.py", r"(fn|def) \w+\(", "host", "tests"]);
     let functions = String::from_utf8(search.current_dir(repository()).output().unwrap().stdout).unwrap();
-    let page = fs::read_to_string(repository().join("docs/security.md")).unwrap();
+    let page = fs::read_to_string(repository().join("docs/promises.md")).unwrap();
     let test = Regex::new(r"`([a-z]+(?:_[a-z0-9]+){2,})`").unwrap();
     assert!(test.is_match(&page));
     for (_, [name]) in test.captures_iter(&page).map(|test| test.extract()) {

@@ -110,7 +110,7 @@ def test_the_python_examples_in_the_docs_pass_natively_in_a_new_project(shell, t
 
 def test_a_plain_python_function_is_described_by_the_wit_beside_it(shell, tmp_path):
     wit, code, script = (
-        block(page("other-languages.md"), "## Plain functions", kind) for kind in ("wit", "python", "sh")
+        block(page("plain-components.md"), "## Plain functions", kind) for kind in ("wit", "python", "sh")
     )
     (tmp_path / "greeter.wit").write_text(wit)
     (tmp_path / "app.py").write_text(code)
