@@ -2,6 +2,7 @@
 
 mod approver;
 mod commands;
+mod imports;
 mod log;
 mod manifest;
 mod options;

@@ -19,7 +19,7 @@ fn inspect(items: &str) -> String {
 
 #[test]
 fn its_text_cannot_steer_a_terminal_or_forge_a_line() {
-    let needs = json!({"http": ["https://a.example\r\u{202e}"], "mounts": [{"guest": "/r", "write": true}]});
+    let needs = json!({"http": ["https://a.example"], "mounts": [{"guest": "/r", "write": true}]});
     let manifest =
         json!({"format": 1, "name": "a", "version": "1\u{1b}[2J", "description": "One\nTools", "needs": needs});
     let expected = r"
@@ -28,7 +28,7 @@ Manifest
   One\nTools
 
 Needs, which only the config can grant
-  http: https://a.example\r\u{202e}
+  http: https://a.example
   mounts: /r, to write
 ";
     let shown = inspect(&section(&manifest));
@@ -42,6 +42,7 @@ fn one_that_cannot_be_trusted_is_a_warning() {
         (section(&json!({"format": 2, "title": "a"})), "has format 2"),
         (section(&json!({"name": "a"})), "missing field `format`"),
         (section(&json!({"format": 1, "name": "a", "description": "x".repeat(70_000)})), "larger than 64KiB"),
+        (section(&json!({"format": 1, "name": "a", "needs": {"http": ["https://a\r\u{202e}"]}})), r"a\r\u{202e}"),
         (good.repeat(2), "more than one manifest"),
     ] {
         let shown = inspect(&items);

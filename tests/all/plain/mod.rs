@@ -1,5 +1,6 @@
 //! Components that know nothing of toolcell, and the mapping between WIT and JSON.
 
+mod commands;
 mod descriptions;
 mod exports;
 mod mapping;

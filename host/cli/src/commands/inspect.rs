@@ -9,21 +9,11 @@ use console::style;
 use serde::Serialize;
 use serde_json::Value;
 use toolcell::{ComponentInfo, Engine, ToolSpec};
-use toolcell_core::manifest::{Manifest, Needs};
+use toolcell_core::manifest::Manifest;
 use toolcell_core::text::one_line;
 
 use super::list::summary;
-use crate::{manifest, options, terminal};
-
-/// Each key of `[component.*]` that grants something, what it grants, and the imports that reach it.
-const GRANTS: &[(&str, &str, &[&str])] = &[
-    ("env", "environment variables", &["wasi:cli/environment", "wasi:config/"]),
-    ("mounts", "files", &["wasi:filesystem/"]),
-    ("http", "HTTP requests", &["wasi:http/outgoing-handler"]),
-    ("databases", "SQL queries", &["toolcell:tool/sql"]),
-    ("state", "values kept between calls", &["toolcell:tool/state"]),
-    ("calls", "other tools", &["toolcell:tool/calls"]),
-];
+use crate::{imports, options, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -45,14 +35,13 @@ struct Report<M> {
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut component = Engine::builder().compiler(options::compiler()?).build()?.inspect(&args.file).await?;
-    let manifest = manifest::find(&fs::read(&args.file)?).unwrap_or_else(|error| {
-        component.warnings.push(format!("{error:#}"));
+    let manifest = Manifest::find(&fs::read(&args.file)?).unwrap_or_else(|error| {
+        component.warnings.push(format!("{:#}", anyhow::Error::from(error)));
         None
     });
-    let is_imported = |prefix: &&str| component.imports.iter().any(|import| import.starts_with(prefix));
-    let grants: Vec<_> = GRANTS.iter().filter(|(_, _, imports)| imports.iter().any(is_imported)).collect();
+    let grants = imports::usable_grants(&component.imports);
     if args.json {
-        let (grants, manifest) = (grants.iter().map(|(key, ..)| *key).collect(), manifest.as_ref());
+        let (grants, manifest) = (grants.iter().map(|(key, _)| *key).collect(), manifest.as_ref());
         terminal::print_json(&Report { component, grants, manifest: manifest.map(Manifest::versioned) })?;
         return Ok(ExitCode::SUCCESS);
     }
@@ -60,33 +49,13 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     if let Some(Manifest { name, version, description, needs, .. }) = manifest {
         let title = format!("{name} {}", version.unwrap_or_default()).trim_end().to_owned();
         section("Manifest", std::iter::once(title).chain(description))?;
-        section("Needs, which only the config can grant", need_lines(needs))?;
+        section("Needs, which only the config can grant", needs.each().map(|need| need.to_string()))?;
     }
     section("Tools", component.tools.iter().flat_map(tool_lines))?;
     section("Imports", component.imports)?;
-    section("Grants that it could use", grants.iter().map(|(key, what, _)| format!("{key}: {what}")))?;
+    section("Grants that it could use", grants.iter().map(|(key, what)| format!("{key}: {what}")))?;
     section("Warnings", component.warnings)?;
     Ok(ExitCode::SUCCESS)
-}
-
-fn need_lines(Needs { http, secrets, env, mounts, state, databases, calls }: Needs) -> impl Iterator<Item = String> {
-    let secrets = secrets.into_iter().map(|secret| {
-        let places = [("header", secret.header), ("query", secret.query), ("format", secret.format)];
-        let places = places.into_iter().filter_map(|(key, value)| Some(format!(", {key} {:?}", value?)));
-        format!("{} for {}{}", secret.name, secret.url, places.collect::<String>())
-    });
-    let mounts =
-        mounts.iter().map(|mount| format!("{}, to {}", mount.guest, if mount.write { "write" } else { "read" }));
-    let needs = [
-        ("http", http),
-        ("secrets", secrets.collect()),
-        ("env", env),
-        ("mounts", mounts.collect()),
-        ("state", Vec::from_iter(state)),
-        ("databases", databases),
-        ("calls", calls),
-    ];
-    needs.into_iter().flat_map(|(key, values)| values.into_iter().map(move |value| format!("{key}: {value}")))
 }
 
 /// A line for the tool, and under it one for each parameter.

@@ -38,6 +38,9 @@ pub use self::rate::Rate;
 pub use self::setting::{Setting, file_holds_credentials, resolve};
 pub use self::store::StoreConfig;
 
+/// The file beside a config that says where each installed tool came from.
+pub const LOCK_FILE: &str = "toolcell.lock";
+
 /// All of the settings. The default runs every tool under the default limits, with no grants.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

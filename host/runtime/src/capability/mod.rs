@@ -10,6 +10,7 @@ mod env;
 mod events;
 mod files;
 mod http;
+mod logging;
 mod memory;
 mod section;
 mod sql;
@@ -48,6 +49,7 @@ pub(crate) fn link(engine: &wasmtime::Engine) -> wasmtime::Result<Linker<Capabil
     calls::link(&mut linker, |all| &all.calls)?;
     env::link(&mut linker, |all| &all.env)?;
     files::link(&mut linker, |all| all.files.view(&mut all.wasi, &mut all.table))?;
+    logging::link(&mut linker, |all| &mut all.events)?;
     bindings::events::add_to_linker::<_, HasSelf<_>>(&mut linker, |all| &mut all.events)?;
     bindings::sql::add_to_linker::<_, HasSelf<_>>(&mut linker, |all| &mut all.sql)?;
     bindings::state::add_to_linker::<_, HasSelf<_>>(&mut linker, |all| &mut all.state)?;
@@ -161,6 +163,14 @@ impl Capabilities {
             table,
             call,
         })
+    }
+
+    /// Gives a command its arguments and its stdin, and keeps its stdout whole, as its result.
+    pub(crate) fn start_command(&mut self, arguments: &[String], stdin: String) -> stdio::Output {
+        let mut wasi = WasiCtx::builder();
+        let stdout = stdio::prepare_command(wasi.envs(&self.env.0).args(arguments), &self.call, stdin);
+        std::mem::swap(self.wasi.cli(), wasi.build().cli());
+        stdout
     }
 }
 

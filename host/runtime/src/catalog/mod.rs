@@ -129,15 +129,15 @@ impl Catalog {
                 warnings.push(format!("a model sees only the name of {listed}. Set `description` in toolcell.toml"));
             }
             if let (false, Runner::Component { component, .. }) = (tool.is_described, &tool.runner) {
-                undescribed.entry(component.source.label()).or_default().push(listed);
+                undescribed.entry((component.source.label(), component.wit_path())).or_default().push(listed);
             }
         }
-        warnings.extend(undescribed.into_iter().map(|(file, tools)| {
+        warnings.extend(undescribed.into_iter().map(|((file, wit), tools)| {
             format!(
-                "{}: a model sees only the signature of {}. Put comments in {}, or set `description` in toolcell.toml",
+                "{}: a model sees only the signature of {}. {} `description` in toolcell.toml",
                 file.display(),
                 toolcell_core::text::list(tools, "and"),
-                file.with_extension("wit").display(),
+                wit.map_or_else(|| "Set".to_owned(), |wit| format!("Put comments in {}, or set", wit.display())),
             )
         }));
         warnings

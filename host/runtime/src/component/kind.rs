@@ -9,7 +9,7 @@ use toolcell_core::{ToolError, ToolOutput};
 
 use super::code::Code;
 use super::listing::{Listing, Offer};
-use super::{plain, sdk};
+use super::{command, plain, sdk};
 use crate::error::{LoadError, MEND_THE_TOOL};
 use crate::large::{IsLarge, offload};
 use crate::sandbox::Run;
@@ -21,6 +21,8 @@ pub(super) enum Kind {
     Sdk,
     /// Each function that it exports is a tool.
     Plain,
+    /// It has a `main`, and no other tool.
+    Command,
 }
 
 /// One tool of a component, ready to run.
@@ -35,11 +37,18 @@ pub(crate) struct Callable {
 enum Function {
     Sdk(sdk::Provider),
     Plain(plain::Function),
+    Command(command::Main),
 }
 
 impl Kind {
     pub(super) fn detect(code: &Code) -> Self {
-        if sdk::is_exported(code) { Self::Sdk } else { Self::Plain }
+        if sdk::is_exported(code) {
+            Self::Sdk
+        } else if command::Main::find(code).is_some() && !plain::has_tools(code) {
+            Self::Command
+        } else {
+            Self::Plain
+        }
     }
 
     /// The tools in `code`, which was compiled from `wasm`. It is granted nothing.
@@ -47,6 +56,7 @@ impl Kind {
         match self {
             Self::Sdk => sdk::Provider::find(code)?.list(code, name).await,
             Self::Plain => plain::list(code, wasm),
+            Self::Command => Ok(command::list()),
         }
     }
 
@@ -57,6 +67,7 @@ impl Kind {
         let function = match self {
             Self::Sdk => Function::Sdk(sdk::Provider::find(code)?),
             Self::Plain => Function::Plain(plain::Function::find(code, export).map_err(|error| unusable(&error))?),
+            Self::Command => Function::Command(command::Main::find(code).ok_or_else(|| unusable(&"it has no `main`"))?),
         };
         let schemas = Arc::new(Schemas::compile(spec).map_err(|error| unusable(&error))?);
         Ok(Callable { schemas, name: spec.name.clone(), code: code.clone(), function })
@@ -73,6 +84,10 @@ impl Callable {
             }
             Function::Plain(function) => {
                 self.code.run(run, offload(is_large, move || function.call(&name, arguments)).await?).await
+            }
+            Function::Command(main) => {
+                let entry = main.call(run.call.request.name.clone(), arguments)?;
+                Box::pin(self.code.run(run, entry)).await
             }
         }
     }

@@ -1,7 +1,9 @@
 //! A `.wasm` file as a set of tools.
 
+mod asynchronous;
 mod cache;
 mod code;
+mod command;
 mod compiler;
 mod kind;
 mod listing;
@@ -10,22 +12,27 @@ mod preflight;
 mod program;
 mod sdk;
 mod source;
+mod wasip1;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
-use toolcell_core::text::list;
-use toolcell_core::{ToolError, ToolSpec};
+use toolcell_core::config::Config;
+use toolcell_core::manifest::{Manifest, Need, Needs};
+use toolcell_core::text::{list, one_line};
+use toolcell_core::{ErrorKind, ToolError, ToolSpec};
 
 pub use self::compiler::Compiler;
-use self::kind::Callable;
+use self::kind::{Callable, Kind};
 use self::listing::Offer;
 use self::plain::Docs;
 pub(crate) use self::program::Programs;
 use self::program::{Program, blocking};
 use self::source::sha256;
 pub(crate) use self::source::{Source, read_text_at_most};
+use crate::call::CallState;
 use crate::error::LoadError;
 
 /// A loaded component.
@@ -35,6 +42,8 @@ pub(crate) struct Component {
     /// Its tools, in the order of its program's.
     pub(crate) offers: Vec<Offer>,
     pub(crate) warnings: Vec<String>,
+    /// What its manifest asks for. This only ever explains a failure.
+    needs: Needs,
 }
 
 /// What a component offers and asks for.
@@ -58,19 +67,23 @@ impl Component {
     pub(crate) async fn load(programs: &Arc<Programs>, source: Source, pin: Option<&str>) -> Result<Self, LoadError> {
         let load = async {
             let reader = source.clone();
-            let (wasm, hash, beside) = blocking(move || {
+            let (wasm, hash, beside, manifest) = blocking(move || {
                 let wasm = reader.read()?;
                 let hash = sha256(&wasm);
-                Ok((wasm, hash, docs_beside(&reader)))
+                let manifest = Manifest::find(&wasm).ok().flatten().unwrap_or_default();
+                Ok((wasm, hash, docs_beside(&reader), manifest))
             })
             .await?;
             if !matches_pin(&hash, pin) {
                 let cause = format!("its SHA-256 is {hash}, not the one that the config pins");
                 return Err(LoadError::new(cause, "Restore the file, or change `sha256` if you trust this one."));
             }
-            Ok((programs.load(source.name(), wasm, hash).await?, beside))
+            match programs.load(source.name(), wasm.clone(), hash).await {
+                Ok(program) => Ok((program, beside, manifest)),
+                Err(error) => blocking(move || Err(asynchronous::explain(&wasm).unwrap_or(error))).await,
+            }
         };
-        let (program, beside) = load.await.map_err(|error| error.in_file(source.label()))?;
+        let (program, beside, manifest) = load.await.map_err(|error| error.in_file(source.label()))?;
 
         let mut warnings = program.listing.warnings.clone();
         let beside = beside.unwrap_or_else(|fault| {
@@ -78,8 +91,35 @@ impl Component {
             None
         });
         let mut offers = program.listing.offers.clone();
-        plain::describe(&mut offers, beside.as_ref());
-        Ok(Self { source, program, offers, warnings })
+        match (program.kind, &mut offers[..]) {
+            (Kind::Command, [only]) => command::name_after(only, source.name(), manifest.description.as_deref()),
+            (_, offers) => plain::describe(offers, beside.as_ref()),
+        }
+        Ok(Self { source, program, offers, warnings, needs: manifest.needs })
+    }
+
+    /// The file whose comments can describe its tools. A command has no functions to comment on.
+    pub(crate) fn wit_path(&self) -> Option<PathBuf> {
+        let has_functions = !matches!(self.program.kind, Kind::Command);
+        has_functions.then(|| self.source.label().with_extension("wit"))
+    }
+
+    /// Tells the operator which of the manifest's needs `call` may have ended in `error` for want of.
+    pub(crate) fn report_missing_needs(&self, call: &CallState, error: &ToolError, config: &Config) {
+        if !matches!(error.kind, ErrorKind::Denied | ErrorKind::ToolError | ErrorKind::Trap) {
+            return;
+        }
+        // The host refuses a guest that reaches for anything else, but it cannot see one miss a variable or a secret.
+        let was_refused = !call.log().refusals.is_empty();
+        let (tool, name) = (&call.request.name, self.source.name());
+        let suspects = self.needs.each().filter(|need| was_refused || matches!(need, Need::Env(_) | Need::Secret(_)));
+        let missing =
+            list(suspects.filter(|need| !need.is_granted(config, name)).map(|need| format!("`{need}`")), "and");
+        if !missing.is_empty() {
+            let line =
+                format!("{tool} failed. Its manifest asks for {missing}, which [component.{name}] does not grant");
+            tracing::warn!("{}", one_line(&line));
+        }
     }
 
     pub(crate) fn matches_pin(&self, pin: Option<&str>) -> bool {
@@ -106,10 +146,11 @@ impl Component {
     pub(crate) fn undescribed_warning(&self) -> Option<String> {
         let bare = self.offers.iter().filter(|offer| !offer.is_described);
         let names = Some(list(bare.map(|offer| &offer.spec.name), "and")).filter(|names| !names.is_empty())?;
-        Some(format!(
-            "a model sees only the signature of {names}. Put comments in {}",
-            self.source.wit_path()?.display()
-        ))
+        let cure = match self.wit_path() {
+            Some(path) => format!("Put comments in {}", path.display()),
+            None => "Set `description` in toolcell.toml".to_owned(),
+        };
+        Some(format!("a model sees only the signature of {names}. {cure}"))
     }
 
     /// The tool at `index`, ready to run. The first time, this waits up to `limit` for the component's code.

@@ -7,11 +7,8 @@ use crate::error::LoadError;
 const BUILD_A_COMPONENT: &str = "Build it with `--target wasm32-wasip2`.";
 const COPY_AGAIN: &str = "Copy or build it again.";
 
-/// Checks that `wasm` is a whole component.
+/// Checks that `wasm` is a whole component or module.
 pub(super) fn check(wasm: &[u8]) -> Result<(), LoadError> {
-    if Parser::is_core_wasm(wasm) {
-        return Err(LoadError::new("it is a core module, not a component", BUILD_A_COMPONENT));
-    }
     if wasm.is_empty() {
         return Err(LoadError::new("it is empty", COPY_AGAIN));
     }

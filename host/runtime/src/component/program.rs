@@ -14,8 +14,8 @@ use super::code::Code;
 use super::compiler::Compiler;
 use super::kind::{Callable, Kind};
 use super::listing::Listing;
-use super::preflight;
 use super::source::{Source, sha256};
+use super::{preflight, wasip1};
 use crate::child::Launcher;
 use crate::error::LoadError;
 use crate::failure::{internal, still_loading};
@@ -40,7 +40,7 @@ pub(crate) struct Programs {
 pub(crate) struct Program {
     programs: Arc<Programs>,
     pub(crate) hash: String,
-    kind: Kind,
+    pub(super) kind: Kind,
     pub(super) listing: Listing,
     /// Loaded at the first call, so that an idle tool costs next to nothing.
     callables: OnceCell<Vec<Callable>>,
@@ -126,7 +126,7 @@ impl Programs {
         let (compiled, is_new) = match self.read_cache(hash, Entry::Code).await? {
             Some(cached) => (cached, false),
             None => {
-                let wasm = blocking(wasm).await?;
+                let wasm = blocking(|| wasip1::to_component(wasm()?)).await?;
                 let _permit =
                     self.compiling[SIZE_RANGES_END_AT.partition_point(|end| *end < wasm.len())].acquire().await;
                 (self.compiler.compile(name, wasm, &self.sandbox.wasm, self.sandbox.layout).await?, true)

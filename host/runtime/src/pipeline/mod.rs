@@ -128,6 +128,9 @@ impl Pipeline {
             // It holds each step to the deadline itself, so as to name the one that was stopped.
             Runner::Composite(composite) => Box::pin(composite.run(value, &call)).await,
         };
+        if let (Err(error), Runner::Component { component, .. }) = (&outcome, &tool.runner) {
+            component.report_missing_needs(&call, error, &policy.config);
+        }
         // The host saw each change that a guest began. A native tool made none only if it says that a retry is safe.
         let is_accounted_for =
             !matches!(tool.runner, Runner::Native(_)) || outcome.as_ref().is_err_and(|error| error.retryable);

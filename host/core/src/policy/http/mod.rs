@@ -1,6 +1,7 @@
 //! Which requests a component may make, and which secrets go with them.
 
 mod address;
+pub mod asked;
 mod pattern;
 mod rule;
 mod secret;

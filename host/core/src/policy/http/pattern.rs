@@ -9,7 +9,7 @@ pub(super) struct UrlPattern {
     scheme: String,
     pub(super) hosts: Hosts,
     /// `None` is any port.
-    port: Option<u16>,
+    pub(super) port: Option<u16>,
     pub(super) path: String,
 }
 
@@ -79,6 +79,14 @@ impl UrlPattern {
 
     pub(super) fn matches_host(&self, url: &Url) -> bool {
         url.host().is_some_and(|host| self.hosts.covers(&Hosts::One(host.to_owned())))
+    }
+
+    /// Whether every URL that matches `other` matches this.
+    pub(super) fn covers(&self, other: &Self) -> bool {
+        self.scheme == other.scheme
+            && self.hosts.covers(&other.hosts)
+            && (self.port.is_none() || self.port == other.port)
+            && is_under(&other.path, &self.path)
     }
 
     /// Whether some URL matches both.

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use toolcell_core::config::{Config, file_of};
+use toolcell_core::config::{Config, LOCK_FILE, file_of};
 
 use super::error::MountError;
 
@@ -34,7 +34,9 @@ pub(super) struct Protected {
 
 impl Protected {
     pub(super) fn find(config: &Config, paths: &HostPaths) -> Self {
+        let lock = file_of(config).map(|path| path.with_file_name(LOCK_FILE));
         let readable = (file_of(config).map(|path| ("the config", path)).into_iter())
+            .chain(lock.as_deref().map(|path| ("the lock", path)))
             .chain(config.audit.iter().map(|audit| ("the audit log", &*audit.path)))
             .chain(config.http.ca_certificates.iter().map(|path| ("a CA certificate", &**path)))
             .chain(paths.databases.iter().map(|path| ("a database's file", &**path)));

@@ -30,16 +30,15 @@ fn is_added_by_toolchain(export: &Export) -> bool {
     }
 }
 
+pub(super) fn has_tools(code: &Code) -> bool {
+    exports(code).iter().any(|export| !is_added_by_toolchain(export) && spec(code, export).is_ok())
+}
+
 pub(super) fn list(code: &Code, wasm: &[u8]) -> Result<Listing, LoadError> {
     let docs = Docs::from_component(wasm);
     let exports = exports(code);
-    let has =
-        |prefix| exports.iter().filter_map(|export| export.interface.as_deref()).any(|name| name.starts_with(prefix));
-    let program = match (has("wasi:cli/run"), has("wasi:http/incoming-handler")) {
-        (true, _) => Some("a command, with a `main`"),
-        (_, true) => Some("an HTTP server, with a request handler"),
-        _ => None,
-    };
+    let mut interfaces = exports.iter().filter_map(|export| export.interface.as_deref());
+    let is_server = interfaces.any(|name| name.starts_with("wasi:http/incoming-handler"));
     let mut listing = Listing::default();
     for mut export in exports.into_iter().filter(|export| !is_added_by_toolchain(export)) {
         export.comment = docs.comment(&export).map(str::to_owned);
@@ -48,16 +47,16 @@ pub(super) fn list(code: &Code, wasm: &[u8]) -> Result<Listing, LoadError> {
             Err(fault) => listing.warnings.push(format!("{} is skipped: {fault}", export.function)),
         }
     }
-    match (listing.offers.is_empty(), program) {
+    match (listing.offers.is_empty(), is_server) {
         (false, _) => Ok(listing),
-        (true, Some(program)) => Err(LoadError::new(
-            format_args!("it is {program} and no functions to call"),
+        (true, true) => Err(LoadError::new(
+            "it is an HTTP server, with a request handler and no functions to call",
             r#"Build it as a library (`crate-type = ["cdylib"]`) that exports its tools."#,
         )),
-        (true, None) if listing.warnings.is_empty() => {
+        (true, false) if listing.warnings.is_empty() => {
             Err(LoadError::new("it exports no functions", "Export at least one and build it again."))
         }
-        (true, None) => Err(LoadError::new(
+        (true, false) => Err(LoadError::new(
             format_args!("none of its functions can be a tool: {}", prose_list(listing.warnings, "and")),
             "Export a function whose types JSON can carry.",
         )),

@@ -1,14 +1,17 @@
 //! What a component says it is and needs. It is a request, and never a grant.
 
+mod check;
+mod need;
+
 use std::path::Path;
 
 use serde::de::Error;
-use serde::de::value::StrDeserializer;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use wasmparser::BinaryReader;
 
-use crate::config::{ConfigError, parse_toml, units};
-use crate::names;
+pub use self::need::Need;
+use crate::config::{ConfigError, parse_toml};
 
 /// The file in a project that holds the manifest.
 pub const FILE_NAME: &str = "tool.toml";
@@ -16,13 +19,15 @@ pub const FILE_NAME: &str = "tool.toml";
 pub const SECTION: &str = "toolcell:manifest";
 const FORMAT: u64 = 1;
 const MAX_BYTES: usize = 64 << 10;
+const HEADER_BYTES: usize = 8;
+const CUSTOM_SECTION: u8 = 0;
 
 /// A project's `tool.toml`. One that was read from a component is outside text.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Manifest {
     /// Names the file that a build writes.
-    #[serde(deserialize_with = "name")]
+    #[serde(deserialize_with = "check::name")]
     pub name: String,
     /// The author's own version.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -43,25 +48,25 @@ pub struct Manifest {
 #[serde(default, deny_unknown_fields)]
 pub struct Needs {
     /// URLs, written as in an `http` rule.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "check::urls", skip_serializing_if = "Vec::is_empty")]
     pub http: Vec<String>,
     /// Credentials for the host to add to requests.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "check::secrets", skip_serializing_if = "Vec::is_empty")]
     pub secrets: Vec<NeededSecret>,
     /// The names of environment variables.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "check::variables", skip_serializing_if = "Vec::is_empty")]
     pub env: Vec<String>,
     /// Folders.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "check::mounts", skip_serializing_if = "Vec::is_empty")]
     pub mounts: Vec<NeededMount>,
     /// A size such as `1MiB`.
-    #[serde(deserialize_with = "size", skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "check::state", skip_serializing_if = "Option::is_none")]
     pub state: Option<String>,
     /// The names of databases.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "check::texts", skip_serializing_if = "Vec::is_empty")]
     pub databases: Vec<String>,
     /// Patterns for the tools that it calls.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "check::texts", skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<String>,
 }
 
@@ -70,7 +75,7 @@ pub struct Needs {
 #[serde(deny_unknown_fields)]
 pub struct NeededSecret {
     /// What the operator knows it by.
-    #[serde(deserialize_with = "name")]
+    #[serde(deserialize_with = "check::name")]
     pub name: String,
     /// The requests that get it.
     pub url: String,
@@ -108,12 +113,34 @@ pub enum ManifestError {
     /// It is not JSON of the right shape.
     #[error("the manifest is malformed")]
     Malformed(#[from] serde_json::Error),
+    /// The file has several.
+    #[error("there is more than one manifest")]
+    Several,
+    /// The file is not whole.
+    #[error("the file is cut short or damaged")]
+    Damaged(#[from] wasmparser::BinaryReaderError),
 }
 
 impl Manifest {
     /// Reads the text of the `tool.toml` at `path`.
     pub fn from_toml(text: &str, path: &Path) -> Result<Self, ConfigError> {
         parse_toml(&text.replace("\r\n", "\n"), path)
+    }
+
+    /// The manifest of a component or a module, and not that of one which it is composed of.
+    pub fn find(wasm: &[u8]) -> Result<Option<Self>, ManifestError> {
+        let (mut file, mut found) = (BinaryReader::new(wasm, 0), None);
+        file.read_bytes(HEADER_BYTES)?;
+        while !file.eof() {
+            let (id, mut section) = (file.read_u8()?, file.read_reader()?);
+            if id == CUSTOM_SECTION
+                && section.read_string()? == SECTION
+                && found.replace(section.read_bytes(section.bytes_remaining())?).is_some()
+            {
+                return Err(ManifestError::Several);
+            }
+        }
+        found.map(Self::from_section).transpose()
     }
 
     /// Reads the content of the custom section.
@@ -147,14 +174,5 @@ impl Manifest {
     }
 }
 
-fn name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    let name = String::deserialize(deserializer)?;
-    if names::is_valid(&name) { Ok(name) } else { Err(D::Error::custom(names::RULE)) }
-}
-
-/// Keeps the size as its author wrote it.
-fn size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
-    let text = String::deserialize(deserializer)?;
-    units::size(StrDeserializer::<D::Error>::new(&text))?;
-    Ok(Some(text))
-}
+#[cfg(test)]
+mod tests;
