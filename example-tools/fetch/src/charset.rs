@@ -31,9 +31,17 @@ pub(crate) fn decode<'a>(body: &'a [u8], given: Option<&str>, declared: Option<&
         Some(_) if used.is_single_byte() && !body.is_ascii() && str::from_utf8(body).is_ok() => {
             Some(format!("The page was read as the {} that it declares, but may be UTF-8.", used.name()))
         }
+        None if named.is_none() && has_controls(&text) => {
+            Some("The page declares no encoding and holds control characters, so it may not be UTF-8.".to_owned())
+        }
         _ => None,
     };
     Ok(Decoded { text, doubt })
+}
+
+/// ISO-2022 and UTF-16 can pass as UTF-8, and then show only in characters that text does not hold.
+fn has_controls(text: &str) -> bool {
+    text.contains("\x1b$") || text.contains(|c| matches!(c, '\x01'..='\x06' | '\x0e'..='\x19'))
 }
 
 /// The `charset` parameter of a `Content-Type`.

@@ -116,6 +116,8 @@ fn page(bytes: &[u8], offset: u64, format: Format, lines: Option<u32>) -> io::Re
 
     let (text, has_replacements) = format.decode(&bytes[..end]);
     check_is_text(&text)?;
+    // ISO-2022 and UTF-16 can pass as UTF-8, and then show only in characters that text does not hold.
+    let has_controls = text.contains("\x1b$") || text.contains(|c| matches!(c, '\x01'..='\x06' | '\x0e'..='\x19'));
     let (has_nul, mut text, name) = (text.contains('\0'), text.into_owned(), format.encoding.name());
     if has_replacements {
         text += &format!("\n[Bytes that are not {name} were replaced with \u{fffd}.");
@@ -127,6 +129,8 @@ fn page(bytes: &[u8], offset: u64, format: Format, lines: Option<u32>) -> io::Re
     }
     if has_nul {
         text += "\n[The text holds a NUL character. The file may be damaged, or UTF-16 with no byte order mark.]";
+    } else if has_controls {
+        text += &format!("\n[The text holds control characters. If the file has another encoding, {GIVE_ENCODING}.]");
     }
     if goes_on {
         let is_implied = format.bom_bytes > 0 || format.encoding == UTF_8;

@@ -74,6 +74,18 @@ async fn replaced_bytes_are_noted_and_an_encoding_decodes_them() {
 }
 
 #[tokio::test]
+async fn an_encoding_that_passes_as_utf_8_is_noted() {
+    let tools = Tools::new().await;
+    // ISO-2022-JP, and Cyrillic in UTF-16.
+    for bytes in ["\x1b$BF|K\\\x1b(B", "4\x040\x04"] {
+        tools.put("a", bytes);
+        assert!(tools.text("read_file", "a", json!({})).await.contains("\n[The text holds control characters"));
+    }
+    tools.put("a", "\x1b[31mred\x1b[0m\t\x0c");
+    assert_eq!(tools.text("read_file", "a", json!({})).await, "\x1b[31mred\x1b[0m\t\x0c");
+}
+
+#[tokio::test]
 async fn what_would_be_misread_is_refused() {
     let tools = Tools::new().await;
     tools.put("unmarked", &UTF_16LE("tea\n")[2..]);
