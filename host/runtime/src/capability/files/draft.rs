@@ -6,6 +6,7 @@ use std::fs::{File, Permissions, TryLockError};
 use std::io;
 use std::sync::Arc;
 
+use cap_fs_ext::MetadataExt;
 use cap_std::fs::{Dir, OpenOptions};
 use wasmtime_wasi::p2::bindings::filesystem::types::ErrorCode;
 
@@ -35,18 +36,6 @@ pub(super) struct Draft {
 /// A folder's device and inode, whatever path it was reached by.
 pub(super) type FolderId = (u64, u64);
 
-#[cfg(unix)]
-fn id_of(folder: &Dir) -> io::Result<FolderId> {
-    use cap_std::fs::MetadataExt;
-    folder.dir_metadata().map(|folder| (folder.dev(), folder.ino()))
-}
-
-/// Stable Rust has neither here, so a call can hold one draft at a time.
-#[cfg(not(unix))]
-fn id_of(_: &Dir) -> io::Result<FolderId> {
-    Ok((0, 0))
-}
-
 /// The kernel lets go of it when the process dies, so it is never stale.
 struct Lock(File);
 
@@ -62,7 +51,7 @@ impl Draft {
     /// one of the folders that this call `holds`.
     pub(super) fn begin(start: &File, folder: &str, holds: &[FolderId]) -> Result<Self, ErrorCode> {
         let folder = Dir::reopen_dir(start)?.open_dir(folder)?;
-        let folder_id = id_of(&folder)?;
+        let folder_id = folder.dir_metadata().map(|folder| (folder.dev(), folder.ino()))?;
         if holds.contains(&folder_id) {
             return Err(ErrorCode::Deadlock);
         }

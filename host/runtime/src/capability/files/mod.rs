@@ -6,6 +6,7 @@
 mod attributes;
 mod draft;
 mod error;
+mod escape;
 mod grant;
 mod hints;
 mod listing;

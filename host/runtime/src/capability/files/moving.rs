@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Component, Path};
 
-use cap_std::fs::{Dir, Metadata};
+use cap_fs_ext::MetadataExt;
+use cap_std::fs::Dir;
 use wasmtime_wasi::p2::bindings::filesystem::types::HostDescriptor;
 use wasmtime_wasi::p2::{FsError, FsResult};
 use wasmtime_wasi::runtime::spawn_blocking;
@@ -46,7 +47,7 @@ impl FilesView<'_> {
         let is_new = match self.files.new_files.take(&from) {
             Some(Some(draft)) => {
                 let outcome = spawn_blocking(move || draft.publish(&new_folder, &new_path)).await;
-                return self.note_escape(&to.place, outcome.map_err(FsError::from));
+                return self.note_escape(&to, outcome.map_err(FsError::from)).await;
             }
             other => other.is_some(),
         };
@@ -60,12 +61,12 @@ impl FilesView<'_> {
             io::Result::Ok(objection)
         })
         .await;
-        if let Some(objection) = self.note_escape(&from.place, objection.map_err(FsError::from))? {
+        if let Some(objection) = self.note_escape(&from, objection.map_err(FsError::from)).await? {
             return Err(self.forbid(format!("a move of {}, because {objection}", from.place.path)));
         }
         let (folder, new_folder) = (from.folder(), to.folder());
-        let outcome = self.filesystem().rename_at(folder, from.path, new_folder, to.path).await;
-        self.note_escape(&to.place, outcome)
+        let outcome = self.filesystem().rename_at(folder, from.path, new_folder, to.path.clone()).await;
+        self.note_escape(&to, outcome).await
     }
 }
 
@@ -90,21 +91,10 @@ fn inspect(folder: &Dir, path: &Path, depth: usize, seen: &mut usize) -> io::Res
             inner.entries()?.map(|entry| inspect(&inner, entry?.file_name().as_ref(), depth + 1, seen));
         objections.find_map(Result::transpose).transpose()
     } else if kind.is_file() {
-        Ok(is_hard_linked(&metadata).then_some("it is or holds a hard-linked file"))
+        Ok((metadata.nlink() > 1).then_some("it is or holds a hard-linked file"))
     } else {
         Ok(Some("it is or holds a FIFO, socket or device"))
     }
-}
-
-#[cfg(unix)]
-fn is_hard_linked(file: &Metadata) -> bool {
-    cap_std::fs::MetadataExt::nlink(file) > 1
-}
-
-/// Stable Rust cannot count a file's links here.
-#[cfg(not(unix))]
-fn is_hard_linked(_: &Metadata) -> bool {
-    false
 }
 
 /// How many levels a link's target goes up before it goes only down. `None` for any other shape.

@@ -83,7 +83,7 @@ impl FilesView<'_> {
         self.check_room_to_create()?;
         let (start, holds) = (self.handle(&target.folder())?, self.files.new_files.folders_with_drafts());
         let draft = spawn_blocking(move || Draft::begin(&start, &folder, &holds)).await;
-        let draft = self.note_escape(&target.place, draft.map_err(FsError::from))?;
+        let draft = self.note_escape(target, draft.map_err(FsError::from)).await?;
         let file = File::new(draft.file.try_clone()?, FsPerms::ReadWrite, OpenMode::READ | OpenMode::WRITE, false);
         let files = &mut *self.files;
         files.spent.created += 1;
@@ -102,7 +102,7 @@ impl FilesView<'_> {
         writes: bool,
     ) -> FsResult<Fd> {
         let found = self.filesystem().stat_at(target.folder(), follow, target.path.clone()).await;
-        match self.note_escape(&target.place, found) {
+        match self.note_escape(target, found).await {
             Ok(found) => self.check_kind(&target.place, &found, writes)?,
             Err(error) if error.downcast_ref() == Some(&ErrorCode::NoEntry) && how.contains(OpenFlags::CREATE) => {
                 self.check_room_to_create()?;
@@ -121,7 +121,7 @@ impl FilesView<'_> {
         }
         // With a trailing slash it follows a symlink that the look did not.
         let opened = self.filesystem().open_at(target.folder(), follow, target.path.clone(), how, mode).await;
-        self.note_escape(&target.place, opened)
+        self.note_escape(target, opened).await
     }
 
     pub(super) fn check_kind(&self, place: &Place, found: &DescriptorStat, writes: bool) -> FsResult<()> {

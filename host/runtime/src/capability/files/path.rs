@@ -159,14 +159,6 @@ impl FilesView<'_> {
         self.files.call.log().refuse_read(&what, Some(format!("The tool was refused {what}.")), || None);
         ErrorCode::NotPermitted.into()
     }
-
-    /// Records the refusal behind `outcome`, if wasmtime found that the path leaves its mount.
-    pub(super) fn note_escape<T>(&self, place: &Place, outcome: FsResult<T>) -> FsResult<T> {
-        outcome.map_err(|error| match error.downcast_ref() {
-            Some(ErrorCode::NotPermitted) => self.forbid_place(place, "leads out of its folder"),
-            _ => error,
-        })
-    }
 }
 
 pub(super) fn shown(path: &str) -> &str {

@@ -105,16 +105,16 @@ impl HostDescriptor for FilesView<'_> {
 
     async fn stat_at(&mut self, fd: Fd, follow: PathFlags, path: String) -> FsResult<DescriptorStat> {
         let Reached::Inside(target) = self.reach(&fd, path, Intent::Read)? else { return Ok(ABOVE) };
-        let outcome = self.filesystem().stat_at(target.folder(), follow, target.path).await;
-        self.note_escape(&target.place, outcome)
+        let outcome = self.filesystem().stat_at(target.folder(), follow, target.path.clone()).await;
+        self.note_escape(&target, outcome).await
     }
 
     async fn readlink_at(&mut self, fd: Fd, path: String) -> FsResult<String> {
         let Reached::Inside(target) = self.reach(&fd, path, Intent::Read)? else {
             return Err(ErrorCode::Invalid.into());
         };
-        let outcome = self.filesystem().readlink_at(target.folder(), target.path).await;
-        self.note_escape(&target.place, outcome)
+        let outcome = self.filesystem().readlink_at(target.folder(), target.path.clone()).await;
+        self.note_escape(&target, outcome).await
     }
 
     async fn metadata_hash(&mut self, fd: Fd) -> FsResult<MetadataHashValue> {
@@ -129,8 +129,8 @@ impl HostDescriptor for FilesView<'_> {
             Reached::Inside(target) => target,
             Reached::Above(path) => return Ok(hash_above(&path)),
         };
-        let outcome = self.filesystem().metadata_hash_at(target.folder(), follow, target.path).await;
-        self.note_escape(&target.place, outcome)
+        let outcome = self.filesystem().metadata_hash_at(target.folder(), follow, target.path.clone()).await;
+        self.note_escape(&target, outcome).await
     }
 
     async fn is_same_object(&mut self, a: Fd, b: Fd) -> wasmtime::Result<bool> {
@@ -179,21 +179,22 @@ impl HostDescriptor for FilesView<'_> {
         let target = self.reach_to_change(&fd, path)?;
         // To set a file's times wasmtime may open it, which a FIFO would never let it finish.
         let found = self.filesystem().stat_at(target.folder(), follow, target.path.clone()).await;
-        self.check_kind(&target.place, &self.note_escape(&target.place, found)?, true)?;
+        let found = self.note_escape(&target, found).await?;
+        self.check_kind(&target.place, &found, true)?;
         self.filesystem().set_times_at(target.folder(), follow, target.path, accessed, modified).await
     }
 
     async fn create_directory_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
         let target = self.reach_to_change(&fd, path)?;
         self.check_room_to_create()?;
-        let outcome = self.filesystem().create_directory_at(target.folder(), target.path).await;
-        self.note_escape(&target.place, outcome).inspect(|()| self.files.spent.created += 1)
+        let outcome = self.filesystem().create_directory_at(target.folder(), target.path.clone()).await;
+        self.note_escape(&target, outcome).await.inspect(|()| self.files.spent.created += 1)
     }
 
     async fn remove_directory_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
         let target = self.reach_to_change(&fd, path)?;
-        let outcome = self.filesystem().remove_directory_at(target.folder(), target.path).await;
-        self.note_escape(&target.place, outcome)
+        let outcome = self.filesystem().remove_directory_at(target.folder(), target.path.clone()).await;
+        self.note_escape(&target, outcome).await
     }
 
     async fn unlink_file_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
@@ -201,8 +202,8 @@ impl HostDescriptor for FilesView<'_> {
         if self.files.new_files.take(&target).flatten().is_some() {
             return Ok(());
         }
-        let outcome = self.filesystem().unlink_file_at(target.folder(), target.path).await;
-        self.note_escape(&target.place, outcome)
+        let outcome = self.filesystem().unlink_file_at(target.folder(), target.path.clone()).await;
+        self.note_escape(&target, outcome).await
     }
 
     async fn rename_at(&mut self, fd: Fd, path: String, new_fd: Fd, new_path: String) -> FsResult<()> {
