@@ -6,11 +6,14 @@ mod imports;
 mod log;
 mod manifest;
 mod options;
+mod program;
 mod project;
 mod terminal;
 mod units;
 
+use std::ffi::OsString;
 use std::io;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
@@ -34,8 +37,18 @@ struct Cli {
 
 /// Runs the command line.
 pub fn main() -> ExitCode {
+    main_with(std::env::args_os().collect())
+}
+
+/// Runs the command line of `script`, which an interpreter is running.
+pub fn main_of_script(script: PathBuf, arguments: Vec<OsString>) -> ExitCode {
+    program::set_script(script);
+    main_with(arguments)
+}
+
+fn main_with(arguments: Vec<OsString>) -> ExitCode {
     Compiler::serve_if_child();
-    run(Cli::parse()).unwrap_or_else(|error| {
+    run(Cli::parse_from(arguments)).unwrap_or_else(|error| {
         if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
             // The reader has all that it wants, as `head` does.
             return ExitCode::SUCCESS;

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use toolcell::{Compiler, Error, Host, HostBuilder};
 use toolcell_core::config::expand_home;
 
-use crate::{approver, terminal};
+use crate::{approver, program, terminal};
 
 const DEFAULT_TOOLS: &str = "tools";
 const DEFAULT_CONFIG: &str = "toolcell.toml";
@@ -85,6 +85,5 @@ impl Options {
 
 /// This program as a child process, so that no file can exhaust the parent.
 pub(crate) fn compiler() -> anyhow::Result<Compiler> {
-    let program = std::env::current_exe().context("cannot find this program, to run it as the compiler")?;
-    Ok(Compiler::child_process(program).on_start(terminal::show_compiling))
+    Ok(Compiler::child_process(program::path()?).on_start(terminal::show_compiling))
 }

@@ -4,22 +4,28 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use futures::future::OptionFuture;
 use parking_lot::Mutex;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use toolcell::model::{Answer, Format, parse_reply};
 use toolcell::{
-    Arguments, Compiler, HostBuilder, ToolCall, ToolEvent, ToolSpec, ToolStream, Toolbox, validate_tool_call,
+    Approver, Arguments, Compiler, Decision, HostBuilder, ToolCall, ToolEvent, ToolSpec, ToolStream, Toolbox,
+    validate_tool_call,
 };
 
 use crate::job::{Job, Outbox, is_fork};
-use crate::session::{Session, Terms, run_function};
+use crate::serve::{ServeOptions, Serving};
+use crate::session::{Session, Terms, approve, run_function};
 use crate::{ConfigError, Text, from_json, to_json, value_error};
 
 /// Empty until it is opened, and once it is closed.
 #[pyclass(frozen)]
 #[derive(Default)]
-pub(crate) struct Host(Arc<Mutex<Option<toolcell::Host>>>);
+pub(crate) struct Host {
+    opened: Arc<Mutex<Option<toolcell::Host>>>,
+    serving: Serving,
+}
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
@@ -31,12 +37,13 @@ struct Options {
     child: (PathBuf, Vec<OsString>),
     /// The specs of the Python tools, as JSON.
     functions: String,
+    has_approver: bool,
     strict: bool,
     watch: bool,
 }
 
 impl Options {
-    fn builder(self) -> PyResult<HostBuilder> {
+    fn builder(self, serving: &Serving) -> PyResult<HostBuilder> {
         let compiler = Compiler::child_process(self.child.0).arguments(self.child.1);
         let mut builder = toolcell::Host::builder().compiler(compiler).strict(self.strict).watch(self.watch);
         if let Some(tools) = self.tools {
@@ -49,9 +56,18 @@ impl Options {
             builder = builder.cache_dir(cache_dir);
         }
         for spec in from_json::<Vec<ToolSpec>>(&self.functions)? {
-            let name = spec.name.clone();
-            builder =
-                builder.native_with_context(spec, move |input, context| run_function(name.clone(), input, context));
+            let (name, serving) = (spec.name.clone(), serving.clone());
+            builder = builder.native_with_context(spec, move |input, context| {
+                run_function(name.clone(), input, context.data::<Outbox>().cloned().or_else(|| serving.outbox()))
+            });
+        }
+        if self.has_approver {
+            // A call from Python brings its own approver, so this one is for the server's clients.
+            let serving = serving.clone();
+            builder = builder.approver(Approver::new(move |request| {
+                let approval = serving.outbox().map(|outbox| approve(outbox, request));
+                async { OptionFuture::from(approval).await.unwrap_or(Decision::Deny(None)) }
+            }));
         }
         Ok(builder)
     }
@@ -59,7 +75,7 @@ impl Options {
 
 impl Host {
     fn get(&self) -> PyResult<toolcell::Host> {
-        self.0.lock().clone().ok_or_else(|| PyRuntimeError::new_err("this Host is closed"))
+        self.opened.lock().clone().ok_or_else(|| PyRuntimeError::new_err("this Host is closed"))
     }
 
     fn job<F>(&self, terms: Terms, work: impl FnOnce(Session, Outbox) -> F) -> PyResult<Job>
@@ -73,7 +89,7 @@ impl Host {
 impl Drop for Host {
     fn drop(&mut self) {
         if is_fork() {
-            std::mem::forget(self.0.clone());
+            std::mem::forget(self.opened.clone());
         }
     }
 }
@@ -86,7 +102,7 @@ impl Host {
     }
 
     fn open(&self, options: Options) -> PyResult<Job> {
-        let (slot, builder) = (self.0.clone(), options.builder()?);
+        let (slot, builder) = (self.opened.clone(), options.builder(&self.serving)?);
         Job::new(|_| {
             Ok(async move {
                 let host = builder.build().await.map_err(|error| ConfigError::new_err(error.to_string()))?;
@@ -98,9 +114,18 @@ impl Host {
 
     fn close(&self, py: Python<'_>) {
         if !is_fork() {
-            let host = self.0.lock().take();
+            self.serving.stop();
+            let host = self.opened.lock().take();
             py.detach(|| drop(host));
         }
+    }
+
+    fn serve(&self, options: ServeOptions) -> PyResult<Job> {
+        self.serving.start(self.get()?, options)
+    }
+
+    fn stop_serving(&self) {
+        self.serving.stop();
     }
 
     fn tools(&self, caller: Option<&str>) -> PyResult<String> {

@@ -3,9 +3,13 @@
 mod host;
 mod job;
 mod notice;
+mod serve;
 mod session;
 
+use std::ffi::OsString;
 use std::fmt::Display;
+use std::path::PathBuf;
+use std::process::ExitCode;
 
 use pyo3::exceptions::{PyException, PyValueError};
 use pyo3::prelude::*;
@@ -30,10 +34,21 @@ fn _toolcell(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<host::Host>()?;
     module.add_class::<job::Job>()?;
     module.add_class::<job::Reply>()?;
+    module.add_function(wrap_pyfunction!(run_command, module)?)?;
     module.add_function(wrap_pyfunction!(serve_if_child, module)?)?;
     module.add_function(wrap_pyfunction!(notice::next_notice, module)?)?;
     module.add_function(wrap_pyfunction!(notice::post, module)?)?;
     module.add_function(wrap_pyfunction!(notice::set_log_level, module)?)
+}
+
+/// Runs the `toolcell` command and gives its exit status.
+#[pyfunction]
+fn run_command(py: Python<'_>, script: PathBuf, arguments: Vec<OsString>) -> u8 {
+    let status = py.detach(|| toolcell_cli::main_of_script(script, arguments));
+    // Only a Rust program's own exit does this by itself. A reader that has left is no failure.
+    let _ = std::io::Write::flush(&mut std::io::stdout());
+    // `ExitCode` does not give up its number.
+    (0..=u8::MAX).find(|number| ExitCode::from(*number) == status).unwrap_or(1)
 }
 
 /// Never returns in a process that a host started as its compiler or as an SQLite worker.

@@ -4,8 +4,8 @@ use pyo3::prelude::*;
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use toolcell::{
-    ApprovalRequest, Approver, Arguments, BoxFuture, CallContext, Decision, ErrorKind, Limits, ToolCall, ToolError,
-    ToolResult, ToolSpec, Toolbox,
+    ApprovalRequest, Approver, Arguments, BoxFuture, Decision, ErrorKind, Limits, ToolCall, ToolError, ToolResult,
+    ToolSpec, Toolbox,
 };
 
 use crate::from_json;
@@ -67,7 +67,7 @@ impl Toolbox for Session {
 }
 
 /// Only `True` approves, so that a mistake in an approver refuses.
-async fn approve(outbox: Outbox, request: ApprovalRequest) -> Decision {
+pub(crate) async fn approve(outbox: Outbox, request: ApprovalRequest) -> Decision {
     let ApprovalRequest { tool, arguments, caller, id, nested, .. } = request;
     let request = json!({"tool": tool, "arguments": arguments, "caller": caller, "id": id, "nested": nested});
     match outbox.ask("approval", request).await {
@@ -79,8 +79,7 @@ async fn approve(outbox: Outbox, request: ApprovalRequest) -> Decision {
 }
 
 /// Runs the Python function that stands behind `tool`.
-pub(crate) async fn run_function(tool: String, arguments: Value, context: CallContext) -> Result<Value, ToolError> {
-    let outbox = context.data::<Outbox>().cloned();
+pub(crate) async fn run_function(tool: String, arguments: Value, outbox: Option<Outbox>) -> Result<Value, ToolError> {
     let outbox = outbox.ok_or_else(|| ToolError::of_kind(ErrorKind::Internal, "The call did not come from Python."))?;
     outbox.ask("tool", json!({"tool": tool, "arguments": arguments})).await
 }

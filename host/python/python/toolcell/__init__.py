@@ -7,7 +7,7 @@ A call always ends in a `ToolResult`: a bad argument, a crash or a refusal sets 
 """
 
 from ._functions import Function
-from ._host import Host, HostOptions
+from ._host import Host, HostOptions, ServeOptions
 from ._toolcell import ConfigError, __version__
 from ._types import (
     ApprovalRequest,
@@ -43,6 +43,7 @@ __all__ = [
     "Log",
     "Progress",
     "Repair",
+    "ServeOptions",
     "ToolError",
     "ToolEvent",
     "ToolResult",

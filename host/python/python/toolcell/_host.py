@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import inspect
 import os
-from collections.abc import AsyncGenerator, Callable, Generator, Iterable
+import sys
+from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from . import _bedrock, _child, _running, _toolcell
@@ -45,6 +47,19 @@ class HostOptions(TypedDict, total=False):
     """Raises `ConfigError` if a file cannot be loaded, where otherwise it would be logged and left out."""
     cache_dir: Path | None
     """Holds compiled code, in place of `TOOLCELL_CACHE_DIR` or the user's cache directory."""
+
+
+class ServeOptions(TypedDict, total=False):
+    """The keywords of `Host.serve`."""
+
+    caller: str
+    """Who the client on stdio is. Over HTTP, each request's token names its caller."""
+    allow_hosts: Sequence[str]
+    """Names to accept in the `Host` header, beside loopback names."""
+    allow_origins: Sequence[str]
+    """The origins of web pages that may send requests."""
+    elicitation: bool
+    """Whether a client may approve its own calls by asking its user. By default, only if the host has no approver."""
 
 
 class Host:
@@ -168,6 +183,34 @@ class Host:
                 value.go_on(await picked if inspect.isawaitable(picked) else picked)
         return ToolResult(value)
 
+    def serve(self, http: int | str | None = None, **options: Unpack[ServeOptions]) -> None:
+        """Serves the tools over MCP until Ctrl-C, `close`, or the end of stdin. Running calls then finish.
+
+        It uses stdio, unless `http` is a port on 127.0.0.1 or `"HOST:PORT"`. That also serves the JSON API.
+        """
+        with contextlib.suppress(KeyboardInterrupt):
+            asyncio.run(self.aserve(http, **options))
+
+    async def aserve(self, http: int | str | None = None, **options: Unpack[ServeOptions]) -> None:
+        """Like `serve`, until its task is cancelled."""
+        if unknown := options.keys() - ServeOptions.__optional_keys__:
+            raise TypeError(f"serve() got an unexpected keyword argument {min(unknown)!r}")
+        if http is not None and options.get("caller") is not None:
+            raise ValueError("caller is for stdio; over HTTP, each request's token names its caller")
+        address = f"127.0.0.1:{http}" if str(http).isdigit() else http
+        defaults = {"caller": None, "allow_hosts": (), "allow_origins": (), "elicitation": self._approver is None}
+        job = self._host.serve({**defaults, **options, "address": address})
+        # On stdio, what a Python tool prints must not reach the client.
+        printed = contextlib.redirect_stdout(sys.stderr) if http is None else contextlib.nullcontext()
+        with Running(job, self._functions, self._approver) as running, printed:
+            serving = asyncio.ensure_future(running.anext())
+            try:
+                await asyncio.shield(serving)
+            except asyncio.CancelledError:
+                self._host.stop_serving()
+                await serving
+                raise
+
     def _open(
         self,
         tools: Path | None,
@@ -189,7 +232,7 @@ class Host:
         paths = {"tools": tools, "config": config, "cache_dir": cache_dir}
         options: dict[str, Any] = {key: path if path is None else os.path.abspath(path) for key, path in paths.items()}
         options.update(functions=encode([each.spec for each in natives]), watch=watch, strict=strict)
-        options.update(child=_child.command())
+        options.update(child=_child.command(), has_approver=approver is not None)
         return Running(self._host.open(options), {}, None)
 
     def _start(

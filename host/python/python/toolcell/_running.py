@@ -46,7 +46,7 @@ class Running:
         self._job = job
         self._functions = functions
         self._approver = approver
-        self._tasks: list[asyncio.Task[None]] = []
+        self._tasks: set[asyncio.Task[None]] = set()
 
     def __enter__(self) -> Running:
         return self
@@ -103,7 +103,9 @@ class Running:
                 return decode(text)
             if kind == "step":
                 return Step(ToolResult(decode(text)), reply)
-            self._tasks.append(loop.create_task(self._request(kind, decode(text), reply).aserve()))
+            task = loop.create_task(self._request(kind, decode(text), reply).aserve())
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
 
     def _request(self, kind: str, body: Any, reply: _toolcell.Reply) -> Request:
         if kind == "approval" and self._approver is not None:
