@@ -48,7 +48,9 @@ async fn doubt_is_told_and_an_encoding_can_be_given() {
 #[tokio::test]
 async fn an_undeclared_encoding_that_passes_as_utf_8_is_noted() {
     let web = Web::start().await;
-    for (body, encoding, text) in [(&b"\x1b$BF|K\\\x1b(B"[..], "iso-2022-jp", "日本"), (b"4\x040\x04", "utf-16le", "да")] {
+    for (body, encoding, text) in
+        [(&b"\x1b$BF|K\\\x1b(B"[..], "iso-2022-jp", "日本"), (b"4\x040\x04", "utf-16le", "да")]
+    {
         assert!(web.read("text/plain", body, json!({})).await.contains("may not be UTF-8"));
         assert_eq!(web.read("text/plain", body, json!({ "encoding": encoding })).await, text);
     }
