@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-pytest_plugins = ["postgres_fixtures"]
+pytest_plugins = ["install_fixtures", "postgres_fixtures"]
 
 
 @pytest.fixture(scope="session", autouse=True)

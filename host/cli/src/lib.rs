@@ -2,12 +2,20 @@
 
 mod approver;
 mod commands;
+mod connect;
+mod download;
+mod files;
 mod imports;
+mod install;
+mod lock;
 mod log;
 mod manifest;
 mod options;
 mod program;
 mod project;
+mod registry;
+mod signature;
+mod source;
 mod terminal;
 mod units;
 
@@ -27,7 +35,7 @@ const BAD_USAGE: u8 = 2;
 /// Run a language model's tools as sandboxed WebAssembly components
 #[derive(Parser)]
 #[command(name = "toolcell", version, max_term_width = 100)]
-#[command(after_help = "Exit status: 0 done, 1 the call, a test or a build failed, 2 bad usage or config.")]
+#[command(after_help = "Exit status: 0 done, 1 the call, a test, a build or an install failed, 2 bad usage or config.")]
 struct Cli {
     #[command(subcommand)]
     command: Command,

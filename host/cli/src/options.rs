@@ -9,9 +9,9 @@ use toolcell_core::config::expand_home;
 
 use crate::{approver, program, terminal};
 
-const DEFAULT_TOOLS: &str = "tools";
-const DEFAULT_CONFIG: &str = "toolcell.toml";
-const STORE_BESIDE_CONFIG: &str = ".toolcell/state.db";
+pub(crate) const DEFAULT_TOOLS: &str = "tools";
+pub(crate) const DEFAULT_CONFIG: &str = "toolcell.toml";
+pub(crate) const STORE_BESIDE_CONFIG: &str = ".toolcell/state.db";
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Host")]

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::{self, BufRead, IsTerminal, Read, Write};
+use std::process::ExitCode;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -33,6 +34,20 @@ pub(crate) fn print_json(value: &impl Serialize) -> io::Result<()> {
 /// Prints what a format wrote: text for `prompt`, and JSON for the others.
 pub(crate) fn print_formatted(value: &Value) -> io::Result<()> {
     value.as_str().map_or_else(|| print_json(value), print_text)
+}
+
+/// Prints `lines` under `heading`, if there are any.
+pub(crate) fn print_section(heading: &str, lines: impl IntoIterator<Item = String>) -> io::Result<()> {
+    let mut lines = lines.into_iter().peekable();
+    if lines.peek().is_some() {
+        writeln!(io::stdout(), "\n{}", style(heading).bold())?;
+    }
+    lines.try_for_each(|line| writeln!(io::stdout(), "  {}", one_line(&line)))
+}
+
+/// The status for work that was well asked for, but may have failed. A failure is shown.
+pub(crate) fn exit_code(outcome: anyhow::Result<()>) -> ExitCode {
+    outcome.inspect_err(show_error).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 /// Shows `error` and its causes on stderr.

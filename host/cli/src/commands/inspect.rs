@@ -13,6 +13,7 @@ use toolcell_core::manifest::Manifest;
 use toolcell_core::text::one_line;
 
 use super::list::summary;
+use crate::terminal::print_section;
 use crate::{imports, options, terminal};
 
 #[derive(clap::Args)]
@@ -48,13 +49,13 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     writeln!(io::stdout(), "{}\nsha256 {}", style(one_line(&component.name)).bold(), component.sha256)?;
     if let Some(Manifest { name, version, description, needs, .. }) = manifest {
         let title = format!("{name} {}", version.unwrap_or_default()).trim_end().to_owned();
-        section("Manifest", std::iter::once(title).chain(description))?;
-        section("Needs, which only the config can grant", needs.each().map(|need| need.to_string()))?;
+        print_section("Manifest", std::iter::once(title).chain(description))?;
+        print_section("Needs, which only the config can grant", needs.each().map(|need| need.to_string()))?;
     }
-    section("Tools", component.tools.iter().flat_map(tool_lines))?;
-    section("Imports", component.imports)?;
-    section("Grants that it could use", grants.iter().map(|(key, what)| format!("{key}: {what}")))?;
-    section("Warnings", component.warnings)?;
+    print_section("Tools", component.tools.iter().flat_map(tool_lines))?;
+    print_section("Imports", component.imports)?;
+    print_section("Grants that it could use", grants.iter().map(|(key, what)| format!("{key}: {what}")))?;
+    print_section("Warnings", component.warnings)?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -67,12 +68,4 @@ fn tool_lines(tool: &ToolSpec) -> impl Iterator<Item = String> {
         format!("  {name}{optional}{}", about.unwrap_or_default())
     });
     std::iter::once(format!("{}: {}", tool.name, summary(&tool.description))).chain(parameters)
-}
-
-fn section(heading: &str, lines: impl IntoIterator<Item = String>) -> io::Result<()> {
-    let mut lines = lines.into_iter().peekable();
-    if lines.peek().is_some() {
-        writeln!(io::stdout(), "\n{}", style(heading).bold())?;
-    }
-    lines.try_for_each(|line| writeln!(io::stdout(), "  {}", one_line(&line)))
 }

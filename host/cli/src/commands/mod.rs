@@ -1,15 +1,21 @@
 //! One module for each command.
 
+mod add;
 mod answer;
 mod build;
 mod call;
+mod connect;
 mod dev;
 mod inspect;
 mod list;
 mod new;
+mod push;
+mod remove;
 mod run;
 mod serve;
+mod sync;
 mod test;
+mod update;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -38,6 +44,18 @@ pub(crate) enum Command {
     Dev(dev::Args),
     /// Run a tool's cases in the sandbox
     Test(test::Args),
+    /// Install a tool from a file, a URL or a registry, and ask about each thing that it needs
+    Add(add::Args),
+    /// Restore the files that toolcell.lock names
+    Sync,
+    /// Fetch installed tools again, show what changed, and ask about new needs
+    Update(update::Args),
+    /// Remove a component's file, its sections and its entry in the lock
+    Remove(remove::Args),
+    /// Publish a .wasm file in an OCI registry
+    Push(push::Args),
+    /// Add this server to an MCP client's own config
+    Connect(connect::Args),
     /// Print a script that completes commands in a shell
     Completions {
         /// The shell
@@ -62,6 +80,12 @@ impl Command {
             Self::Build(args) => build::run(args).await,
             Self::Dev(args) => dev::run(args, options).await,
             Self::Test(args) => test::run(args, options).await,
+            Self::Add(args) => add::run(args, options).await,
+            Self::Sync => sync::run(options).await,
+            Self::Update(args) => update::run(args, options).await,
+            Self::Remove(args) => remove::run(args, options).await,
+            Self::Push(args) => push::run(args).await,
+            Self::Connect(args) => connect::run(args, options),
             Self::Completions { shell } => {
                 // The generator panics if its reader has left, so it writes to memory.
                 let mut script = Vec::new();

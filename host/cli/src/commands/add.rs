@@ -1,0 +1,68 @@
+//! `toolcell add`: install a tool, and grant what you agree to.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use toolcell_core::names;
+
+use crate::download::{MAX_WASM_BYTES, sha256};
+use crate::install::{self, Candidate, Consent, Site};
+use crate::signature::Key;
+use crate::source::Source;
+use crate::{Options, files, terminal};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A path, an https:// URL or oci://HOST/REPO:TAG
+    source: String,
+    /// The name of its file and its section [default: the last part of SOURCE]
+    #[arg(long)]
+    name: Option<String>,
+    /// Require a cosign signature by this public key, now and at each update
+    #[arg(long, value_name = "FILE")]
+    key: Option<PathBuf>,
+    /// Require the file to have this SHA-256
+    #[arg(long, value_name = "HEX")]
+    sha256: Option<String>,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+pub(crate) async fn run(args: Args, options: &Options) -> Result<ExitCode> {
+    let source: Source = args.source.parse()?;
+    let name = &args.name.unwrap_or_else(|| source.name().to_owned());
+    ensure!(names::is_valid(name), "it cannot be named {name:?}: {}. Choose one with --name", names::RULE);
+    let key = args.key.as_deref().map(Key::read).transpose()?;
+    let mut site = Site::open(options)?;
+    check_name_is_free(&site, name)?;
+
+    let add = async {
+        let source = install::recorded(&site, source)?;
+        let fetched = install::fetch(&source, site.dir(), key.as_ref()).await?;
+        let is_expected = args.sha256.is_none_or(|expected| expected.eq_ignore_ascii_case(&fetched.sha256));
+        ensure!(is_expected, "its SHA-256 is {}, and not the one given", fetched.sha256);
+        let signed = if key.is_some() { "Its signature holds." } else { "No signature was checked." };
+        let candidate = Candidate { name, source, key, fetched };
+        install::install(&mut site, candidate, None, &args.consent, &install::engine()?, options).await?;
+        let _ = writeln!(io::stderr(), "\nAdded {}. {signed}", site.file(name).display());
+        anyhow::Ok(())
+    };
+    Ok(terminal::exit_code(add.await.with_context(|| format!("{name} is not added"))))
+}
+
+/// Grants and state go by the name, so a new file must not come into another's.
+fn check_name_is_free(site: &Site, name: &str) -> Result<()> {
+    let advice = format!("Use `toolcell update {name}` or `toolcell remove {name}`, or choose another with --name");
+    let is_same = |other: &String| other.eq_ignore_ascii_case(name);
+    let config = site.config_file.path.display();
+    ensure!(!site.config.component.keys().any(is_same), "{config} has a section for {name} already. {advice}");
+    // An `add` that was cut off before it wrote the section has left its lock entry, and perhaps its file.
+    let locked = site.lock.component.get(name).map(|entry| &entry.sha256);
+    for (_, path) in site.files().filter(|(other, _)| is_same(other)) {
+        let is_left_over = files::read_at_most(&path, MAX_WASM_BYTES).is_ok_and(|wasm| Some(&sha256(&wasm)) == locked);
+        ensure!(is_left_over, "there is a {} already. {advice}", path.display());
+    }
+    Ok(())
+}

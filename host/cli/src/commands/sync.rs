@@ -1,0 +1,46 @@
+//! `toolcell sync`: restore the files that the lock names.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+
+use crate::download::{MAX_WASM_BYTES, sha256};
+use crate::files::{self, Change};
+use crate::install::{self, Site};
+use crate::lock::Entry;
+use crate::options::DEFAULT_CONFIG;
+use crate::{Options, terminal};
+
+pub(crate) async fn run(options: &Options) -> Result<ExitCode> {
+    // It changes no config, so with --tools alone it can go by the lock that is here.
+    let mut options = options.clone();
+    options.config.get_or_insert(DEFAULT_CONFIG.into());
+    let site = Site::open(&options)?;
+    ensure!(site.lock_file.exists(), "there is no {}; `toolcell add` writes it", site.lock_file.path.display());
+
+    let mut status = ExitCode::SUCCESS;
+    for (name, entry) in &site.lock.component {
+        match restore(&site, name, entry).await {
+            Ok(outcome) => _ = writeln!(io::stderr(), "{} {outcome}.", site.file(name).display()),
+            Err(error) => status = terminal::exit_code(Err(error.context(format!("{name} is not restored")))),
+        }
+    }
+    Ok(status)
+}
+
+/// The lock's hash settles which bytes these are, so their signature is not checked again.
+async fn restore(site: &Site, name: &str, entry: &Entry) -> Result<&'static str> {
+    let path = site.file(name);
+    if files::read_at_most(&path, MAX_WASM_BYTES).is_ok_and(|wasm| sha256(&wasm) == entry.sha256) {
+        return Ok("is in place");
+    }
+    let fetched = install::fetch(&entry.exact_source(), site.dir(), None).await?;
+    let source = &entry.source;
+    ensure!(
+        fetched.sha256 == entry.sha256,
+        "{source} has changed. To see how, and accept it, run `toolcell update {name}`"
+    );
+    files::apply(&[Change { path, content: Some(fetched.wasm) }])?;
+    Ok("is restored")
+}

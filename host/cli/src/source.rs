@@ -1,0 +1,87 @@
+//! Where a tool is installed from.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use anyhow::{Context, Error, Result, bail, ensure};
+use oci_client::Reference;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use crate::download::is_loopback;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub(crate) enum Source {
+    Path(PathBuf),
+    Url(Url),
+    Oci(Reference),
+}
+
+impl Source {
+    /// Its last part, without `.wasm`.
+    pub(crate) fn name(&self) -> &str {
+        let last = match self {
+            Self::Path(path) => path.file_name().and_then(|name| name.to_str()),
+            Self::Url(url) => url.path().rsplit('/').next(),
+            Self::Oci(reference) => reference.repository().rsplit('/').next(),
+        };
+        let last = last.unwrap_or_default();
+        last.rsplit_once('.').filter(|(_, ending)| ending.eq_ignore_ascii_case("wasm")).map_or(last, |(stem, _)| stem)
+    }
+}
+
+impl FromStr for Source {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.split_once("://").filter(|(scheme, _)| !scheme.contains('/')) {
+            None => Ok(Self::Path(text.into())),
+            Some(("oci", rest)) => reference(rest).map(Self::Oci),
+            Some(("https" | "http", _)) => {
+                let url = Url::parse(text)?;
+                ensure!(url.scheme() == "https" || is_loopback(&url), "only this machine may serve it as plain HTTP");
+                let has_user = !url.username().is_empty() || url.password().is_some();
+                ensure!(!has_user, "a URL may not hold a user or a password, which the lock would record");
+                Ok(Self::Url(url))
+            }
+            Some(_) => bail!("expected a path, an https:// URL or oci://HOST/REPO:TAG"),
+        }
+    }
+}
+
+fn reference(text: &str) -> Result<Reference> {
+    const SHAPE: &str = "expected oci://HOST/REPO:TAG, with the repository in lower case";
+    let reference = Reference::from_str(text).context(SHAPE)?;
+    // Docker's rules take a name that has no host for one on Docker Hub, where anybody may have taken it.
+    let host = text.split_once('/').map(|(host, _)| host);
+    let names_host = host.is_some_and(|host| [reference.registry(), reference.resolve_registry()].contains(&host));
+    ensure!(names_host, "{SHAPE}, and a dot or a port in the host");
+    ensure!(reference.digest().is_none_or(|digest| digest.starts_with("sha256:")), "a digest must be sha256");
+    Ok(reference)
+}
+
+impl TryFrom<String> for Source {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
+    }
+}
+
+impl From<Source> for String {
+    fn from(source: Source) -> Self {
+        source.to_string()
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Path(path) => write!(f, "{}", path.display()),
+            Self::Url(url) => write!(f, "{url}"),
+            Self::Oci(reference) => write!(f, "oci://{reference}"),
+        }
+    }
+}
