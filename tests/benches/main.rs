@@ -6,6 +6,7 @@ mod assembly;
 mod bare;
 mod calls;
 mod crowd;
+mod fairness;
 mod measure;
 mod payload;
 mod reload;
@@ -17,6 +18,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("threads", calls::threads),
     ("spinning", crowd::spinning),
     ("waiting", crowd::waiting),
+    ("fairness", fairness::run),
     ("payload", payload::run),
     ("assembly", assembly::run),
     ("reload", reload::run),

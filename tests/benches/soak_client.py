@@ -53,37 +53,38 @@ class Client:
             raise SoakError(f"an answer to no request: {extra!r}")
         self.writer.close()
 
-    async def call(self, route: str, tool: str, arguments: Json) -> Answer:
-        self.send_call(route, tool, arguments, progress=False)
+    async def call(self, route: str, tool: str, arguments: Json, request_id: str = "") -> Answer:
+        request_id = request_id or arguments["text"]
+        self.send_call(route, tool, arguments, request_id, progress=False)
         answers = [message async for message in self.messages() if message.get("type") != "chunk"]
         if len(answers) != 1:
             raise SoakError(f"{len(answers)} answers to one call: {answers}")
         result = answers[0] if route == "json" else answers[0].get("result")
-        if result is None or (route in ("stateless", "session") and answers[0]["id"] != arguments["text"]):
+        if result is None or (route in ("stateless", "session") and answers[0]["id"] != request_id):
             raise SoakError(f"not the result for {arguments}: {answers[0]}")
         error = result.get("error") or result.get("_meta", {}).get("toolcell/error")
         return Answer(error["kind"] if error else "ok", result["content"][0]["text"])
 
     async def hang_up_on(self, route: str, tool: str, arguments: Json) -> Answer:
         """Closes the connection at the call's first chunk, and opens another."""
-        self.send_call(route, tool, arguments, progress=True)
+        self.send_call(route, tool, arguments, arguments["text"], progress=True)
         chunk = await anext(self.messages())
         self.writer.close()
         await self.connect()
         return Answer("cancelled", chunk.get("text") or chunk.get("params", {}).get("message") or str(chunk))
 
-    def send_call(self, route: str, tool: str, arguments: Json, progress: bool) -> None:
+    def send_call(self, route: str, tool: str, arguments: Json, request_id: str, progress: bool) -> None:
         if route in ("json", "events"):
             self.post(f"/v1/tools/{tool}/call", "accept: text/event-stream\r\n" * (route == "events"), arguments)
             return
-        meta: Json = {"progressToken": arguments["text"]} if progress else {}
+        meta: Json = {"progressToken": request_id} if progress else {}
         if route == "stateless":
             headers = f"mcp-protocol-version: {STATELESS}\r\nmcp-method: tools/call\r\nmcp-name: {tool}\r\n"
             meta |= STATELESS_META
         else:
             headers = f"mcp-session-id: {self.session}\r\n"
         params = {"name": tool, "arguments": arguments, "_meta": meta}
-        request = {"jsonrpc": "2.0", "id": arguments["text"], "method": "tools/call", "params": params}
+        request = {"jsonrpc": "2.0", "id": request_id, "method": "tools/call", "params": params}
         self.post("/mcp", MCP_HEADERS + headers, request)
 
     def post(self, path: str, headers: str, body: Json) -> None:

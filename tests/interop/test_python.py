@@ -518,3 +518,16 @@ else:
     os.wait()
 """)
     assert "fork" in child.communicate(timeout=60)[0]
+
+
+def test_a_call_brings_secrets_and_names_its_audit_line(make, home):
+    def repeat(text: str) -> str:
+        """Gives the text back."""
+        return text
+
+    host = make("audit.path = 'audit.jsonl'", functions=[repeat])
+    result = host.call("repeat", {"text": "<dummy-key>"}, secrets={"tickets": "dummy-key"})
+    assert result.text.startswith("<[redacted]>")
+    assert result.call_id == json.loads((home / "audit.jsonl").read_text())["id"]
+    assert host.call("repeat", {"text": "<dummy-key>"}).text == "<dummy-key>"
+    assert host.call("repeat", {"text": ""}, secrets={"tickets": "short"}).error.kind == "denied"

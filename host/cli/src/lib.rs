@@ -72,7 +72,7 @@ pub fn definition() -> clap::Command {
 }
 
 fn run(Cli { command, options }: Cli) -> anyhow::Result<ExitCode> {
-    log::start(options.verbose, command.is_server());
+    let _export = log::start(options.verbose, command.is_server());
     #[cfg(unix)]
     allow_all_descriptors();
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;

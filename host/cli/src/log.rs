@@ -1,7 +1,9 @@
-//! The operator's log, on stderr.
+//! The operator's log, on stderr, and the export of spans.
 
+mod export;
 mod printed;
 mod queue;
+mod spans;
 
 use std::{fmt, io};
 
@@ -15,11 +17,13 @@ use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::registry::LookupSpan;
 
+use self::export::Export;
 pub(crate) use self::printed::collect_printed;
 pub(crate) use self::queue::flush;
 
-/// A server says more than a command does, and says when.
-pub(crate) fn start(verbosity: u8, is_server: bool) {
+/// A server says more than a command does, and says when. Keep what this gives until the work is done.
+#[must_use]
+pub(crate) fn start(verbosity: u8, is_server: bool) -> Option<Export> {
     let level = match (verbosity, is_server) {
         (0, false) => Level::WARN,
         (0 | 1, _) => Level::INFO,
@@ -36,7 +40,19 @@ pub(crate) fn start(verbosity: u8, is_server: bool) {
     let lines = lines.with_writer(writer).event_format(Line { has_time: is_server });
     let lines = lines.with_filter(filter_fn(is_wanted).with_max_level_hint(level));
     // At the more detailed levels the log shows those lines itself.
-    tracing_subscriber::registry().with(lines).with((level == Level::WARN).then(printed::collector)).init();
+    let printed = (level == Level::WARN).then(printed::collector);
+    let log = tracing_subscriber::registry().with(lines).with(printed);
+    match Export::from_env() {
+        Ok(Some(export)) => {
+            log.with(spans::layer(export.tracer())).init();
+            Some(export)
+        }
+        unused => {
+            log.init();
+            // An MCP client passes on the variables that were meant for itself, so they must not stop the command.
+            unused.inspect_err(|error| tracing::warn!("no spans are exported: {error}")).ok().flatten()
+        }
+    }
 }
 
 struct Line {

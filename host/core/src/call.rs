@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Approver, EventSender, Limits};
+use crate::{Approver, BroughtSecrets, EventSender, Limits};
 
 /// A call's arguments, as they arrived.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,6 +44,11 @@ pub struct ToolCall {
     /// Whose permissions, rates and state apply. With none, the call is the operator's own.
     #[setters(generate, into)]
     pub caller: Option<String>,
+    /// The caller's roles, which choose its section if it has none of its own.
+    pub roles: Vec<String>,
+    /// What [`Self::secret`] attached.
+    #[doc(hidden)]
+    pub secrets: BroughtSecrets,
     /// Limits that replace the tool's usual ones.
     pub limits: Limits,
     /// Who approves this call, in place of the host's approver.
@@ -66,6 +71,8 @@ impl ToolCall {
             arguments: arguments.into(),
             id: None,
             caller: None,
+            roles: Vec::new(),
+            secrets: BroughtSecrets::default(),
             limits: Limits::default(),
             approver: None,
             events: None,
@@ -78,6 +85,21 @@ impl ToolCall {
     #[must_use]
     pub fn limits(mut self, limits: Limits) -> Self {
         self.limits = limits.or(self.limits);
+        self
+    }
+
+    /// Gives the caller a role, as in `[caller."role:VALUE"]`.
+    #[must_use]
+    pub fn role(mut self, role: impl Into<String>) -> Self {
+        self.roles.push(role.into());
+        self
+    }
+
+    /// Brings the caller's secret for `from_caller = "{name}"`, for this call and those that it makes. One in the
+    /// config wins. A `value` of fewer than 8 characters ends the call as `denied`.
+    #[must_use]
+    pub fn secret(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.secrets.0.push((name.into(), value.into()));
         self
     }
 

@@ -4,6 +4,7 @@
 
 mod approval;
 mod call;
+mod caller;
 pub mod config;
 mod content;
 mod error;
@@ -24,6 +25,8 @@ mod validate;
 
 pub use approval::{ApprovalRequest, Approver, Decision};
 pub use call::{Arguments, ToolCall};
+pub use caller::{BroughtSecrets, Caller};
+pub use config::SignIn;
 pub use config::limits;
 pub use config::limits::Limits;
 pub use content::{Content, Resource};

@@ -62,6 +62,9 @@ impl From<Value> for ToolOutput {
 pub struct ToolResult {
     /// The tool that was called.
     pub tool: String,
+    /// The `id` of the call's audit line and of its span. Every result from a host has one.
+    #[serde(default)]
+    pub call_id: Option<String>,
     /// What the model reads. For an error, that is its message and suggestion.
     pub content: Vec<Content>,
     /// The result as a value, for programs.
@@ -83,7 +86,7 @@ impl ToolResult {
     pub fn success(tool: impl Into<String>, output: impl Into<ToolOutput>) -> Self {
         let ToolOutput { content, structured, tokens, cost } = output.into();
         let usage = Usage { tokens, cost, ..Usage::default() };
-        Self { tool: tool.into(), content, structured, error: None, repairs: Vec::new(), usage }
+        Self { tool: tool.into(), call_id: None, content, structured, error: None, repairs: Vec::new(), usage }
     }
 
     /// A failed result. Its text is never empty and stays under 2,000 characters.
@@ -131,9 +134,12 @@ impl Serialize for ToolResult {
             #[serde(skip_serializing_if = "<[_]>::is_empty")]
             repairs: &'a [Repair],
             usage: &'a Usage,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            call_id: &'a Option<String>,
         }
-        let Self { tool, content, structured, error, repairs, usage } = self;
-        Wire { tool, is_error: self.is_error(), content, structured, error, repairs, usage }.serialize(serializer)
+        let Self { tool, call_id, content, structured, error, repairs, usage } = self;
+        Wire { tool, is_error: self.is_error(), content, structured, error, repairs, usage, call_id }
+            .serialize(serializer)
     }
 }
 

@@ -2,12 +2,17 @@
 
 use std::sync::Arc;
 
-use crate::{BoxFuture, ToolCall, ToolResult, ToolSpec};
+use crate::{BoxFuture, Caller, SignIn, ToolCall, ToolResult, ToolSpec};
 
 /// A set of tools that can be listed and called. `Host` is one; implement it to wrap a host or to stand in for one.
 pub trait Toolbox: Send + Sync + 'static {
     /// The tools that `caller` may use, sorted by name.
     fn tools_for(&self, caller: Option<&str>) -> Vec<ToolSpec>;
+
+    /// Like [`Self::tools_for`], for a caller who may have roles.
+    fn tools_of(&self, caller: Caller<'_>) -> Vec<ToolSpec> {
+        self.tools_for(Some(caller.name))
+    }
 
     /// Runs a call. It always ends in a result, and dropping the future cancels it.
     fn execute(&self, call: ToolCall) -> BoxFuture<'_, ToolResult>;
@@ -15,6 +20,16 @@ pub trait Toolbox: Send + Sync + 'static {
     /// The caller whose bearer token this is. Implementations compare in constant time.
     fn authenticate(&self, _token: &str) -> Option<String> {
         None
+    }
+
+    /// Whose JWTs are accepted beside those tokens.
+    fn sign_in(&self) -> Option<Arc<SignIn>> {
+        None
+    }
+
+    /// Whether `caller` may read a server's metrics, where tokens are needed.
+    fn may_read_metrics(&self, _caller: Caller<'_>) -> bool {
+        false
     }
 
     /// What a model should know about these tools as a whole. MCP clients are given it when they connect.
@@ -48,7 +63,7 @@ pub struct Status {
     /// Calls that may run at once, or 0 if that is not known.
     #[doc(hidden)]
     pub concurrency: usize,
-    /// Some caller has a bearer token.
+    /// Some caller has a bearer token, or callers can sign in.
     pub has_tokens: bool,
 }
 
@@ -63,6 +78,18 @@ impl<T: Toolbox + ?Sized> Toolbox for Arc<T> {
 
     fn authenticate(&self, token: &str) -> Option<String> {
         (**self).authenticate(token)
+    }
+
+    fn tools_of(&self, caller: Caller<'_>) -> Vec<ToolSpec> {
+        (**self).tools_of(caller)
+    }
+
+    fn sign_in(&self) -> Option<Arc<SignIn>> {
+        (**self).sign_in()
+    }
+
+    fn may_read_metrics(&self, caller: Caller<'_>) -> bool {
+        (**self).may_read_metrics(caller)
     }
 
     fn instructions(&self) -> Option<String> {

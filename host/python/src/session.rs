@@ -11,8 +11,8 @@ use toolcell::{
 use crate::from_json;
 use crate::job::Outbox;
 
-/// The caller, the limits as JSON, and whether Python has an approver.
-pub(crate) type Terms = (Option<String>, Option<String>, bool);
+/// The caller, the limits as JSON, whether Python has an approver, and the caller's secrets.
+pub(crate) type Terms = (Option<String>, Option<String>, bool, Option<Vec<(String, String)>>);
 
 /// Puts each call under the same terms, and sends its requests to the thread or event loop that made it.
 pub(crate) struct Session {
@@ -21,17 +21,23 @@ pub(crate) struct Session {
     caller: Option<String>,
     limits: Limits,
     approves: bool,
+    secrets: Vec<(String, String)>,
 }
 
 impl Session {
-    pub(crate) fn new(host: toolcell::Host, outbox: Outbox, (caller, limits, approves): Terms) -> PyResult<Self> {
+    pub(crate) fn new(
+        host: toolcell::Host,
+        outbox: Outbox,
+        (caller, limits, approves, secrets): Terms,
+    ) -> PyResult<Self> {
         let limits = limits.as_deref().map(from_json).transpose()?.unwrap_or_default();
-        Ok(Self { host, outbox, caller, limits, approves })
+        Ok(Self { host, outbox, caller, limits, approves, secrets: secrets.unwrap_or_default() })
     }
 
     fn with_terms(&self, call: ToolCall) -> ToolCall {
         let mut call = call.limits(self.limits).data(self.outbox.clone());
         call.caller.clone_from(&self.caller);
+        call.secrets.0.extend_from_slice(&self.secrets);
         if self.approves {
             let outbox = self.outbox.clone();
             call.approver = Some(Approver::new(move |request| approve(outbox.clone(), request)));

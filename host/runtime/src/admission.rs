@@ -1,15 +1,17 @@
 //! The `[host]` caps: how many calls run, how many wait, and how much memory they hold together.
 
-use std::collections::VecDeque;
+mod queue;
+
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
-use tokio::sync::oneshot;
 use toolcell_core::ToolError;
 use toolcell_core::config::HostConfig;
 
+use self::queue::{Party, Queue};
 use crate::failure::overloaded;
 
 const MAX_CONCURRENCY: usize = 100_000;
@@ -18,27 +20,23 @@ const MAX_CONCURRENCY: usize = 100_000;
 pub(crate) type InvalidCap = (&'static str, String);
 
 pub(crate) struct Admission {
-    queue: Mutex<Queue>,
+    queue: Mutex<Queue<Permit>>,
+    hasher: RandomState,
     /// How many instances the engine must be able to hold.
     pub(crate) slots: u32,
     memory_cap: AtomicU64,
     memory_held: AtomicU64,
 }
 
-struct Queue {
-    caps: HostConfig,
-    running: usize,
-    waiting: VecDeque<oneshot::Sender<Permit>>,
-}
-
 /// A call's right to run.
-pub(crate) struct Permit(Option<Arc<Admission>>);
+pub(crate) struct Permit(Option<(Arc<Admission>, Party)>);
 
 impl Admission {
     pub(crate) fn new(caps: HostConfig) -> Result<Self, InvalidCap> {
         check(caps)?;
         Ok(Self {
-            queue: Mutex::new(Queue { caps, running: 0, waiting: VecDeque::new() }),
+            queue: Mutex::new(Queue::new(caps)),
+            hasher: RandomState::new(),
             // The spare slots are for calls made by tools, which do not queue, and for guests with several memories.
             slots: u32::try_from(caps.concurrency * 2 + 256).unwrap_or(u32::MAX),
             memory_cap: AtomicU64::new(caps.memory),
@@ -66,43 +64,34 @@ impl Admission {
     /// How many calls run, and how many wait.
     pub(crate) fn running_and_waiting(&self) -> (usize, usize) {
         let queue = self.queue.lock();
-        (queue.running, queue.waiting.iter().filter(|waiter| !waiter.is_closed()).count())
+        (queue.running, queue.waiting())
     }
 
+    /// Whether some caller would have to wait.
     pub(crate) fn is_full(&self) -> bool {
-        let queue = self.queue.lock();
-        queue.running >= queue.caps.concurrency
+        self.queue.lock().is_crowded()
     }
 
-    /// Waits for a permit, first come first served, unless the queue is full.
-    pub(crate) async fn enter(self: &Arc<Self>) -> Result<Permit, ToolError> {
+    /// Waits for a permit, unless the queue is full. `host` tells apart the callers of hosts that share an engine.
+    pub(crate) async fn enter(self: &Arc<Self>, host: usize, caller: Option<&str>) -> Result<Permit, ToolError> {
+        let id = caller.map_or(host as u64, |caller| self.hasher.hash_one((host, caller)));
+        let party = Party { id, is_operator: caller.is_none() };
         let permit = {
             let mut queue = self.queue.lock();
-            if queue.running < queue.caps.concurrency {
-                queue.running += 1;
-                return Ok(Permit(Some(self.clone())));
+            if queue.try_start(party) {
+                return Ok(Permit(Some((self.clone(), party))));
             }
-            if queue.waiting.len() >= queue.caps.queue {
-                queue.waiting.retain(|waiter| !waiter.is_closed());
-            }
-            if queue.waiting.len() >= queue.caps.queue {
-                return Err(overloaded("too many calls"));
-            }
-            let (waiter, permit) = oneshot::channel();
-            queue.waiting.push_back(waiter);
-            permit
+            queue.wait(party).ok_or_else(|| overloaded("too many calls"))?
         };
         permit.await.map_err(|_| overloaded("too many calls"))
     }
 
-    fn admit(self: &Arc<Self>, queue: &mut Queue) {
-        while queue.running < queue.caps.concurrency
-            && let Some(waiter) = queue.waiting.pop_front()
-        {
-            match waiter.send(Permit(Some(self.clone()))) {
-                Ok(()) => queue.running += 1,
+    fn admit(self: &Arc<Self>, queue: &mut Queue<Permit>) {
+        while let Some((party, waiter)) = queue.start_next() {
+            if let Err(mut unwanted) = waiter.send(Permit(Some((self.clone(), party)))) {
                 // Its drop must not take the lock that is held here.
-                Err(mut unwanted) => unwanted.0 = None,
+                unwanted.0 = None;
+                queue.end(party);
             }
         }
     }
@@ -124,9 +113,9 @@ impl Admission {
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        if let Some(admission) = &self.0 {
+        if let Some((admission, party)) = &self.0 {
             let mut queue = admission.queue.lock();
-            queue.running -= 1;
+            queue.end(*party);
             admission.admit(&mut queue);
         }
     }

@@ -150,7 +150,10 @@ impl HostBuilder {
     /// Replaces `[caller.{name}]`.
     pub fn caller(self, name: impl Into<String>, section: CallerConfig) -> Self {
         let entry = (name.into(), section);
-        self.configure(move |config| config.caller.extend([entry.clone()]))
+        self.configure(move |config| {
+            config.caller_order.push(entry.0.clone());
+            config.caller.extend([entry.clone()]);
+        })
     }
 
     /// Replaces `[composite.{name}]`.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
-use toolcell_core::{BoxFuture, Status, ToolCall, ToolResult, ToolSpec, ToolStream, Toolbox};
+use toolcell_core::{BoxFuture, Caller, SignIn, Status, ToolCall, ToolResult, ToolSpec, ToolStream, Toolbox};
 
 use crate::component::ComponentInfo;
 use crate::error::LoadError;
@@ -27,6 +27,10 @@ impl Host {
 
     /// The tools that `caller` may use, sorted by name.
     pub fn tools_for(&self, caller: Option<&str>) -> Vec<ToolSpec> {
+        self.list(caller.map(Caller::from))
+    }
+
+    fn list(&self, caller: Option<Caller<'_>>) -> Vec<ToolSpec> {
         self.pipeline.catalog().visible_to(caller).map(|tool| tool.spec.clone()).collect()
     }
 
@@ -75,7 +79,19 @@ impl Toolbox for Host {
     }
 
     fn authenticate(&self, token: &str) -> Option<String> {
-        self.pipeline.catalog().policy.tokens.owner(token).map(str::to_owned)
+        self.pipeline.catalog().policy.credentials.tokens.owner(token).map(str::to_owned)
+    }
+
+    fn tools_of(&self, caller: Caller<'_>) -> Vec<ToolSpec> {
+        self.list(Some(caller))
+    }
+
+    fn sign_in(&self) -> Option<Arc<SignIn>> {
+        self.pipeline.catalog().policy.sign_in.clone()
+    }
+
+    fn may_read_metrics(&self, caller: Caller<'_>) -> bool {
+        self.pipeline.catalog().policy.may_read_metrics(caller)
     }
 
     fn instructions(&self) -> Option<String> {
@@ -89,7 +105,7 @@ impl Toolbox for Host {
         status.concurrency = self.pipeline.admission.caps().concurrency;
         status.revision = catalog.revision;
         status.loading = catalog.loaded.loading;
-        status.has_tokens = !catalog.policy.tokens.is_empty();
+        status.has_tokens = catalog.policy.has_tokens;
         status
     }
 

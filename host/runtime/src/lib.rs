@@ -35,14 +35,16 @@ mod schemas;
 mod store;
 
 pub use toolcell_core::{
-    ApprovalRequest, Approver, Arguments, BoxFuture, Content, Decision, ErrorKind, EventSender, Hints, Limits,
-    LogLevel, Repair, Resource, Status, ToolCall, ToolError, ToolEvent, ToolOutput, ToolResult, ToolSpec, ToolStream,
-    Toolbox, Usage, ValidationError, Violation, validate_tool_arguments, validate_tool_call,
+    ApprovalRequest, Approver, Arguments, BoxFuture, Caller, Content, Decision, ErrorKind, EventSender, Hints, Limits,
+    LogLevel, Repair, Resource, SignIn, Status, ToolCall, ToolError, ToolEvent, ToolOutput, ToolResult, ToolSpec,
+    ToolStream, Toolbox, Usage, ValidationError, Violation, validate_tool_arguments, validate_tool_call,
 };
 #[doc(inline)]
 pub use toolcell_model as model;
 
 pub use self::builder::HostBuilder;
+#[doc(hidden)]
+pub use self::capability::propagate_traces;
 pub use self::component::{Compiler, ComponentInfo};
 pub use self::engine::{Engine, EngineBuilder};
 pub use self::error::{Error, LoadError};
@@ -53,7 +55,7 @@ pub use self::pipeline::HookCall;
 /// The operator's settings. Each type is a section of `toolcell.toml`, and each field is a key.
 pub mod config {
     pub use toolcell_core::config::{
-        Approval, AuditConfig, CallerConfig, ComponentConfig, CompositeConfig, Config, ConfigError, DatabaseConfig,
-        HostConfig, HttpConfig, HttpRule, Mount, Rate, Secret, Setting, Step, StoreConfig, ToolConfig,
+        Approval, AuditConfig, AuthConfig, CallerConfig, ComponentConfig, CompositeConfig, Config, ConfigError,
+        DatabaseConfig, HostConfig, HttpConfig, HttpRule, Mount, Rate, Secret, Setting, Step, StoreConfig, ToolConfig,
     };
 }

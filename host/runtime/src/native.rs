@@ -54,7 +54,7 @@ pub struct CallContext(Arc<CallState>);
 impl CallContext {
     /// Who is calling.
     pub fn caller(&self) -> Option<&str> {
-        self.0.caller()
+        self.0.request.caller.as_deref()
     }
 
     /// What [`ToolCall::data`] attached, if it is a `T`.

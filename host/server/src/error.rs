@@ -11,7 +11,7 @@ pub enum ServerError {
     #[error("{0}")]
     Setting(String),
     /// The address is not loopback, and no caller has a token.
-    #[error("{0} can be reached from other machines, so it needs a caller with a `token` in the config")]
+    #[error("{0} can be reached from other machines, so it needs a caller with a `token` in the config, or `[auth]`")]
     NoTokens(SocketAddr),
     /// The listener or the standard streams failed.
     #[error(transparent)]

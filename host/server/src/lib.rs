@@ -11,9 +11,12 @@
 //! # Ok(()) }
 //! ```
 
+mod auth;
 mod builder;
+mod client;
 mod error;
 mod http;
+mod identity;
 mod large;
 mod mcp;
 mod memory;

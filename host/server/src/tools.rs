@@ -11,11 +11,14 @@ use futures::{FutureExt, Stream, StreamExt, stream};
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 use tokio::time::{sleep, timeout};
-use toolcell_core::text::parsed_size;
+use toolcell_core::text::{one_line, parsed_size, shorten};
 use toolcell_core::{
-    Approver, Arguments, BoxFuture, Decision, ErrorKind, Status, ToolCall, ToolError, ToolResult, ToolSpec, Toolbox,
+    Approver, Arguments, BoxFuture, Caller, Decision, ErrorKind, Status, ToolCall, ToolError, ToolResult, ToolSpec,
+    Toolbox,
 };
+use tracing::Instrument;
 
+use crate::identity::Identity;
 use crate::large::{LARGE_BYTES, offload, offload_polls};
 use crate::memory::Memory;
 use crate::metrics::Metrics;
@@ -85,9 +88,13 @@ impl Tools {
     }
 
     /// The caller's tools. Only the first list waits for files that are loading.
-    pub(crate) async fn list(&self, caller: Option<&str>) -> Vec<ToolSpec> {
+    pub(crate) async fn list(&self, caller: &Identity) -> Vec<ToolSpec> {
         self.wait_for_first_list().await;
-        self.tools_for(caller)
+        self.visible_to(caller)
+    }
+
+    pub(crate) fn visible_to(&self, identity: &Identity) -> Vec<ToolSpec> {
+        identity.caller().map_or_else(|| self.inner.tools_for(None), |caller| self.inner.tools_of(caller))
     }
 
     async fn wait_for_first_list(&self) -> bool {
@@ -101,29 +108,29 @@ impl Tools {
     }
 
     /// Yields whenever the caller's list has changed, from now until the server closes.
-    pub(crate) fn changes(self: &Arc<Self>, caller: Option<String>) -> impl Stream<Item = ()> + Send + use<> {
+    pub(crate) fn changes(self: &Arc<Self>, caller: Identity) -> impl Stream<Item = ()> + Send + use<> {
         let starting = !self.first_list.initialized() && self.status().loading > 0;
-        let start = (self.clone(), self.list_version(caller.as_deref()), caller, starting);
+        let start = (self.clone(), self.list_version(&caller), caller, starting);
         let changes = stream::unfold(start, |(tools, mut seen, caller, starting)| async move {
             // What loads while the first list waits is in that list, so it is not announced.
             if starting && tools.wait_for_first_list().await {
-                seen = tools.list_version(caller.as_deref());
+                seen = tools.list_version(&caller);
             }
             let known = seen.fingerprint;
             while seen.fingerprint == known {
                 tools.changed(seen.revision).await;
                 sleep(DEBOUNCE).await;
-                seen = tools.list_version(caller.as_deref());
+                seen = tools.list_version(&caller);
             }
             Some(((), (tools, seen, caller, false)))
         });
         changes.take_until(self.shutdown.closed.clone().cancelled_owned())
     }
 
-    fn list_version(&self, caller: Option<&str>) -> ListVersion {
+    fn list_version(&self, caller: &Identity) -> ListVersion {
         let revision = self.status().revision;
         let mut hasher = DefaultHasher::new();
-        serde_json::to_vec(&self.tools_for(caller)).ok().hash(&mut hasher);
+        serde_json::to_vec(&self.visible_to(caller)).ok().hash(&mut hasher);
         ListVersion { revision, fingerprint: hasher.finish() }
     }
 
@@ -151,7 +158,8 @@ impl Tools {
             }
             // Large arguments are also copied, written for the guest and freed, at several steps of the call.
             let inner = self.inner.clone();
-            offload_polls(&AtomicBool::new(true), async move { inner.execute(call).await }).boxed().await
+            let run = async move { inner.execute(call).await }.in_current_span();
+            offload_polls(&AtomicBool::new(true), run).boxed().await
         };
         tokio::select! {
             biased;
@@ -180,7 +188,13 @@ impl Toolbox for Tools {
             let mut running = Running { tools: self, name: call.name.clone(), ended: false };
             let is_deferred = Arc::new(AtomicBool::new(false));
             call.approver = call.approver.map(|approver| noting_deferral(approver, is_deferred.clone()));
-            let result = self.run(call).await.unwrap_or_else(|error| ToolResult::failure(&running.name, error));
+            let result = self.run(call).await.unwrap_or_else(|error| {
+                // The host logs the failures that are its own.
+                let name = shorten(&running.name, 128);
+                let (name, ToolError { kind, message, .. }) = (one_line(&name), &error);
+                tracing::info!(target: "toolcell::failure", "a call of {name} ended as {kind}: {message}");
+                ToolResult::failure(&running.name, error)
+            });
             running.ended = true;
             // The client will make this call again with its user's answer, and it is counted then.
             if !is_deferred.load(Ordering::SeqCst) {
@@ -188,6 +202,10 @@ impl Toolbox for Tools {
             }
             result
         })
+    }
+
+    fn may_read_metrics(&self, caller: Caller<'_>) -> bool {
+        self.inner.may_read_metrics(caller)
     }
 
     fn instructions(&self) -> Option<String> {

@@ -31,6 +31,7 @@ fn json_gives_the_whole_result() {
     let site = Site::new(&["plain"], "");
     let mut result = exits(0, site.cli().args(["call", "same_u8", r#"{"value": "5"}"#, "--json"])).json();
     let (usage, repairs) = (result["usage"].take(), result["repairs"].take());
+    assert_eq!(result.as_object_mut().unwrap().remove("call_id").unwrap().as_str().unwrap().len(), 32);
     let content = json!([{"type": "text", "text": "5"}]);
     assert_eq!(
         result,

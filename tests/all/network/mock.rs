@@ -25,10 +25,10 @@ use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::crypto::aws_lc_rs;
 use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
 
-pub(super) struct Mock {
+pub(crate) struct Mock {
     pub(super) port: u16,
     /// Its origin, with the address spelt out.
-    pub(super) url: String,
+    pub(crate) url: String,
     state: Arc<State>,
     _listener: JoinSet<()>,
 }
@@ -42,7 +42,7 @@ struct State {
 }
 
 impl Mock {
-    pub(super) async fn start() -> Self {
+    pub(crate) async fn start() -> Self {
         Self::listen(None).await
     }
 
@@ -82,12 +82,12 @@ impl Mock {
         Self { port, url, state, _listener: listener }
     }
 
-    pub(super) fn at(&self, path: &str) -> String {
+    pub(crate) fn at(&self, path: &str) -> String {
         format!("{}{path}", self.url)
     }
 
     /// Answers `path` with `body` from now on.
-    pub(super) fn page(&self, path: &str, content_type: &'static str, body: impl ToString) {
+    pub(crate) fn page(&self, path: &str, content_type: &'static str, body: impl ToString) {
         self.reply(path, &[("content-type", content_type)], body.to_string());
     }
 
@@ -98,7 +98,7 @@ impl Mock {
     }
 
     /// Each request so far, as its method and target.
-    pub(super) fn requests(&self) -> Vec<String> {
+    pub(crate) fn requests(&self) -> Vec<String> {
         self.state.seen.borrow().iter().map(|request| format!("{} {}", request.method(), request.uri())).collect()
     }
 
@@ -106,7 +106,7 @@ impl Mock {
         self.state.seen.borrow().last().unwrap().clone()
     }
 
-    pub(super) fn last_header(&self, name: &str) -> Option<String> {
+    pub(crate) fn last_header(&self, name: &str) -> Option<String> {
         Some(self.last().headers().get(name)?.to_str().unwrap().to_owned())
     }
 

@@ -1,13 +1,16 @@
 //! HTTP, secrets and environment variables, with real guests and servers on loopback.
 
+mod caller_secrets;
 mod caps;
 mod env;
 mod examples;
 mod fetch;
-mod mock;
+pub(crate) mod mock;
 mod operator;
 mod properties;
+mod records;
 mod replies;
+mod rotation;
 mod rules;
 mod secrets;
 mod stub;

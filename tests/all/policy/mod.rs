@@ -7,6 +7,8 @@ mod audit_file;
 mod callers;
 mod clashes;
 mod config;
+mod fairness;
 mod hints;
 mod hooks;
 mod rates;
+mod roles;

@@ -3,9 +3,11 @@
 mod access;
 mod api;
 mod approval;
+mod caller_secrets;
 mod clients;
 mod command;
 mod hang_up;
+mod issuer;
 mod limits;
 mod load;
 mod loading;
@@ -14,4 +16,5 @@ mod mcp_stdio;
 mod process;
 mod served;
 mod shutdown;
+mod sign_in;
 mod wire;

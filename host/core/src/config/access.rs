@@ -76,9 +76,21 @@ pub struct CallerConfig {
     /// Its calls of all tools together, reset on the UTC boundary.
     #[serde(deserialize_with = "rate::quota")]
     pub quota: Option<Rate>,
+    /// Its own credentials, by the name that a component's `from_caller` gives.
+    #[setters(skip)]
+    pub secrets: BTreeMap<String, Setting>,
+    /// Whether it may read `/metrics`, where tokens are needed.
+    pub metrics: bool,
 }
 
 impl CallerConfig {
+    /// Gives it the secret for `from_caller = "{name}"`.
+    #[must_use]
+    pub fn secret(mut self, name: impl Into<String>, value: impl Into<Setting>) -> Self {
+        self.secrets.insert(name.into(), value.into());
+        self
+    }
+
     /// Adds a pattern to the allow list.
     #[must_use]
     pub fn allow(mut self, pattern: impl Into<String>) -> Self {

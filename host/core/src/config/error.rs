@@ -77,6 +77,15 @@ fn line_of(text: &str, keys: &[&str]) -> Option<usize> {
     start.map(|start| line_at(text, start))
 }
 
+/// The keys of `table`, in the order of the file.
+pub(super) fn keys_in_order(text: &str, table: &str) -> Vec<String> {
+    let Ok(root) = DeTable::parse(text).map(|root| DeValue::Table(root.into_inner())) else { return Vec::new() };
+    let table = root.get(table).and_then(|table| table.get_ref().as_table());
+    let mut keys: Vec<_> = table.into_iter().flat_map(|table| table.keys()).collect();
+    keys.sort_by_key(|key| key.span().start);
+    keys.into_iter().map(|key| key.get_ref().to_string()).collect()
+}
+
 fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
 }

@@ -1,13 +1,14 @@
 //! `[http]`, and a component's `http` and `secrets`.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use derive_setters::Setters;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::setting::only_one;
 use super::{Setting, snippet};
 
 /// How granted requests are sent.
@@ -83,6 +84,8 @@ impl fmt::Display for HttpRule {
 pub(crate) enum Written<'a> {
     Url(&'a str),
     FromEnv { from_env: &'a str },
+    FromFile { from_file: &'a Path },
+    FromCaller { from_caller: &'a str },
     Rule { url: Box<Self>, methods: Option<&'a [String]>, private: Option<bool> },
 }
 
@@ -91,6 +94,8 @@ impl<'a> From<&'a HttpRule> for Written<'a> {
         let url = match &rule.url {
             Setting::Literal(url) => Self::Url(url),
             Setting::FromEnv(from_env) => Self::FromEnv { from_env },
+            Setting::FromFile(from_file) => Self::FromFile { from_file },
+            Setting::FromCaller(from_caller) => Self::FromCaller { from_caller },
         };
         match (rule.methods.as_deref(), rule.private.then_some(true)) {
             (None, None) => url,
@@ -124,12 +129,13 @@ impl<'de> Visitor<'de> for RuleVisitor {
         struct Table {
             url: Option<Setting>,
             from_env: Option<String>,
+            from_file: Option<PathBuf>,
             methods: Option<Vec<String>>,
             private: bool,
         }
-        let Table { url, from_env, methods, private } = Table::deserialize(MapAccessDeserializer::new(map))?;
-        let url = url.xor(from_env.map(Setting::FromEnv));
-        let url = url.ok_or_else(|| A::Error::custom("a rule needs either `url` or `from_env`"))?;
+        let Table { url, from_env, from_file, methods, private } = Table::deserialize(MapAccessDeserializer::new(map))?;
+        let url = only_one([url, from_env.map(Setting::FromEnv), from_file.map(Setting::FromFile)]);
+        let url = url.ok_or_else(|| A::Error::custom("a rule needs one of `url`, `from_env` and `from_file`"))?;
         Ok(HttpRule { url, methods, private })
     }
 }
@@ -138,7 +144,7 @@ impl<'de> Visitor<'de> for RuleVisitor {
 /// parameter to go in.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Setters)]
 #[setters(into, strip_option)]
-#[serde(from = "SecretTable")]
+#[serde(try_from = "SecretTable")]
 #[non_exhaustive]
 pub struct Secret {
     /// What the audit log calls it.
@@ -165,25 +171,48 @@ impl Secret {
         Self::new(name.clone(), Setting::FromEnv(name), url)
     }
 
+    /// A secret for the requests under `url`, read from a file, and again when that changes. It goes by the file's name.
+    pub fn from_file(path: impl Into<PathBuf>, url: impl Into<Setting>) -> Self {
+        let path = path.into();
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Self::new(name, Setting::FromFile(path), url)
+    }
+
+    /// A secret for the requests under `url`, which is each caller's own secret `name`.
+    pub fn from_caller(name: impl Into<String>, url: impl Into<Setting>) -> Self {
+        let name = name.into();
+        Self::new(name.clone(), Setting::FromCaller(name), url)
+    }
+
     /// A secret for the requests under `url`, with a `value` that is already at hand.
     pub fn new(name: impl Into<String>, value: impl Into<Setting>, url: impl Into<Setting>) -> Self {
         Self { name: name.into(), value: value.into(), url: url.into(), header: None, query: None, format: None }
     }
 }
 
-/// A file can only name a variable, which keeps credentials out of version control.
+/// A file can only say where the value is, which keeps credentials out of version control.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `from_env`, `url`, and `header` or `query`")]
 struct SecretTable {
-    from_env: String,
+    from_env: Option<String>,
+    from_file: Option<PathBuf>,
+    from_caller: Option<String>,
     url: Setting,
     header: Option<String>,
     query: Option<String>,
     format: Option<String>,
 }
 
-impl From<SecretTable> for Secret {
-    fn from(SecretTable { from_env, url, header, query, format }: SecretTable) -> Self {
-        Self { header, query, format, ..Self::from_env(from_env, url) }
+impl TryFrom<SecretTable> for Secret {
+    type Error = &'static str;
+
+    fn try_from(table: SecretTable) -> Result<Self, Self::Error> {
+        let secret = match (table.from_env, table.from_file, table.from_caller) {
+            (Some(variable), None, None) => Self::from_env(variable, table.url),
+            (None, Some(path), None) => Self::from_file(path, table.url),
+            (None, None, Some(name)) => Self::from_caller(name, table.url),
+            _ => return Err("a secret needs one of `from_env`, `from_file` and `from_caller`"),
+        };
+        Ok(Self { header: table.header, query: table.query, format: table.format, ..secret })
     }
 }

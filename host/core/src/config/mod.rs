@@ -1,6 +1,7 @@
 //! The operator's settings. Each type here is a section of `toolcell.toml`, and each field is a key.
 
 mod access;
+mod auth;
 mod component;
 mod composite;
 mod database;
@@ -12,6 +13,7 @@ pub mod limits;
 mod paths;
 mod rate;
 mod setting;
+mod setting_files;
 pub mod snippet;
 mod store;
 pub mod units;
@@ -23,6 +25,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 pub use self::access::{Approval, CallerConfig, ToolConfig};
+pub use self::auth::{AuthConfig, SignIn, is_loopback, is_secure, sign_in_of};
 pub use self::component::ComponentConfig;
 pub use self::composite::{CompositeConfig, Step};
 pub use self::database::{DatabaseConfig, SqliteUrlError, sqlite_file};
@@ -36,6 +39,7 @@ use self::limits::Limits;
 pub use self::paths::{expand_home, locate};
 pub use self::rate::Rate;
 pub use self::setting::{Setting, file_holds_credentials, resolve};
+pub use self::setting_files::{FileText, SettingFiles, read_setting_files, shared_setting_files};
 pub use self::store::StoreConfig;
 
 /// The file beside a config that says where each installed tool came from.
@@ -62,6 +66,8 @@ pub struct Config {
     pub tool: BTreeMap<String, ToolConfig>,
     /// Permissions by caller. Once there is one, a caller with no entry has no tools, unless `"*"` stands in for it.
     pub caller: BTreeMap<String, CallerConfig>,
+    /// Whose JWTs are accepted, beside the callers' own tokens.
+    pub auth: Option<AuthConfig>,
     /// Tools made of tools, by name.
     pub composite: BTreeMap<String, CompositeConfig>,
     /// Databases that components can be granted, by name.
@@ -72,6 +78,13 @@ pub struct Config {
     pub store: Option<StoreConfig>,
     /// Where calls are recorded.
     pub audit: Option<AuditConfig>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub setting_files: SettingFiles,
+    /// The keys of `caller` in the order that they were written, which the map does not keep.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub caller_order: Vec<String>,
     #[serde(skip)]
     source: Option<Arc<Source>>,
 }
@@ -87,6 +100,7 @@ impl Config {
         // A string of several lines must not depend on how the file was saved.
         let text = text.replace("\r\n", "\n");
         let mut config: Self = parse_toml(&text, path)?;
+        config.caller_order = error::keys_in_order(&text, "caller");
         config.source = Some(Arc::new(Source { path: path.to_owned(), text }));
         for CompositeConfig { input, steps, .. } in config.composite.values_mut() {
             input.iter_mut().chain(steps.iter_mut().map(|step| &mut step.arguments)).for_each(composite::dates_to_text);

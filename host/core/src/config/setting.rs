@@ -1,15 +1,17 @@
-//! Values that may come from the host's environment.
+//! Values that may come from the host's environment or from a file.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use serde::de::value::MapAccessDeserializer;
-use serde::de::{MapAccess, Visitor};
+use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
-use super::{Config, ConfigError, error_at};
+use super::setting_files::callers_settings;
+use super::{Config, ConfigError, base_dir, error_at, locate};
 
-/// A string, or `{ from_env = "NAME" }`. Strings convert into one.
+/// A string, `{ from_env = "NAME" }` or `{ from_file = "PATH" }`. Strings convert into one.
 #[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Setting {
@@ -17,6 +19,10 @@ pub enum Setting {
     Literal(String),
     /// The environment variable that holds it, read at load.
     FromEnv(String),
+    /// The file that holds it, read at load and again when it changes. White space around the value is left out.
+    FromFile(PathBuf),
+    /// The name of each caller's own secret. Only the value of a [`Secret`](super::Secret) may be this.
+    FromCaller(String),
 }
 
 /// The value of the `setting` at `keys`.
@@ -27,10 +33,17 @@ pub fn resolve(config: &Config, keys: &[&str], setting: &Setting) -> Result<Stri
             let fault = if error == std::env::VarError::NotPresent { "is not set" } else { "is not UTF-8" };
             error_at(config, keys, format_args!("the environment variable {name} {fault}"))
         }),
+        Setting::FromFile(path) => {
+            let path = locate(base_dir(config), path);
+            let fault = |cause: &str| error_at(config, keys, format_args!("cannot read {}: {cause}", path.display()));
+            let text = config.setting_files.0.get(&path).ok_or_else(|| fault("only a host reads it"))?;
+            Ok(text.as_ref().map_err(|cause| fault(cause))?.trim().replace("\r\n", "\n"))
+        }
+        Setting::FromCaller(_) => Err(error_at(config, keys, "only a secret's value can come from the caller")),
     }
 }
 
-/// Whether the config's file spells out a token, or a URL with a password.
+/// Whether the config's file spells out a token, a caller's secret, or a URL with a password.
 pub fn file_holds_credentials(config: &Config) -> bool {
     let written = |setting: &Setting| match (setting, &config.source) {
         (Setting::Literal(value), Some(source)) if source.text.contains(value) => Some(value.clone()),
@@ -40,7 +53,7 @@ pub fn file_holds_credentials(config: &Config) -> bool {
     let urls = (config.database.values().map(|database| &database.url))
         .chain(config.store.iter().map(|store| &store.url))
         .chain(&config.http.proxy);
-    config.caller.values().any(|caller| caller.token.as_ref().and_then(written).is_some())
+    callers_settings(config).any(|setting| written(setting).is_some())
         || urls.filter_map(written).any(|url| url.parse().is_ok_and(has_password))
 }
 
@@ -56,6 +69,8 @@ impl fmt::Debug for Setting {
         match self {
             Self::Literal(_) => f.write_str("Literal(..)"),
             Self::FromEnv(name) => write!(f, "FromEnv({name:?})"),
+            Self::FromFile(path) => write!(f, "FromFile({path:?})"),
+            Self::FromCaller(name) => write!(f, "FromCaller({name:?})"),
         }
     }
 }
@@ -72,7 +87,7 @@ impl<'de> Visitor<'de> for SettingVisitor {
     type Value = Setting;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(r#"a string or { from_env = "NAME" }"#)
+        f.write_str(r#"a string, { from_env = "NAME" } or { from_file = "PATH" }"#)
     }
 
     fn visit_str<E>(self, value: &str) -> Result<Setting, E> {
@@ -83,8 +98,17 @@ impl<'de> Visitor<'de> for SettingVisitor {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields)]
         struct Table {
-            from_env: String,
+            from_env: Option<String>,
+            from_file: Option<PathBuf>,
         }
-        Table::deserialize(MapAccessDeserializer::new(map)).map(|table| Setting::FromEnv(table.from_env))
+        let Table { from_env, from_file } = Table::deserialize(MapAccessDeserializer::new(map))?;
+        only_one([from_env.map(Setting::FromEnv), from_file.map(Setting::FromFile)])
+            .ok_or_else(|| A::Error::custom("needs either `from_env` or `from_file`"))
     }
+}
+
+/// The source that a table gives, unless it gives none or several.
+pub(super) fn only_one<const N: usize>(sources: [Option<Setting>; N]) -> Option<Setting> {
+    let mut given = sources.into_iter().flatten();
+    given.next().filter(|_| given.next().is_none())
 }

@@ -3,4 +3,5 @@
 pub mod http;
 pub mod meter;
 pub mod permissions;
+pub mod sections;
 pub mod state;

@@ -9,7 +9,7 @@ impl Redactor {
     /// Scrubs `output` for a model, and says in it if text was withheld. With `is_relayed`, it may hold text that was
     /// scrubbed on its way to the tool.
     pub fn output_with_note(&self, output: &mut ToolOutput, is_relayed: bool) {
-        if self.0.is_none() {
+        if self.0.is_empty() {
             return;
         }
         let in_the_original = if is_relayed { 0 } else { masks_in_output(output) };
@@ -25,7 +25,7 @@ impl Redactor {
     /// Refuses `arguments` that hold the mask, for a call that could store it over the secret. It goes by the text
     /// alone, since another process may have given the result that it came from.
     pub fn refuse_mask(&self, arguments: &Value) -> Result<(), ToolError> {
-        if self.0.is_none() || masks_in(arguments) == 0 {
+        if self.0.is_empty() || masks_in(arguments) == 0 {
             return Ok(());
         }
         let message = format!(

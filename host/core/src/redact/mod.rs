@@ -1,54 +1,56 @@
 //! Removes known secret values from whatever leaves the host.
 
+mod finder;
 mod mask;
 mod spelling;
 
 use std::borrow::Cow;
-use std::cmp::Reverse;
+use std::ops::Range;
 use std::sync::Arc;
 
-use regex::bytes::{NoExpand, Regex, RegexBuilder};
 use serde_json::Value;
 
+use self::finder::Finder;
 use crate::{Content, ToolError, ToolOutput};
 
 /// What stands in the place of a secret.
 pub const MASK: &str = "[redacted]";
+pub(crate) const MAX_SECRET_BYTES: usize = 32 << 10;
 
 /// Replaces a fixed set of values with [`MASK`], in any case of ASCII letters, and also where they are escaped for a
 /// URL, JSON or HTML or encoded in base64. The default one knows none and costs nothing.
 #[derive(Clone, Default)]
-pub struct Redactor(Option<Arc<Finder>>);
+pub struct Redactor(Vec<Arc<Finder>>);
 
-struct Finder {
-    regex: Regex,
-    /// No match has more bytes than this.
-    longest: usize,
-    spans_lines: bool,
-}
+/// A secret is too long to search for.
+#[derive(Debug, thiserror::Error)]
+#[error("a secret is too long to search for")]
+pub struct TooLong;
 
 impl Redactor {
     /// A redactor for `secrets`.
-    pub fn new<'a>(secrets: impl IntoIterator<Item = &'a str>) -> Result<Self, regex::Error> {
-        let secrets = secrets.into_iter().filter(|secret| !secret.is_empty());
-        let mut forms: Vec<String> = secrets.flat_map(spelling::forms).collect();
-        // The first alternative wins, and one secret may begin with another.
-        forms.sort_by_key(|form| Reverse(form.len()));
-        let (patterns, lengths): (Vec<String>, Vec<usize>) = forms.iter().map(|form| spelling::pattern(form)).unzip();
-        let Some(longest) = lengths.into_iter().max() else { return Ok(Self(None)) };
-        let regex = RegexBuilder::new(&patterns.join("|")).unicode(false).case_insensitive(true).build()?;
-        let spans_lines = forms.iter().any(|form| form.contains('\n'));
-        Ok(Self(Some(Arc::new(Finder { regex, longest, spans_lines }))))
+    pub fn new<'a>(secrets: impl IntoIterator<Item = &'a str>) -> Result<Self, TooLong> {
+        Ok(Self(Finder::new(secrets)?.into_iter().map(Arc::new).collect()))
+    }
+
+    /// Also has `later` scrub what this leaves. Whoever chose its secrets thus cannot use them to probe for these.
+    #[must_use]
+    pub fn then(&self, later: &Self) -> Self {
+        Self(self.0.iter().chain(&later.0).cloned().collect())
     }
 
     /// A scrubber for one stream of bytes, unless there is nothing to look for.
     pub fn scrubber(&self) -> Option<Scrubber> {
-        self.0.clone().map(|finder| Scrubber { finder, held: Vec::new() })
+        let stages = self.0.iter().map(|finder| Stage { finder: finder.clone(), held: Vec::new() });
+        (!self.0.is_empty()).then(|| Scrubber(stages.collect()))
     }
 
     /// Scrubs bytes. They are borrowed if they were clean.
     pub fn bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-        self.0.as_ref().map_or(bytes.into(), |finder| finder.regex.replace_all(bytes, NoExpand(MASK.as_bytes())))
+        self.0.iter().fold(Cow::Borrowed(bytes), |bytes, finder| {
+            let secrets = finder.find_all(&bytes);
+            if secrets.is_empty() { bytes } else { masked(&bytes, &secrets).into() }
+        })
     }
 
     /// Scrubs a string.
@@ -68,7 +70,7 @@ impl Redactor {
     /// Scrubs every string and key in a value.
     pub fn value(&self, value: &mut Value) {
         match value {
-            _ if self.0.is_none() => {}
+            _ if self.0.is_empty() => {}
             Value::String(text) => self.text(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.value(item)),
             Value::Object(members) => {
@@ -109,8 +111,21 @@ impl Redactor {
     }
 }
 
+fn masked(bytes: &[u8], secrets: &[Range<usize>]) -> Vec<u8> {
+    let (mut scrubbed, mut done) = (Vec::with_capacity(bytes.len()), 0);
+    for secret in secrets {
+        scrubbed.extend_from_slice(&bytes[done..secret.start]);
+        scrubbed.extend_from_slice(MASK.as_bytes());
+        done = secret.end;
+    }
+    scrubbed.extend_from_slice(&bytes[done..]);
+    scrubbed
+}
+
 /// Scrubs a stream, with the same outcome wherever its chunks are cut.
-pub struct Scrubber {
+pub struct Scrubber(Vec<Stage>);
+
+struct Stage {
     finder: Arc<Finder>,
     held: Vec<u8>,
 }
@@ -121,27 +136,25 @@ impl Scrubber {
     /// A whole line always is, so event streams are not delayed. What is held back does not depend on whether it
     /// looks like the start of a secret, which would let a reader guess one byte by byte.
     pub fn push(&mut self, chunk: &[u8]) -> Vec<u8> {
-        self.held.extend_from_slice(chunk);
-        let open = self.held.iter().rev().take(self.finder.longest - 1);
-        let open = open.take_while(|byte| **byte != b'\n' || self.finder.spans_lines).count();
-        self.release(self.held.len() - open)
+        self.0.iter_mut().fold(chunk.to_vec(), |chunk, stage| stage.push(chunk, false))
     }
 
     /// Gives the rest, once the stream has ended as it should.
     pub fn finish(mut self) -> Vec<u8> {
-        self.release(self.held.len())
+        self.0.iter_mut().fold(Vec::new(), |chunk, stage| stage.push(chunk, true))
     }
+}
 
-    /// Gives up the first `settled` bytes, and the whole of any secret that starts in them.
-    fn release(&mut self, settled: usize) -> Vec<u8> {
-        let (mut scrubbed, mut done) = (Vec::with_capacity(settled), 0);
-        for secret in self.finder.regex.find_iter(&self.held).take_while(|secret| secret.start() < settled) {
-            scrubbed.extend_from_slice(&self.held[done..secret.start()]);
-            scrubbed.extend_from_slice(MASK.as_bytes());
-            done = secret.end();
-        }
-        scrubbed.extend(self.held.drain(..settled.max(done)).skip(done));
-        scrubbed
+impl Stage {
+    /// Gives up the bytes that are settled, and the whole of any secret that starts in them.
+    fn push(&mut self, chunk: Vec<u8>, is_last: bool) -> Vec<u8> {
+        self.held.extend(chunk);
+        let open = self.held.iter().rev().take(if is_last { 0 } else { self.finder.longest - 1 });
+        let settled = self.held.len() - open.take_while(|byte| **byte != b'\n' || self.finder.spans_lines).count();
+        let mut secrets = self.finder.find_all(&self.held);
+        secrets.retain(|secret| secret.start < settled);
+        let end = secrets.last().map_or(settled, |last| last.end.max(settled));
+        masked(self.held.drain(..end).as_slice(), &secrets)
     }
 }
 

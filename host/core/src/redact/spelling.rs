@@ -5,6 +5,7 @@ use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD};
 
 /// A shorter piece of base64 would turn up by chance.
 const MIN_BASE64_CHARS: usize = 8;
+const MAX_ANCHOR_CHARS: usize = 16;
 
 /// `secret` itself, and the base64 that it becomes at each of the three offsets inside a longer text.
 pub(super) fn forms(secret: &str) -> Vec<String> {
@@ -22,17 +23,24 @@ pub(super) fn forms(secret: &str) -> Vec<String> {
     forms
 }
 
-/// A regular expression for `text`, and the most bytes that it can match. Encoders differ in which characters they
-/// escape, so each character may be spelt in its own way.
-pub(super) fn pattern(text: &str) -> (String, usize) {
-    let (mut pattern, mut longest) = (String::new(), 0);
-    for c in text.chars() {
-        let spellings = spellings(c);
-        longest += spellings.iter().map(String::len).max().unwrap_or_default();
-        let literal = |spelling: &String| spelling.bytes().map(|byte| format!("\\x{byte:02x}")).collect::<String>();
-        pattern += &format!("(?:{})", spellings.iter().map(literal).collect::<Vec<_>>().join("|"));
-    }
-    (pattern, longest)
+/// A part of `text` that every spelling of it has as it is. It is taken from near the end, since keys begin alike.
+pub(super) fn anchor(text: &str) -> &str {
+    let runs = text.split(|c: char| !c.is_ascii_alphanumeric());
+    let run = runs.max_by_key(|run| run.len().min(MAX_ANCHOR_CHARS)).unwrap_or_default();
+    &run[run.len().saturating_sub(MAX_ANCHOR_CHARS)..]
+}
+
+/// A regular expression for `text`. Encoders differ in which characters they escape, so each character may be spelt
+/// in its own way.
+pub(super) fn pattern(text: &str) -> String {
+    let literal = |spelling: &String| spelling.bytes().map(|byte| format!("\\x{byte:02x}")).collect::<String>();
+    text.chars().map(|c| format!("(?:{})", spellings(c).iter().map(literal).collect::<Vec<_>>().join("|"))).collect()
+}
+
+/// The most bytes that the [`pattern`] of `text` can match.
+pub(super) fn longest(text: &str) -> usize {
+    let longest = |c| spellings(c).iter().map(String::len).max().unwrap_or_default();
+    text.chars().map(|c| if c.is_ascii_alphanumeric() { 1 } else { longest(c) }).sum()
 }
 
 /// A spelling comes before any that it begins with.

@@ -60,6 +60,29 @@ fn long_tokens_fit() {
 }
 
 #[test]
+fn each_of_thousands_is_found() {
+    let keys: Vec<String> = (0..3_000_u64).map(|n| format!("sk-live-{:016x}", n * 0x9e37_79b9_7f4a)).collect();
+    let redactor = Redactor::new(keys.iter().map(String::as_str)).unwrap();
+    assert_eq!(redactor.scrubbed(format!("{} sk-live- {}", keys[7], keys[2_999])), "[redacted] sk-live- [redacted]");
+}
+
+#[test]
+fn a_secret_with_no_letters_or_digits_is_found() {
+    assert_eq!(scrubbed(&["+/+/", "hunter2"], "a %2B/+%2f hunter2"), "a [redacted] [redacted]");
+}
+
+#[test]
+fn later_secrets_tell_nothing_of_earlier_ones() {
+    for guess in ["Bearer h", "Bearer x"] {
+        let redactor = Redactor::new(["hunter2"]).unwrap().then(&Redactor::new([guess, "my-own-key"]).unwrap());
+        assert_eq!(redactor.scrubbed("Bearer hunter2 my-own-key"), "Bearer [redacted] [redacted]");
+        let mut scrubber = redactor.scrubber().unwrap();
+        let streamed = [scrubber.push(b"Bearer hun"), scrubber.push(b"ter2 my-own-key"), scrubber.finish()];
+        assert_eq!(streamed.concat(), b"Bearer [redacted] [redacted]");
+    }
+}
+
+#[test]
 fn a_stream_passes_whole_lines_at_once_and_holds_any_other_tail() {
     let mut scrubber = Redactor::new(["hunter2"]).unwrap().scrubber().unwrap();
     assert_eq!(scrubber.push(b"data: hunter2\n\nhun"), b"data: [redacted]\n\n");

@@ -7,7 +7,7 @@ import contextlib
 import inspect
 import os
 import sys
-from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Sequence
+from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from . import _bedrock, _child, _running, _toolcell
@@ -243,7 +243,13 @@ class Host:
         caller: str | None = None,
         limits: object = None,
         approver: Approver | None = None,
+        secrets: Mapping[str, str] | None = None,
     ) -> Running:
         approver = approver or self._approver
-        terms = (caller, encode(limits) if limits else None, approver is not None)
+        terms = (
+            caller,
+            encode(limits) if limits else None,
+            approver is not None,
+            list(secrets.items()) if secrets else None,
+        )
         return Running(method(*arguments, terms), self._functions, approver)

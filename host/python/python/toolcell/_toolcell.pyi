@@ -4,7 +4,7 @@ from typing import Any, TypeAlias, final
 __version__: str
 
 _Call: TypeAlias = tuple[str, str]
-_Terms: TypeAlias = tuple[str | None, str | None, bool]
+_Terms: TypeAlias = tuple[str | None, str | None, bool, list[tuple[str, str]] | None]
 _Message: TypeAlias = tuple[str, str, Reply | None]
 
 class ConfigError(Exception): ...

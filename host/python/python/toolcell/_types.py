@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias, TypedDict
 
@@ -97,6 +97,11 @@ class ToolResult:
         return str(self._json["tool"])
 
     @property
+    def call_id(self) -> str:
+        """The `id` of the call's audit line."""
+        return str(self._json["call_id"])
+
+    @property
     def is_error(self) -> bool:
         """Whether the call failed."""
         return "error" in self._json
@@ -177,6 +182,8 @@ class CallOptions(TypedDict, total=False):
     """Replace the tool's usual ones."""
     approver: Approver | None
     """Replaces the host's."""
+    secrets: Mapping[str, str] | None
+    """The caller's own secrets, by the name that a component's `from_caller` gives. A configured one wins."""
 
 
 @dataclass(slots=True)

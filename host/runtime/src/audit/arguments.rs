@@ -7,6 +7,7 @@ use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 use sha2::{Digest, Sha256};
 use toolcell_core::Arguments;
+use toolcell_core::redact::Redactor;
 use toolcell_core::schema::{MAX_VALUE_NESTING, nests_deeper_than};
 
 use super::Audit;
@@ -18,21 +19,25 @@ pub(crate) struct RecordedArguments {
 
 impl Audit {
     /// For the line of a call that is refused before its arguments are accepted. Past `limit`, only their hash is kept.
-    pub(crate) fn as_sent(&self, arguments: &Arguments, limit: u64) -> Option<RecordedArguments> {
+    pub(crate) fn as_sent(&self, arguments: &Arguments, limit: u64, redactor: &Redactor) -> Option<RecordedArguments> {
         match arguments {
-            Arguments::Json(value) if !nests_deeper_than(value, MAX_VALUE_NESTING) => self.as_json(value, limit),
-            Arguments::Text(text) | Arguments::CutOff(text) => Some(self.record(text, limit, || text.as_str().into())),
+            Arguments::Json(value) if !nests_deeper_than(value, MAX_VALUE_NESTING) => {
+                self.as_json(value, limit, redactor)
+            }
+            Arguments::Text(text) | Arguments::CutOff(text) => {
+                Some(self.record(text, limit, redactor, || text.as_str().into()))
+            }
             _ => None,
         }
     }
 
-    pub(crate) fn as_json(&self, value: &Value, limit: u64) -> Option<RecordedArguments> {
-        Some(self.record(&serde_json::to_string(&SortedKeys(value)).ok()?, limit, || value.clone()))
+    pub(crate) fn as_json(&self, value: &Value, limit: u64, redactor: &Redactor) -> Option<RecordedArguments> {
+        Some(self.record(&serde_json::to_string(&SortedKeys(value)).ok()?, limit, redactor, || value.clone()))
     }
 
-    fn record(&self, text: &str, limit: u64, value: impl FnOnce() -> Value) -> RecordedArguments {
+    fn record(&self, text: &str, limit: u64, redactor: &Redactor, value: impl FnOnce() -> Value) -> RecordedArguments {
         let json = (self.keeps_arguments && text.len() as u64 <= limit).then(value).and_then(|mut value| {
-            self.redactor.value(&mut value);
+            redactor.value(&mut value);
             to_raw_value(&SortedKeys(&value)).ok()
         });
         RecordedArguments { sha256: hex::encode(Sha256::digest(text)), json }

@@ -19,26 +19,23 @@ use toolcell_core::{ErrorKind, ToolError, Usage};
 pub(crate) use self::arguments::RecordedArguments;
 use self::marker::Marker;
 use self::writer::{AuditLog, Entry};
-use crate::call::{CallId, CallLog, CallState, Deadline};
+use crate::call::{CallId, CallLog, CallState, Deadline, SentRequest};
 
 /// Keys may be added to a line. Any other change needs a new version.
 const VERSION: u32 = 1;
 const MAX_ID_CHARS: usize = 256;
+/// A message may quote the arguments.
+const MAX_ERROR_CHARS: usize = 300;
 
 /// The `[audit]` section, with its log open.
 pub(crate) struct Audit {
     log: Arc<AuditLog>,
-    redactor: Redactor,
     keeps_arguments: bool,
 }
 
 impl Audit {
     /// Lines that `previous` has still to write carry over, if the path is the same.
-    pub(crate) fn open(
-        config: &Config,
-        redactor: Redactor,
-        previous: Option<&Self>,
-    ) -> Result<Option<Self>, ConfigError> {
+    pub(crate) fn open(config: &Config, previous: Option<&Self>) -> Result<Option<Self>, ConfigError> {
         let Some(section) = &config.audit else { return Ok(None) };
         let log = match previous.filter(|previous| previous.log.path == section.path) {
             Some(previous) => previous.log.clone(),
@@ -46,7 +43,7 @@ impl Audit {
                 error_at(config, &["audit", "path"], format_args!("cannot write {}: {error}", section.path.display()))
             })?),
         };
-        Ok(Some(Self { log, redactor, keeps_arguments: section.arguments }))
+        Ok(Some(Self { log, keeps_arguments: section.arguments }))
     }
 }
 
@@ -56,6 +53,8 @@ pub(crate) struct Record(Option<Box<PendingLine>>);
 struct PendingLine {
     audit: Arc<Audit>,
     line: Line,
+    /// For the fields that identify a line. It knows no secret that a client brought, so no client can erase them.
+    configured: Redactor,
     /// The tool may have run.
     is_reserved: bool,
     marker: Option<Marker>,
@@ -82,19 +81,40 @@ struct Line {
     hosts: BTreeSet<String>,
     secrets: BTreeSet<String>,
     refused: Vec<String>,
+    error: Option<String>,
+    requests: Vec<Request>,
+}
+
+#[derive(Serialize)]
+struct Request {
+    method: String,
+    host: String,
+    status: Option<u16>,
+    wall_ms: f64,
+}
+
+impl Request {
+    fn new(sent: &SentRequest, redactor: &Redactor) -> Self {
+        Self {
+            method: sent.method.to_string(),
+            host: redactor.scrubbed(&sent.host),
+            status: sent.status.map(u16::from),
+            wall_ms: sent.took.unwrap_or_else(|| sent.began.elapsed()).as_micros() as f64 / 1e3,
+        }
+    }
 }
 
 impl Record {
-    pub(crate) fn begin(audit: Option<Arc<Audit>>, call: &CallState) -> Self {
+    pub(crate) fn begin(audit: Option<Arc<Audit>>, call: &CallState, configured: &Redactor) -> Self {
         let Some(audit) = audit else { return Self(None) };
         let line = Line {
             version: VERSION,
             time: SystemTime::now(),
             id: call.id,
             parent_id: call.parent.as_ref().map(|parent| parent.id),
-            tool_call_id: call.request.id.as_ref().map(|id| audit.redactor.scrubbed(shorten(id, MAX_ID_CHARS))),
+            tool_call_id: call.request.id.as_ref().map(|id| configured.scrubbed(shorten(id, MAX_ID_CHARS))),
             caller: call.request.caller.clone(),
-            tool: audit.redactor.scrubbed(&call.request.name),
+            tool: configured.scrubbed(&call.request.name),
             component: None,
             component_sha256: None,
             arguments_sha256: None,
@@ -105,8 +125,16 @@ impl Record {
             hosts: BTreeSet::new(),
             secrets: BTreeSet::new(),
             refused: Vec::new(),
+            error: None,
+            requests: Vec::new(),
         };
-        Self(Some(Box::new(PendingLine { audit, line, is_reserved: false, marker: None })))
+        Self(Some(Box::new(PendingLine {
+            audit,
+            line,
+            configured: configured.clone(),
+            is_reserved: false,
+            marker: None,
+        })))
     }
 
     /// For a call that began `ago`, before its record did.
@@ -152,12 +180,27 @@ impl Record {
         Ok(())
     }
 
-    /// Completes the line of a call that has ended.
-    pub(crate) fn finish(&mut self, outcome: &'static str, usage: Usage, log: &CallLog) -> Option<Finished> {
-        let PendingLine { audit, line, is_reserved, marker } = *self.0.take()?;
-        let hosts = log.hosts.iter().map(|host| audit.redactor.scrubbed(host)).collect();
-        let refused = log.refusals.iter().map(|refusal| audit.redactor.scrubbed(&refusal.what)).collect();
-        let line = Line { outcome, usage, secrets: log.secrets.clone(), hosts, refused, ..line };
+    /// Completes the line of a call that has ended. `redactor` is the call's own, and has scrubbed `error`.
+    pub(crate) fn finish(
+        &mut self,
+        outcome: &'static str,
+        error: Option<&str>,
+        usage: Usage,
+        log: &CallLog,
+        redactor: &Redactor,
+    ) -> Option<Finished> {
+        let PendingLine { audit, line, configured, is_reserved, marker } = *self.0.take()?;
+        let requests: Vec<_> = log.requests.iter().map(|sent| Request::new(sent, &configured)).collect();
+        let line = Line {
+            outcome,
+            usage,
+            hosts: requests.iter().map(|request| request.host.clone()).collect(),
+            secrets: log.secrets.clone(),
+            refused: log.refusals.iter().map(|refusal| redactor.scrubbed(&refusal.what)).collect(),
+            error: error.map(|message| shorten(message, MAX_ERROR_CHARS).into_owned()),
+            requests,
+            ..line
+        };
         Some(Finished { audit, entry: Entry { line: line.to_bytes(), has_run: is_reserved, _marker: marker } })
     }
 }

@@ -4,17 +4,16 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use toolcell_core::policy::permissions::ToolNames;
-use toolcell_core::redact::Redactor;
-use toolcell_core::{BoxFuture, ErrorKind, ToolCall, ToolError, ToolResult, ToolSpec};
+use toolcell_core::{BoxFuture, Caller, ErrorKind, ToolCall, ToolError, ToolResult, ToolSpec};
 
-use super::CallState;
+use super::{CallState, CallerSecrets};
 use crate::failure::internal;
 
 /// All that a running tool sees of its host. The pipeline implements it.
 pub(crate) trait Tools: Send + Sync {
     fn find(&self, name: &str) -> Option<(&ToolSpec, &ToolNames)>;
 
-    fn redactor(&self) -> &Redactor;
+    fn secrets_of(&self, caller: Option<Caller<'_>>) -> &CallerSecrets;
 
     /// Runs `request` beneath `parent`, on at most `fuel`.
     fn execute(&self, request: ToolCall, parent: Arc<CallState>, fuel: u64) -> BoxFuture<'_, ToolResult>;

@@ -1,7 +1,9 @@
 //! What a call did and was refused, kept outside its instance so that it outlives a trap or a cancellation.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::time::{Duration, Instant};
 
+use http::{Method, StatusCode};
 use tokio::sync::SemaphorePermit;
 use toolcell_core::ToolError;
 use toolcell_core::redact::Redactor;
@@ -18,8 +20,8 @@ pub(crate) struct CallLog {
     pub(crate) refusals: Vec<Refusal>,
     /// What the model is told of the last read that was refused.
     pub(crate) refused_read: Option<String>,
-    /// The hosts that requests were sent to.
-    pub(crate) hosts: BTreeSet<String>,
+    /// The call's `http_requests` limit bounds these.
+    pub(crate) requests: Vec<SentRequest>,
     /// The names of the secrets that went with them.
     pub(crate) secrets: BTreeSet<String>,
     pub(crate) stdout: Printed,
@@ -33,6 +35,16 @@ pub(crate) struct CallLog {
     pub(crate) peak_memory: u64,
     /// Reserved for a large result, until the call ends.
     pub(crate) result_memory: Option<SemaphorePermit<'static>>,
+}
+
+/// An outgoing request, without its path and query, which may hold anything.
+pub(crate) struct SentRequest {
+    pub(crate) method: Method,
+    pub(crate) host: String,
+    pub(crate) began: Instant,
+    /// How long its response took to begin, or it took to fail.
+    pub(crate) took: Option<Duration>,
+    pub(crate) status: Option<StatusCode>,
 }
 
 pub(crate) struct Refusal {

@@ -4,6 +4,7 @@ mod changes;
 mod deadline;
 mod inner;
 mod log;
+mod secrets;
 
 use std::fmt;
 use std::iter::successors;
@@ -14,13 +15,17 @@ use parking_lot::{Mutex, MutexGuard};
 use serde::{Serialize, Serializer};
 use tokio::sync::RwLock;
 use toolcell_core::limits::Budget;
-use toolcell_core::{ToolCall, ToolEvent};
+use toolcell_core::{Caller, ToolCall, ToolEvent};
+use tracing::Span;
+use tracing::field::Empty;
 
 pub(crate) use self::changes::Change;
 use self::changes::Changes;
 pub(crate) use self::deadline::Deadline;
 pub(crate) use self::inner::Tools;
-pub(crate) use self::log::{CallLog, Printed};
+pub(crate) use self::log::{CallLog, Printed, SentRequest};
+use self::secrets::Brought;
+pub(crate) use self::secrets::{CallerSecrets, MIN_SECRET_CHARS};
 
 pub(crate) struct CallState {
     pub(crate) id: CallId,
@@ -30,6 +35,8 @@ pub(crate) struct CallState {
     pub(crate) parent: Option<Arc<CallState>>,
     /// The parent's deadline, or else one that never comes.
     pub(crate) outer_deadline: Deadline,
+    pub(crate) span: Span,
+    brought: Option<Arc<Brought>>,
     started: OnceLock<Started>,
     log: Mutex<CallLog>,
     changes: Changes,
@@ -48,9 +55,39 @@ struct Started {
 }
 
 impl CallState {
+    /// A call that has no span, such as the one in which a guest lists its tools.
     pub(crate) fn new(request: ToolCall, parent: Option<Arc<Self>>) -> Arc<Self> {
+        Self::with_span(CallId::random(), Span::none(), request, parent)
+    }
+
+    pub(crate) fn traced(request: ToolCall, parent: Option<Arc<Self>>) -> Arc<Self> {
+        let id = CallId::random();
+        // A guest changes threads, so the current span need not be its call's.
+        let span = tracing::info_span!(
+            parent: parent.as_ref().map_or_else(|| Span::current().id(), |parent| parent.span.id()),
+            "call",
+            tool = request.name,
+            caller = request.caller.as_deref(),
+            id = %id,
+            outcome = Empty,
+        );
+        Self::with_span(id, span, request, parent)
+    }
+
+    /// An inner call has the roles and secrets of its `parent`.
+    fn with_span(id: CallId, span: Span, mut request: ToolCall, parent: Option<Arc<Self>>) -> Arc<Self> {
+        let secrets = std::mem::take(&mut request.secrets);
+        let brought = match &parent {
+            Some(parent) => {
+                request.roles.clone_from(&parent.request.roles);
+                parent.brought.clone()
+            }
+            None => (!secrets.0.is_empty()).then(|| Arc::new(Brought::new(secrets))),
+        };
         Arc::new(Self {
-            id: CallId(fastrand::u128(..)),
+            id,
+            span,
+            brought,
             outer_deadline: parent.as_ref().map_or_else(Deadline::never, |parent| parent.deadline().clone()),
             started: OnceLock::new(),
             log: Mutex::default(),
@@ -83,8 +120,8 @@ impl CallState {
         self.started.get()?.tools.as_deref()
     }
 
-    pub(crate) fn caller(&self) -> Option<&str> {
-        self.request.caller.as_deref()
+    pub(crate) fn caller(&self) -> Option<Caller<'_>> {
+        self.request.caller.as_deref().map(|name| Caller::new(name, &self.request.roles))
     }
 
     pub(crate) fn log(&self) -> MutexGuard<'_, CallLog> {
@@ -93,12 +130,12 @@ impl CallState {
 
     /// Sends `event` to whoever streams the call, without the secrets in it.
     pub(crate) async fn emit(&self, mut event: ToolEvent) {
-        let (Some(events), Some(tools)) = (&self.request.events, self.tools()) else { return };
+        let (Some(events), Some(_)) = (&self.request.events, self.tools()) else { return };
         if let ToolEvent::Chunk { text }
         | ToolEvent::Progress { message: Some(text), .. }
         | ToolEvent::Log { message: text, .. } = &mut event
         {
-            tools.redactor().text(text);
+            self.redactor().text(text);
         }
         events.send(event).await;
     }
@@ -112,9 +149,22 @@ impl CallState {
 #[derive(Clone, Copy)]
 pub(crate) struct CallId(u128);
 
+impl CallId {
+    fn random() -> Self {
+        Self(fastrand::u128(..))
+    }
+
+    /// Every result has this, so it avoids the cost of a formatter.
+    pub(crate) fn to_hex(self) -> String {
+        let mut digits = vec![0; 32];
+        hex::encode_to_slice(self.0.to_be_bytes(), &mut digits).unwrap_or_default();
+        String::from_utf8(digits).unwrap_or_default()
+    }
+}
+
 impl fmt::Display for CallId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:032x}", self.0)
+        f.write_str(&self.to_hex())
     }
 }
 

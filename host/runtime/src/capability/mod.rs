@@ -27,6 +27,7 @@ use wasmtime_wasi_http::{WasiHttpCtxView, WasiHttpView};
 
 pub(crate) use self::files::HostPaths;
 pub(crate) use self::http::HttpStub;
+pub use self::http::propagate_traces;
 use self::memory::MemoryMeter;
 pub(crate) use self::memory::{MAX_CORE_INSTANCES, MAX_MEMORIES, MAX_TABLES, Shortage};
 use self::section::Section;
@@ -120,6 +121,10 @@ impl Grants {
 
     pub(crate) fn has_calls(&self) -> bool {
         !self.calls.patterns.is_empty()
+    }
+
+    pub(crate) fn has_secrets(&self) -> bool {
+        self.http.has_secrets()
     }
 
     /// The values that must never leave the host.

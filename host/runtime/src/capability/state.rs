@@ -59,7 +59,7 @@ impl State {
             let message = format!("A key is at most {MAX_KEY_BYTES} bytes, and this one is {}.", key.len());
             return Err(ToolError::of_kind(ErrorKind::InvalidArguments, message).suggestion("Use a shorter key."));
         }
-        Ok((stores, space(&self.grant.section.name, self.call.caller())))
+        Ok((stores, space(&self.grant.section.name, self.call.request.caller.as_deref())))
     }
 
     async fn write(

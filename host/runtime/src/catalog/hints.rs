@@ -1,15 +1,16 @@
 //! Tells the operator which setting refused a call, and what to put in its place.
 
+use toolcell_core::Caller;
 use toolcell_core::config::{Approval, ToolConfig, snippet};
 use toolcell_core::policy::permissions::permits;
+use toolcell_core::policy::sections::{self, section_of};
 
 use super::{Catalog, Tool};
 use crate::call::CallLog;
-use crate::policy::section_of;
 
 impl Catalog {
     /// Notes in `log` why `caller` cannot see the tool `name`, if there is such a tool.
-    pub(crate) fn explain_absence(&self, name: &str, caller: Option<&str>, log: &mut CallLog) {
+    pub(crate) fn explain_absence(&self, name: &str, caller: Option<Caller<'_>>, log: &mut CallLog) {
         let Some(tool) = self.tools.get(name) else { return };
         if !tool.enabled {
             let setting =
@@ -18,8 +19,9 @@ impl Catalog {
         }
         let Some(caller) = caller else { return };
         let config = &self.policy.config;
-        let (key, why, line) = match section_of(config, caller) {
-            None if !config.caller.is_empty() => {
+        let (section, caller) = (section_of(config, caller), caller.name);
+        let (key, why, line) = match section {
+            None if sections::are_required(config) => {
                 (caller, "who has no section", (!caller.contains('*')).then(|| snippet::line("allow", [name])))
             }
             Some((key, section)) if section.deny.iter().any(|pattern| tool.names.is_bound_by(pattern)) => {

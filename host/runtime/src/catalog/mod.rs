@@ -10,6 +10,7 @@ mod write_access;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use toolcell_core::Caller;
 use toolcell_core::policy::permissions::ToolNames;
 
 use self::naming::Serving;
@@ -73,7 +74,7 @@ impl Catalog {
         let claims: Vec<_> = claims.collect();
         let reserved: Vec<_> = named.iter().map(|&(spec, ..)| spec.name.as_str()).collect();
         // After an edit to the config, tools are named as they would be at a start.
-        let unedited = previous.filter(|previous| Arc::ptr_eq(&previous.policy, &policy));
+        let unedited = previous.filter(|previous| Arc::ptr_eq(&previous.resources, &resources));
         let (names, serving) = unedited.map_or(&Serving::default(), |it| &it.serving).name(&claims, &reserved);
         for ((&(component, index, offer), claim), names) in offers.iter().zip(&claims).zip(names) {
             if serving.found_name_taken(claim) {
@@ -103,11 +104,11 @@ impl Catalog {
         self.tools.get(name).filter(|tool| tool.enabled)
     }
 
-    pub(crate) fn get_for(&self, name: &str, caller: Option<&str>) -> Option<&Tool> {
+    pub(crate) fn get_for(&self, name: &str, caller: Option<Caller<'_>>) -> Option<&Tool> {
         self.get(name).filter(|tool| self.policy.permits(caller, &tool.names))
     }
 
-    pub(crate) fn visible_to<'a>(&'a self, caller: Option<&'a str>) -> impl Iterator<Item = &'a Tool> {
+    pub(crate) fn visible_to<'a>(&'a self, caller: Option<Caller<'a>>) -> impl Iterator<Item = &'a Tool> {
         self.tools.values().filter(move |tool| tool.enabled && self.policy.permits(caller, &tool.names))
     }
 
@@ -115,6 +116,7 @@ impl Catalog {
     pub(crate) fn warnings(&self) -> Vec<String> {
         // Until every file has loaded, a name that matches nothing may yet match.
         let mut warnings = if self.loaded.loading == 0 { self.policy.held.warnings() } else { Vec::new() };
+        warnings.extend(self.policy.credentials.faults.iter().cloned());
         for component in &self.loaded.components {
             let file = component.source.label().display();
             warnings.extend(component.warnings.iter().map(|warning| format!("{file}: {warning}")));

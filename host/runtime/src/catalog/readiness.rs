@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 
+use toolcell_core::Caller;
+
 use super::{Catalog, Runner, Tool};
 
 impl Catalog {
     /// Whether the tool `name`, or one that the config lets it call, may be in a file that is still loading. A tree of
     /// calls keeps the catalog that it began with, so its root must wait for them all.
-    pub(crate) fn is_awaiting(&self, name: &str, caller: Option<&str>) -> bool {
+    pub(crate) fn is_awaiting(&self, name: &str, caller: Option<Caller<'_>>) -> bool {
         if self.loaded.loading == 0 {
             return false;
         }

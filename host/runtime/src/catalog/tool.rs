@@ -40,7 +40,7 @@ impl Runner {
     /// Whether secrets may be gone from text before the tool sees it: in the results of other tools, or in HTTP replies.
     pub(crate) fn may_read_scrubbed_text(&self) -> bool {
         match self {
-            Self::Component { grants, .. } => grants.has_calls() || grants.secret_values().next().is_some(),
+            Self::Component { grants, .. } => grants.has_calls() || grants.has_secrets(),
             Self::Native(_) | Self::Composite(_) => true,
         }
     }

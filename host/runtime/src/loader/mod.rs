@@ -2,6 +2,7 @@
 
 mod options;
 mod scan;
+mod setting_files;
 mod slots;
 
 use std::collections::BTreeSet;
@@ -13,11 +14,12 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::task::AbortOnDropHandle;
-use toolcell_core::config::ConfigError;
+use toolcell_core::config::{ConfigError, shared_setting_files};
 use toolcell_core::text::one_line;
 
 pub(crate) use self::options::{Base, LoadOptions};
 use self::scan::scan;
+use self::setting_files::SeenVersions;
 use self::slots::FileSlots;
 use crate::catalog::Catalog;
 use crate::engine::Engine;
@@ -42,6 +44,9 @@ pub(crate) struct Loader {
     config_seen: Option<FileVersion>,
     config_tried: Option<FileVersion>,
     config_fault: Option<LoadError>,
+    setting_files: SeenVersions,
+    /// Why the change of a file that `from_file` names is not in force.
+    setting_fault: Option<String>,
     dir_fault: Option<String>,
     /// The warnings that hold at present. Each is logged once, as it arises.
     warnings: BTreeSet<String>,
@@ -72,6 +77,8 @@ impl Loader {
             config_seen: version,
             config_tried: version,
             config_fault: None,
+            setting_files: SeenVersions::default(),
+            setting_fault: None,
             warnings: BTreeSet::new(),
             engine,
             policy,
@@ -118,12 +125,14 @@ impl Loader {
 
     async fn keep_current(mut self, catalogs: watch::Sender<Arc<Catalog>>) {
         let mut next_scan = Instant::now() + SCAN_EVERY;
-        while self.options.watch || self.slots.is_loading() {
+        let polls = self.options.watch || !self.policy.config.setting_files.0.is_empty();
+        while polls || self.slots.is_loading() {
             let changed = tokio::select! {
                 () = self.slots.receive(), if self.slots.is_loading() => true,
-                () = sleep_until(next_scan), if self.options.watch => {
+                () = sleep_until(next_scan), if polls => {
                     next_scan = Instant::now() + SCAN_EVERY;
-                    self.reload_config().await | self.rescan().await
+                    let edited = self.options.watch && (self.reload_config().await | self.rescan().await);
+                    edited | self.reread_settings().await
                 }
             };
             if changed {
@@ -156,7 +165,7 @@ impl Loader {
             Ok(None) => return false,
             Ok(Some(Ok(applied))) => {
                 tracing::info!("reloaded {}", path.display());
-                ((self.policy, self.resources), self.config_fault) = (applied, None);
+                ((self.policy, self.resources), self.config_fault, self.setting_fault) = (applied, None, None);
                 return true;
             }
             Ok(Some(Err(Error::Config(ConfigError { line: Some(line), message, .. })))) => {
@@ -168,6 +177,40 @@ impl Loader {
         };
         self.config_fault =
             Some(LoadError::new(cause, "Until it is saved again, the last good config stays in force.").in_file(path));
+        true
+    }
+
+    /// Puts in force what the files of `from_file` now hold, under the last good config.
+    async fn reread_settings(&mut self) -> bool {
+        if self.policy.config.setting_files.0.is_empty() {
+            return false;
+        }
+        let (options, engine, natives) = (self.options.clone(), self.engine.clone(), self.natives.clone());
+        let (policy, opened, mut seen) =
+            (self.policy.clone(), self.resources.clone(), std::mem::take(&mut self.setting_files));
+        let mut fault = self.setting_fault.clone();
+        let work = move || {
+            let changes = seen.changes(&policy.config);
+            if changes.is_empty() {
+                return (seen, None);
+            }
+            let (shared, mut config) = (shared_setting_files(&policy.config), policy.config.clone());
+            let is_shared = changes.iter().any(|(path, _)| shared.contains(path));
+            config.setting_files.0.extend(changes);
+            if is_shared {
+                match options.apply(config.clone(), &engine, &natives, Some((&policy, &opened))) {
+                    Ok(applied) => return (seen, Some((applied, None))),
+                    Err(error) => fault = Some(format!("{error}; the last good value stays in force")),
+                }
+            }
+            // A caller's key needs no new connections, and does not wait for another file to be mended.
+            let rotated = policy.with_credentials_of(config).ok();
+            (seen, rotated.map(|policy| ((Arc::new(policy), opened), fault)))
+        };
+        let Ok((seen, changed)) = tokio::task::spawn_blocking(work).await else { return false };
+        self.setting_files = seen;
+        let Some(changed) = changed else { return false };
+        ((self.policy, self.resources), self.setting_fault) = changed;
         true
     }
 
@@ -191,6 +234,7 @@ impl Loader {
 
     fn warn(&mut self, catalog: &Catalog) {
         let mut warnings: BTreeSet<_> = catalog.warnings().into_iter().chain(self.dir_fault.clone()).collect();
+        warnings.extend(self.setting_fault.clone());
         warnings.extend(catalog.loaded.errors.iter().map(ToString::to_string));
         if catalog.loaded.loading == 0 {
             warnings.extend(catalog.unmatched().iter().map(ToString::to_string));

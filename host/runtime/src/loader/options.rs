@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use toolcell_core::config::{Config, ConfigError, HostConfig, error_at};
+use toolcell_core::config::{Config, ConfigError, HostConfig, error_at, read_setting_files};
 
+use super::setting_files;
 use crate::admission::{self, InvalidCap};
 use crate::audit::Audit;
 use crate::capability::{HostPaths, HttpStub, Services};
@@ -77,6 +78,7 @@ impl LoadOptions {
             },
         };
         self.edits.iter().for_each(|edit| edit(&mut config));
+        read_setting_files(&mut config, setting_files::read);
         Ok(config)
     }
 
@@ -126,7 +128,7 @@ impl LoadOptions {
         let stores = Stores::open(&config, self.store_file.as_deref(), worker, opened.map(|it| &it.services.stores))?;
         let services = Services::open(&config, paths, stores, self.http_stub.clone(), launcher.as_ref())?;
         let policy = Policy::new(config, &services, caps.memory, previous)?;
-        let audit = Audit::open(&policy.config, policy.redactor.clone(), opened.and_then(|it| it.audit.as_deref()))?;
+        let audit = Audit::open(&policy.config, opened.and_then(|it| it.audit.as_deref()))?;
         engine.sandbox.admission.set_caps(caps).map_err(|cap| cap_error(&policy.config, cap))?;
         Ok((Arc::new(policy), Arc::new(Resources { services, audit: audit.map(Arc::new) })))
     }

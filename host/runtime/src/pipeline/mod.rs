@@ -17,15 +17,14 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use toolcell_core::limits::Budget;
 use toolcell_core::policy::permissions::ToolNames;
-use toolcell_core::redact::Redactor;
-use toolcell_core::{Approver, Arguments, BoxFuture, ToolCall, ToolError, ToolOutput, ToolResult, ToolSpec};
+use toolcell_core::{Approver, Arguments, BoxFuture, Caller, ToolCall, ToolError, ToolOutput, ToolResult, ToolSpec};
 use tracing::Instrument;
 
 pub use self::hooks::HookCall;
 pub(crate) use self::hooks::Hooks;
 use self::pending::PendingCall;
 use crate::admission::{Admission, Permit};
-use crate::call::{CallState, Tools};
+use crate::call::{CallState, CallerSecrets, Tools};
 use crate::catalog::{Catalog, Runner};
 use crate::compose;
 use crate::failure::{internal, shutting_down};
@@ -54,7 +53,7 @@ impl Pipeline {
     async fn run(self: &Arc<Self>, (mut pending, arguments): (PendingCall, Arguments)) -> ToolResult {
         // A quick call never waits, so a loop of them would otherwise hold its thread for good.
         tokio::task::coop::consume_budget().await;
-        let span = pending.span.clone();
+        let span = pending.call.span.clone();
         let result = {
             let whole = pin!(async {
                 let call = pending.call.clone();
@@ -85,6 +84,7 @@ impl Pipeline {
         let catalog = pending.catalog.clone();
         let (policy, stores) = (&catalog.policy, &catalog.resources.services.stores);
         call.count_as_step()?;
+        call.check_secrets()?;
         let tool = find::tool(&catalog, &call)?;
         pending.found(tool);
         let budget = pending.budget(&tool.budget);
@@ -98,7 +98,7 @@ impl Pipeline {
             value = pending.accept(changed, schemas, u64::MAX, false).await?;
         }
         if tool.spec.can_change() {
-            policy.redactor.refuse_mask(&value)?;
+            pending.redactor.refuse_mask(&value)?;
         }
 
         let mut meters = tool.meters_with(policy.meters_of(call.caller()));
@@ -139,7 +139,7 @@ impl Pipeline {
         }
 
         let (is_root, is_relayed) = (call.parent.is_none(), tool.runner.may_read_scrubbed_text());
-        let (mut output, schemas, redactor) = (outcome?, schemas.clone(), policy.redactor.clone());
+        let (mut output, schemas, redactor) = (outcome?, schemas.clone(), pending.redactor.clone());
         offload(output.is_large(), move || {
             sizes::check_output(&output, budget.output)?;
             schemas.check_output(&output)?;
@@ -158,9 +158,10 @@ impl Pipeline {
     async fn queue(self: &Arc<Self>, pending: &PendingCall, budget: Budget) -> Result<Option<Permit>, ToolError> {
         let call = &pending.call;
         call.start(budget, Some(Box::new(InnerCalls { pipeline: self.clone(), catalog: pending.catalog.clone() })));
+        let host = Arc::as_ptr(self).addr();
         match call.parent {
             Some(_) => Ok(None),
-            None => call.deadline().bound(self.admission.enter()).await?.map(Some),
+            None => call.deadline().bound(self.admission.enter(host, call.request.caller.as_deref())).await?.map(Some),
         }
     }
 
@@ -173,7 +174,7 @@ impl Pipeline {
         whole.name = CHAIN.to_owned();
         let (mut pending, _) = PendingCall::begin(self.catalog(), whole, None, u64::MAX);
         pending.call.count_changes();
-        let span = pending.span.clone();
+        let span = pending.call.span.clone();
         let run = async {
             find::wait_for_files(&mut pending, &first.name, &self.catalogs).await?;
             pending.record_as_sent(Value::Object(Map::new()).into()).await?;
@@ -214,8 +215,8 @@ impl Tools for InnerCalls {
         self.catalog.get(name).map(|tool| (&tool.spec, &tool.names))
     }
 
-    fn redactor(&self) -> &Redactor {
-        &self.catalog.policy.redactor
+    fn secrets_of(&self, caller: Option<Caller<'_>>) -> &CallerSecrets {
+        self.catalog.policy.secrets_of(caller)
     }
 
     fn execute(&self, request: ToolCall, parent: Arc<CallState>, fuel: u64) -> BoxFuture<'_, ToolResult> {

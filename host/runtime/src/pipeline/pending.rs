@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use serde_json::Value;
 use toolcell_core::limits::Budget;
+use toolcell_core::redact::Redactor;
 use toolcell_core::repair::{self, Accepted};
-use toolcell_core::text::shorten;
+use toolcell_core::text::{one_line, shorten};
 use toolcell_core::{
     ApprovalRequest, Approver, Arguments, Decision, ErrorKind, Repair, ToolCall, ToolError, ToolOutput, ToolResult,
     Usage,
 };
-use tracing::Span;
 
 use super::hooks::HookCall;
 use super::sizes;
@@ -24,6 +24,7 @@ use crate::store::Meter;
 
 /// A name of any length may arrive, and it is repeated in the result and the logs.
 const MAX_NAME_CHARS: usize = 128;
+const MAX_LOGGED_CHARS: usize = 300;
 /// A call that ends at its deadline still gets this long to have its line written.
 const MIN_AUDIT_WAIT: Duration = Duration::from_millis(500);
 
@@ -34,12 +35,15 @@ pub(super) struct PendingCall {
     pub(super) record: Record,
     /// The call as the hooks left it.
     pub(super) hooked: Option<HookCall>,
-    pub(super) span: Span,
+    /// Scrubs all that must not leave this call.
+    pub(super) redactor: Redactor,
     repairs: Vec<Repair>,
     /// What its parent has left.
     max_fuel: u64,
     began: Duration,
     is_idempotent: bool,
+    /// The client will make the call again, with its user's answer.
+    is_deferred: bool,
     has_ended: bool,
 }
 
@@ -55,14 +59,15 @@ impl PendingCall {
             request.name = shorten(&request.name, MAX_NAME_CHARS).into_owned();
         }
         let arguments = std::mem::replace(&mut request.arguments, Value::Null.into());
-        let (call, outcome) = (CallState::new(request, parent), tracing::field::Empty);
+        let call = CallState::traced(request, parent);
         let pending = Self {
-            span: tracing::info_span!("call", tool = call.request.name, caller = call.caller(), id = %call.id, outcome),
-            record: Record::begin(catalog.resources.audit.clone(), &call),
+            redactor: call.redactor_with(catalog.policy.secrets_of(call.caller())).into_owned(),
+            record: Record::begin(catalog.resources.audit.clone(), &call, catalog.policy.redactor()),
             began: call.outer_deadline.elapsed(),
             repairs: Vec::new(),
             hooked: None,
             is_idempotent: false,
+            is_deferred: false,
             has_ended: false,
             call,
             catalog,
@@ -73,7 +78,8 @@ impl PendingCall {
 
     /// Goes on under a later catalog, whose config may have another audit log. Only a root call may.
     pub(super) fn switch_to(&mut self, catalog: Arc<Catalog>) {
-        self.record = Record::begin(catalog.resources.audit.clone(), &self.call);
+        self.record = Record::begin(catalog.resources.audit.clone(), &self.call, catalog.policy.redactor());
+        self.redactor = self.call.redactor_with(catalog.policy.secrets_of(self.call.caller())).into_owned();
         self.record.backdate(self.call.outer_deadline.elapsed());
         self.catalog = catalog;
     }
@@ -91,9 +97,10 @@ impl PendingCall {
     /// Records `arguments` as they came, which stands if the call is refused before they are accepted.
     pub(super) async fn record_as_sent(&mut self, arguments: Arguments) -> Result<Arguments, ToolError> {
         let Some(audit) = self.catalog.resources.audit.clone() else { return Ok(arguments) };
-        let (limit, is_large) = (self.catalog.policy.budget.input, arguments.is_large());
+        let (limit, is_large, redactor) =
+            (self.catalog.policy.budget.input, arguments.is_large(), self.redactor.clone());
         let (recorded, arguments) =
-            offload(is_large, move || Ok((audit.as_sent(&arguments, limit), arguments))).await?;
+            offload(is_large, move || Ok((audit.as_sent(&arguments, limit, &redactor), arguments))).await?;
         self.record.arguments(recorded);
         Ok(arguments)
     }
@@ -106,11 +113,12 @@ impl PendingCall {
         limit: u64,
         may_repair: bool,
     ) -> Result<Value, ToolError> {
-        let (call, schemas, audit) = (self.call.clone(), schemas.clone(), self.catalog.resources.audit.clone());
+        let (call, schemas) = (self.call.clone(), schemas.clone());
+        let audit = self.catalog.resources.audit.clone().map(|audit| (audit, self.redactor.clone()));
         let (recorded, Accepted { value, repairs }) = offload(arguments.is_large(), move || {
             sizes::check_input(&call.request.name, &arguments, limit)?;
             let accepted = repair::accept(&call.request.name, arguments, &schemas.input, may_repair)?;
-            Ok((audit.and_then(|audit| audit.as_json(&accepted.value, u64::MAX)), accepted))
+            Ok((audit.and_then(|(audit, redactor)| audit.as_json(&accepted.value, u64::MAX, &redactor)), accepted))
         })
         .await?;
         self.record.arguments(recorded);
@@ -147,6 +155,7 @@ impl PendingCall {
             Decision::ApproveOnce(id) => Ok(Some(Meter::approval(id))),
             Decision::Defer => {
                 self.record.discard();
+                self.is_deferred = true;
                 Err(ToolError::of_kind(ErrorKind::Cancelled, format!("The call of {tool} waits for approval.")))
             }
             Decision::Deny(Some(reason)) => Err(refusal(format!("The call of {tool} was not approved: {reason}"))),
@@ -163,10 +172,11 @@ impl PendingCall {
                     self.call.warn_of_changes(&mut error);
                 }
                 // Before it is shortened, which could cut a secret in two.
-                self.catalog.policy.redactor.error(&mut error);
+                self.redactor.error(&mut error);
                 ToolResult::failure(name, error)
             }
         };
+        result.call_id = Some(self.call.id.to_hex());
         result.repairs.clone_from(&self.repairs);
         self.measure(&mut result.usage);
         result
@@ -175,7 +185,9 @@ impl PendingCall {
     /// Logs and records the call. A result that cannot be recorded is withheld.
     pub(super) async fn end(mut self, mut result: ToolResult) -> ToolResult {
         let failure = result.error.as_ref().map(|error| error.kind);
-        let Some(line) = self.close(failure, &mut result.usage) else { return result };
+        // A hook may have made a result of its own.
+        result.call_id.get_or_insert_with(|| self.call.id.to_hex());
+        let Some(line) = self.close(result.error.as_ref(), &mut result.usage) else { return result };
         let time_left = match self.call.has_started() {
             true => self.call.deadline().remaining(),
             false => self.budget(&self.catalog.policy.budget).timeout.min(self.call.deadline().remaining()),
@@ -194,22 +206,40 @@ impl PendingCall {
     }
 
     /// Measures and logs the call, and gives its audit line if there is a log.
-    fn close(&mut self, failure: Option<ErrorKind>, usage: &mut Usage) -> Option<Finished> {
+    fn close(&mut self, failure: Option<&ToolError>, usage: &mut Usage) -> Option<Finished> {
         self.has_ended = true;
         self.measure(usage);
-        let (outcome, log) = (failure.map_or("ok", ErrorKind::as_str), self.call.log());
-        self.span.record("outcome", outcome);
-        log.report(&self.call.request.name, &self.catalog.policy.redactor);
-        self.record.finish(outcome, *usage, &log)
+        let (outcome, log) = (failure.map_or("ok", |error| error.kind.as_str()), self.call.log());
+        self.call.span.record("outcome", outcome);
+        log.report(&self.call.request.name, &self.redactor);
+        // A hook's own error has not been scrubbed.
+        let message = failure.map(|error| self.redactor.scrubbed(&error.message));
+        if let Some(message) = message.as_ref().filter(|_| !self.is_deferred) {
+            self.log_failure(outcome, message);
+        }
+        self.record.finish(outcome, message.as_deref(), *usage, &log, &self.redactor)
+    }
+
+    fn log_failure(&self, outcome: &str, message: &str) {
+        let CallState { id, request, .. } = &*self.call;
+        tracing::info!(
+            target: "toolcell::failure",
+            "call {id} of {}{} ended as {outcome}: {}",
+            one_line(&self.catalog.policy.redactor().scrubbed(&request.name)),
+            request.caller.as_ref().map_or_else(String::new, |caller| format!(" by {}", one_line(caller))),
+            one_line(&shorten(message, MAX_LOGGED_CHARS)),
+        );
     }
 }
 
 impl Drop for PendingCall {
     fn drop(&mut self) {
         if !self.has_ended {
-            let is_late = self.call.outer_deadline.remaining().is_zero();
-            let cause = if is_late { ErrorKind::Timeout } else { ErrorKind::Cancelled };
-            self.close(Some(cause), &mut Usage::default()).into_iter().for_each(Finished::write_blocking);
+            let cause = match self.call.outer_deadline.remaining().is_zero() {
+                true => self.call.outer_deadline.error(),
+                false => ToolError::of_kind(ErrorKind::Cancelled, "The call was stopped before it ended."),
+            };
+            self.close(Some(&cause), &mut Usage::default()).into_iter().for_each(Finished::write_blocking);
         }
     }
 }

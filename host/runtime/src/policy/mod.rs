@@ -1,6 +1,7 @@
 //! A config, checked and made ready to enforce.
 
 mod bounds;
+mod credentials;
 pub(crate) mod held;
 pub(crate) mod meters;
 mod tokens;
@@ -8,27 +9,29 @@ mod tokens;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use toolcell_core::config::{CallerConfig, ComponentConfig, Config, ConfigError, error_at};
+use toolcell_core::config::{CallerConfig, ComponentConfig, Config, ConfigError, error_at, sign_in_of};
 use toolcell_core::limits::Budget;
 use toolcell_core::policy::permissions::{ToolNames, permits};
+use toolcell_core::policy::sections::{self, section_of};
 use toolcell_core::redact::Redactor;
+use toolcell_core::{Caller, SignIn};
 
+use self::credentials::Credentials;
 use self::held::HeldRestrictions;
 use self::meters::Meters;
-use self::tokens::Tokens;
+use crate::call::CallerSecrets;
 use crate::capability::{Grants, Services};
 use crate::compose::Composite;
 use crate::store::{Meter, Subject};
-
-/// The section for callers that have none of their own.
-const ANY_CALLER: &str = "*";
 
 #[derive(Clone)]
 pub(crate) struct Policy {
     pub(crate) config: Config,
     pub(crate) budget: Budget,
-    pub(crate) tokens: Tokens,
-    pub(crate) redactor: Redactor,
+    pub(crate) credentials: Arc<Credentials>,
+    pub(crate) sign_in: Option<Arc<SignIn>>,
+    /// A request needs a token, even if none can be read just now.
+    pub(crate) has_tokens: bool,
     pub(crate) composites: Vec<Arc<Composite>>,
     /// The only part that depends on which files are loaded.
     pub(crate) held: HeldRestrictions,
@@ -44,7 +47,7 @@ impl Policy {
         previous: Option<&Self>,
     ) -> Result<Self, ConfigError> {
         bounds::check(&config, host_memory)?;
-        check_caller_names(&config)?;
+        sections::check(&config)?;
         let mut grants = HashMap::new();
         for (name, section) in &config.component {
             if section.sha256.as_ref().is_some_and(|pin| hex::decode_to_slice(pin, &mut [0; 32]).is_err()) {
@@ -53,17 +56,38 @@ impl Policy {
             }
             grants.insert(name.clone(), Arc::new(Grants::configure(&config, name, section, services)?));
         }
-        let redactor = Redactor::new(grants.values().flat_map(|grants| grants.secret_values()))
-            .map_err(|_| error_at(&config, &["component"], "the secrets are too many or too long to search for"))?;
+        let credentials = Credentials::read(&config, grants.values().flat_map(|grants| grants.secret_values()))?;
         Ok(Self {
             budget: Budget::DEFAULT.with(&config.limits),
-            tokens: Tokens::read(&config)?,
+            credentials: Arc::new(credentials),
+            sign_in: sign_in_of(&config)?.map(Arc::new),
+            has_tokens: config.auth.is_some() || config.caller.values().any(|caller| caller.token.is_some()),
             composites: Composite::compile_all(&config)?,
             held: previous.map(|previous| previous.held.after_edit(&previous.config, &config)).unwrap_or_default(),
-            redactor,
             grants,
             config,
         })
+    }
+
+    /// This policy with the callers' tokens and secrets of `config`, which differs from its own only in what files hold.
+    pub(crate) fn with_credentials_of(&self, config: Config) -> Result<Self, ConfigError> {
+        let credentials = Credentials::read(&config, self.grants.values().flat_map(|grants| grants.secret_values()))?;
+        Ok(Self { config, credentials: Arc::new(credentials), ..self.clone() })
+    }
+
+    pub(crate) fn may_read_metrics(&self, caller: Caller<'_>) -> bool {
+        section_of(&self.config, caller).is_some_and(|(_, section)| section.metrics)
+    }
+
+    /// Scrubs the secrets that the operator configured, which no client can choose.
+    pub(crate) fn redactor(&self) -> &Redactor {
+        &self.credentials.common.redactor
+    }
+
+    pub(crate) fn secrets_of(&self, caller: Option<Caller<'_>>) -> &CallerSecrets {
+        let Credentials { secrets, common, .. } = &*self.credentials;
+        let caller = caller.filter(|_| !secrets.is_empty());
+        caller.and_then(|caller| secrets.get(section_of(&self.config, caller)?.0)).unwrap_or(common)
     }
 
     pub(crate) fn repairs(&self) -> bool {
@@ -93,43 +117,26 @@ impl Policy {
         })
     }
 
-    pub(crate) fn permits(&self, caller: Option<&str>, tool: &ToolNames) -> bool {
+    pub(crate) fn permits(&self, caller: Option<Caller<'_>>, tool: &ToolNames) -> bool {
         let Some(caller) = caller else { return true };
         let allows = |section: &CallerConfig| {
             permits(section, tool)
                 && self.held.misspellings_of(tool).all(|name| section.deny.iter().all(|it| it != name))
         };
-        // Once any caller has a section, one without has no tools, so that a misspelt name lifts no restriction.
-        let mut configs = self.configs().filter(|config| !config.caller.is_empty());
+        let mut configs = self.configs().filter(|config| sections::are_required(config));
         configs.all(|config| section_of(config, caller).is_some_and(|(_, section)| allows(section)))
-            && self.held.sections_of(caller).all(allows)
+            && self.held.sections_of(caller.name).all(allows)
     }
 
-    pub(crate) fn meters_of(&self, caller: Option<&str>) -> Vec<Meter> {
+    pub(crate) fn meters_of(&self, caller: Option<Caller<'_>>) -> Vec<Meter> {
         let Some(caller) = caller else { return Vec::new() };
         let sections = self.configs().filter_map(|config| Some(section_of(config, caller)?.1));
         let mut meters = Meters::default();
-        for section in sections.chain(self.held.sections_of(caller)) {
-            for name in std::iter::once(caller).chain(self.held.former_names(section)) {
+        for section in sections.chain(self.held.sections_of(caller.name)) {
+            for name in std::iter::once(caller.name).chain(self.held.former_names(section)) {
                 meters.add(&Subject::Caller(name.to_owned()), section.rate, section.quota);
             }
         }
         meters.0
-    }
-}
-
-/// The section that applies to `caller`, with its key.
-pub(crate) fn section_of<'a>(config: &'a Config, caller: &str) -> Option<(&'a str, &'a CallerConfig)> {
-    let (key, section) = [caller, ANY_CALLER].into_iter().find_map(|key| config.caller.get_key_value(key))?;
-    Some((key, section))
-}
-
-/// `[caller."team-*"]` would be a restriction that binds nobody, and leaves the team to `[caller."*"]`.
-fn check_caller_names(config: &Config) -> Result<(), ConfigError> {
-    match config.caller.keys().find(|name| *name != ANY_CALLER && name.contains('*')) {
-        Some(name) => {
-            Err(error_at(config, &["caller", name], r#"a section is for one caller, or as "*" for all others"#))
-        }
-        None => Ok(()),
     }
 }

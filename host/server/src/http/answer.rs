@@ -8,7 +8,7 @@ use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
 use axum::response::Response;
 use bytes::Bytes;
-use http::StatusCode;
+use http::{HeaderMap, StatusCode};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
@@ -17,15 +17,15 @@ use toolcell_core::text::{json_len, parsed_size};
 use toolcell_core::{BoxFuture, Content, ToolCall, ToolResult, ToolSpec, Toolbox};
 use toolcell_model::{Answer, Format};
 
-use super::access::Caller;
 use super::body::text_of;
 use super::refusal::Refusal;
 use super::respond;
+use crate::client::ApiClient;
+use crate::identity::Identity;
 use crate::large::{LARGE_BYTES, into_json, is_large, offload, offload_polls};
 use crate::memory::{CountedResult, Memory};
 use crate::raw_json::{for_each_child, offset};
 use crate::shared::Shared;
-use crate::tools::Tools;
 
 /// What a reply may take as a tree beyond its text, without the arguments that stay text.
 const MAX_TREE_SIZE: usize = 64 << 20;
@@ -42,8 +42,9 @@ pub(super) struct AnswerQuery {
 
 pub(super) async fn answer(
     State(shared): State<Arc<Shared>>,
-    Extension(Caller(caller)): Extension<Caller>,
+    Extension(identity): Extension<Identity>,
     query: Result<Query<AnswerQuery>, QueryRejection>,
+    headers: HeaderMap,
     body: Bytes,
 ) -> Result<Response, Refusal> {
     let Query(AnswerQuery { format, with_turn }) = query.map_err(Refusal::bad_request)?;
@@ -52,12 +53,9 @@ pub(super) async fn answer(
     let (reply, _memory) =
         offload(is_large, move || read_reply(text_of(&body)?, format, with_turn, &tools.memory)).await?;
 
-    let mut answer = Answer::new(format).with_turn(with_turn);
-    if let Some(caller) = caller {
-        answer = answer.caller(caller);
-    }
-    let tools =
-        Arc::new(TextResults { tools: shared.tools.clone(), held: Mutex::default(), is_large: is_large.into() });
+    let answer = Answer::new(format).with_turn(with_turn);
+    let client = ApiClient::new(shared.tools.clone(), identity, &headers, "/v1/answer");
+    let tools = Arc::new(TextResults { client, held: Mutex::default(), is_large: is_large.into() });
     let for_run = tools.clone();
     let messages = offload_polls(&tools.is_large, async move { answer.run(&for_run, &reply).await }).await;
     Ok(respond::json(into_json(messages.map_err(Refusal::bad_request)?).await))
@@ -123,23 +121,23 @@ fn is_reply(value: &Value) -> bool {
 
 /// A turn keeps every result until its last call ends. These results have only what a model is sent, and are counted.
 struct TextResults {
-    tools: Arc<Tools>,
+    client: ApiClient,
     held: Mutex<Vec<CountedResult>>,
     is_large: AtomicBool,
 }
 
 impl Toolbox for TextResults {
     fn tools_for(&self, caller: Option<&str>) -> Vec<ToolSpec> {
-        self.tools.tools_for(caller)
+        self.client.tools_for(caller)
     }
 
     fn execute(&self, call: ToolCall) -> BoxFuture<'_, ToolResult> {
         Box::pin(async {
-            let result = self.tools.execute(call).await;
+            let result = self.client.execute(call).await;
             let is_large = is_large(&result);
             self.is_large.fetch_or(is_large, Ordering::SeqCst);
             let (result, bytes) = offload(is_large, || without_structured(result)).await;
-            self.held.lock().push(self.tools.memory.count_result(bytes));
+            self.held.lock().push(self.client.tools.memory.count_result(bytes));
             result
         })
     }

@@ -21,10 +21,11 @@ use toolcell_core::{Arguments, ErrorKind, ToolCall, ToolEvent, ToolResult, ToolS
 use toolcell_model::Format;
 
 use super::accept::Accept;
-use super::access::Caller;
 use super::body::text_of;
 use super::refusal::Refusal;
 use super::respond;
+use crate::client::ApiClient;
+use crate::identity::Identity;
 use crate::large::{LARGE_BYTES, into_json, offload};
 use crate::shared::Shared;
 
@@ -41,13 +42,13 @@ pub(super) struct ListQuery {
 
 pub(super) async fn list(
     State(shared): State<Arc<Shared>>,
-    Extension(Caller(caller)): Extension<Caller>,
+    Extension(identity): Extension<Identity>,
     query: Result<Query<ListQuery>, QueryRejection>,
 ) -> Result<Response, Refusal> {
     let Query(ListQuery { format, strict }) = query.map_err(Refusal::bad_request)?;
     let format = format.filter(|name| name != "json").map(|name| name.parse::<Format>());
     let format = format.transpose().map_err(Refusal::bad_request)?;
-    let specs = shared.tools.list(caller.as_deref()).await;
+    let specs = shared.tools.list(&identity).await;
     let definitions = match (format, strict) {
         (None, false) => {
             return Ok(
@@ -64,7 +65,7 @@ pub(super) async fn list(
 /// It takes the request whole, since axum's extractors would copy its headers.
 pub(super) async fn call(
     State(shared): State<Arc<Shared>>,
-    Extension(Caller(caller)): Extension<Caller>,
+    Extension(identity): Extension<Identity>,
     name: Result<Path<String>, PathRejection>,
     request: Request,
 ) -> Result<Response, Refusal> {
@@ -78,12 +79,12 @@ pub(super) async fn call(
             text => Arguments::Text(text.to_owned()),
         })
     });
-    let mut call = ToolCall::new(name, arguments.await?);
-    call.caller = caller;
+    let call = ToolCall::new(name, arguments.await?);
+    let client = ApiClient::new(shared.tools.clone(), identity, &headers, "/v1/tools/{name}/call");
     if Accept::of(&headers).names_events {
-        return Ok(Box::pin(streamed(&shared, call)).await);
+        return Ok(Box::pin(streamed(&shared, ToolStream::new(client, call))).await);
     }
-    let result = shared.tools.execute(call).await;
+    let result = client.execute(call).await;
     Ok(match retry_later(&result) {
         Some(response) => response,
         None => respond::json(into_json(result).await),
@@ -106,9 +107,9 @@ fn retry_later(result: &ToolResult) -> Option<Response> {
 /// An event, and the response that replaces the stream if this event is its first.
 type Sent = (Event, Option<Response>);
 
-async fn streamed(shared: &Shared, call: ToolCall) -> Response {
+async fn streamed(shared: &Shared, call: ToolStream) -> Response {
     let (sender, mut events) = mpsc::channel(1);
-    tokio::spawn(forward_events(ToolStream::new(shared.tools.clone(), call), sender, shared.settings.client_timeout));
+    tokio::spawn(forward_events(call, sender, shared.settings.client_timeout));
     match timeout(ADMISSION_TIME, events.recv()).await.ok().flatten() {
         Some((_, Some(response))) => response,
         first => {

@@ -17,10 +17,12 @@ use rmcp::ErrorData;
 use rmcp::model::{ServerJsonRpcMessage, ToolListChangedNotification};
 
 use super::accept::Accept;
-use super::access::{Caller, SESSION_ID};
+use super::access::SESSION_ID;
 use super::refusal::Refusal;
 use super::respond::{self, event_stream};
 use super::stateless;
+use crate::client::CallHeaders;
+use crate::identity::Identity;
 use crate::large::into_json;
 use crate::mcp::message::{self, Incoming, Message, Unreadable};
 use crate::mcp::session::{self, Session, Sessions};
@@ -36,7 +38,7 @@ pub(super) struct Endpoint {
 /// A POST, apart from its body.
 struct Post {
     shared: Arc<Shared>,
-    caller: Option<String>,
+    caller: Identity,
     session: Option<Arc<Session>>,
     head: Parts,
 }
@@ -48,7 +50,7 @@ impl Endpoint {
 
     pub(super) async fn handle(
         State(this): State<Arc<Self>>,
-        Extension(Caller(caller)): Extension<Caller>,
+        Extension(caller): Extension<Identity>,
         head: Parts,
         body: Bytes,
     ) -> Result<Response, Refusal> {
@@ -122,6 +124,7 @@ impl Post {
             return (head, error(ErrorData::internal_error(Refusal::OUT_OF_MEMORY, None))).into_response();
         };
         (message.data.memory, message.data.is_response_only) = (Some(Arc::new(memory)), !accept.events);
+        message.data.headers = CallHeaders::of(&self.head.headers);
 
         let Some(session) = self.session.clone() else {
             return stateless::post(self.shared.clone(), self.caller.clone(), self.head.clone(), message, accept).await;

@@ -17,10 +17,10 @@ mod stateless;
 
 use std::sync::Arc;
 
-use axum::Router;
 use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, get, on, post};
+use axum::{Extension, Router};
 use http::header::{CONNECTION, CONTENT_TYPE};
 use http::{HeaderValue, StatusCode};
 use toolcell_core::Toolbox;
@@ -31,6 +31,7 @@ pub(crate) use self::listener::listen;
 use self::mcp::Endpoint;
 pub(crate) use self::origins::AllowedOrigins;
 use self::refusal::Refusal;
+use crate::identity::Identity;
 use crate::metrics;
 use crate::shared::Shared;
 
@@ -104,7 +105,12 @@ async fn readiness(State(shared): State<Arc<Shared>>) -> Result<&'static str, Re
     }
 }
 
-async fn render_metrics(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
+async fn render_metrics(State(shared): State<Arc<Shared>>, Extension(identity): Extension<Identity>) -> Response {
+    if identity.caller().is_some_and(|caller| !shared.tools.may_read_metrics(caller)) {
+        let message = "Only a caller with `metrics = true` in its section may read the metrics.";
+        return Refusal::new(StatusCode::FORBIDDEN, message).into_response();
+    }
     let page = shared.tools.metrics.render(shared.tools.status());
-    page.map(|page| ([(CONTENT_TYPE, metrics::CONTENT_TYPE)], page)).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
+    let page = page.map(|page| ([(CONTENT_TYPE, metrics::CONTENT_TYPE)], page));
+    page.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR).into_response()
 }

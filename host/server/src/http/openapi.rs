@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use toolcell_core::ToolSpec;
 use toolcell_model::{Format, without_large_bounds};
 
-use super::access::Caller;
+use crate::identity::Identity;
 use crate::schema;
 use crate::shared::Shared;
 
@@ -18,15 +18,15 @@ const ANY_TOOL: &str = "/v1/tools/{name}/call";
 
 pub(super) async fn document(
     State(shared): State<Arc<Shared>>,
-    Extension(Caller(caller)): Extension<Caller>,
+    Extension(identity): Extension<Identity>,
 ) -> Result<Json<Value>, StatusCode> {
     let mut document: Value = serde_json::from_str(FIXED_PART).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?;
     document["info"]["version"] = env!("CARGO_PKG_VERSION").into();
     document["components"]["schemas"]["Format"]["enum"] = json!(Format::ALL);
-    if caller.is_some() {
+    if identity.name.is_some() {
         document["security"] = json!([{"token": []}]);
     }
-    for spec in shared.tools.list(caller.as_deref()).await {
+    for spec in shared.tools.list(&identity).await {
         add_tool(&mut document, spec);
     }
     Ok(Json(document))

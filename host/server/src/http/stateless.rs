@@ -18,6 +18,7 @@ use serde_json::{Map, Value};
 
 use super::accept::Accept;
 use super::access::SESSION_ID;
+use crate::identity::Identity;
 use crate::large::{LARGE_BYTES, offload, offload_polls};
 use crate::mcp::message::Message;
 use crate::mcp::{Handler, session};
@@ -26,7 +27,7 @@ use crate::shared::Shared;
 
 pub(super) async fn post(
     shared: Arc<Shared>,
-    caller: Option<String>,
+    caller: Identity,
     mut head: Parts,
     Message { parsed, envelope, mut data }: Message,
     accept: Accept,
@@ -35,7 +36,7 @@ pub(super) async fn post(
     let (session_id, tool) = match request {
         Some(ClientRequest::InitializeRequest(request)) => (Some(session::new_id(&request.params)), None),
         Some(ClientRequest::CallToolRequest(request)) => {
-            (None, Handler::new(shared.clone(), None).get_tool(&request.params.name))
+            (None, Handler::new(shared.clone(), Identity::default()).get_tool(&request.params.name))
         }
         _ => (None, None),
     };
@@ -65,7 +66,7 @@ pub(super) async fn post(
 
 pub(super) async fn handle(
     shared: Arc<Shared>,
-    caller: Option<String>,
+    caller: Identity,
     head: Parts,
     body: Body,
     accepts_json: bool,

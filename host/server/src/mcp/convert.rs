@@ -13,6 +13,8 @@ use toolcell_model::mcp_input_schema;
 use super::integers;
 use crate::schema::{self, only_objects};
 
+pub(super) const CALL_ID: &str = "toolcell/call_id";
+
 pub(super) fn tool(spec: ToolSpec) -> Tool {
     let input_schema = mcp_input_schema(&spec.input_schema);
     let mut tool = Tool::new(spec.name, spec.description, object(input_schema));
@@ -37,6 +39,20 @@ pub(super) fn hides_blocks(client: &Implementation) -> bool {
 
 /// `is_schema_listed` says that the client was given an output schema for the tool.
 pub(super) fn result(
+    mut result: ToolResult,
+    spec: Option<&ToolSpec>,
+    is_schema_listed: bool,
+    version: &ProtocolVersion,
+) -> CallToolResult {
+    let call_id = result.call_id.take();
+    let mut converted = outcome(result, spec, is_schema_listed, version);
+    if let Some(id) = call_id {
+        converted.meta.get_or_insert_default().0.insert(CALL_ID.to_owned(), id.into());
+    }
+    converted
+}
+
+fn outcome(
     result: ToolResult,
     spec: Option<&ToolSpec>,
     is_schema_listed: bool,

@@ -13,25 +13,28 @@ use rmcp::model::{
 };
 use rmcp::service::{RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use serde_json::Value;
+use serde_json::{Value, json};
 use toolcell_core::{Arguments, ErrorKind, ToolCall, ToolResult, ToolSpec, ToolStream, Toolbox};
+use tracing::Instrument;
+use tracing::field::Empty;
 
 use super::approval::Approval;
 use super::convert;
 use super::events::EventForwarder;
 use super::request::RequestData;
+use crate::identity::Identity;
 use crate::large::{is_large, offload};
 use crate::shared::Shared;
 
 pub(crate) struct Handler {
     shared: Arc<Shared>,
-    caller: Option<String>,
+    caller: Identity,
     /// Tools' logs are sent only once the client has asked for them.
     log_level: Mutex<Option<LoggingLevel>>,
 }
 
 impl Handler {
-    pub(crate) fn new(shared: Arc<Shared>, caller: Option<String>) -> Self {
+    pub(crate) fn new(shared: Arc<Shared>, caller: Identity) -> Self {
         Self { shared, caller, log_level: Mutex::default() }
     }
 
@@ -80,7 +83,7 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let mut specs = self.shared.tools.list(self.caller.as_deref()).await;
+        let mut specs = self.shared.tools.list(&self.caller).await;
         if !lists_output_schemas(&context) {
             specs.iter_mut().for_each(|spec| spec.output_schema = None);
         }
@@ -100,26 +103,41 @@ impl ServerHandler for Handler {
     ) -> Result<CallToolResponse, ErrorData> {
         let version = context.protocol_version().unwrap_or_default();
         let mut data = take_data(&mut context.extensions);
-        let approval = Approval::new(&self.shared, self.caller.as_deref(), &request, &data, &context, &version)?;
+        let approval = Approval::new(&self.shared, self.caller.name.as_deref(), &request, &data, &context, &version)?;
         let arguments = match data.arguments.take() {
             Some(text) => Arguments::Text(text),
             None => Value::Object(request.arguments.take().unwrap_or_default()).into(),
         };
         let mut call = ToolCall::new(request.name, arguments).id(context.id.to_string());
-        call.caller.clone_from(&self.caller);
+        self.caller.apply_to(&mut call);
+        call.secrets = std::mem::take(&mut data.headers.secrets);
         call.approver = approval.approver();
         // The result takes the shape that was listed when the call began, even if a reload has come since.
         let spec = self.shared.tools.spec(&call.name);
 
+        let span = tracing::info_span!(
+            "mcp",
+            // Clients choose the names that they call, so only a real tool's may name a span.
+            tool = spec.as_ref().map(|spec| spec.name.as_str()),
+            request = call.id.as_deref(),
+            version = version.as_str(),
+            traceparent = context.meta.get_traceparent().or(data.headers.traceparent.as_deref()),
+            tracestate = context.meta.get_tracestate().or(data.headers.tracestate.as_deref()),
+            outcome = Empty,
+        );
+
         // rmcp only signals a cancellation. Dropping the call is what stops the guest.
-        let Some(Some(result)) = context.ct.run_until_cancelled(Box::pin(self.run(call, &data, &context))).await else {
+        let run = Box::pin(self.run(call, &data, &context)).instrument(span.clone());
+        let Some(Some(result)) = context.ct.run_until_cancelled(run).await else {
+            span.record("outcome", ErrorKind::Cancelled.as_str());
             return Err(ErrorData::internal_error("The call was cancelled.", None));
         };
         if let Some(question) = approval.open_question(&self.shared.signer) {
             return Ok(question.into());
         }
+        span.record("outcome", result.error.as_ref().map_or("ok", |error| error.kind.as_str()));
         if let Some(error) = result.error.as_ref().filter(|error| error.kind == ErrorKind::UnknownTool) {
-            return Err(ErrorData::invalid_params(error.to_string(), None));
+            return Err(ErrorData::invalid_params(error.to_string(), Some(json!({convert::CALL_ID: result.call_id}))));
         }
         let spec = spec.or_else(|| self.shared.tools.spec(&result.tool));
         let is_listed =

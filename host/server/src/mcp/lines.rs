@@ -26,6 +26,7 @@ use super::reader::Reader;
 use super::request::CallSlot;
 use super::stdio::{Input, Output};
 use super::writer::Writer;
+use crate::identity::Identity;
 use crate::large::into_json;
 use crate::shared::Shared;
 
@@ -38,7 +39,7 @@ const MAX_UNWRITTEN: usize = 1024;
 
 /// Serves one client until its input ends or the server closes, and its requests are answered.
 pub(crate) async fn serve_lines(shared: Arc<Shared>, input: Input, output: Output) -> io::Result<()> {
-    let caller = shared.settings.stdio_caller.clone();
+    let caller = Identity::named(shared.settings.stdio_caller.clone());
     let mut changes = pin!(shared.tools.changes(caller.clone()));
     // A call that waits for approval is not running, so a low concurrency must not let it block the others.
     let slots = Arc::new(Semaphore::new(shared.tools.status().concurrency.max(DEFAULT_CONCURRENCY)));

@@ -5,9 +5,12 @@ use std::sync::{Arc, OnceLock};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
+use crate::client::CallHeaders;
+
 #[derive(Clone, Default)]
 pub(crate) struct RequestData {
     pub(crate) arguments: Option<String>,
+    pub(crate) headers: CallHeaders,
     /// The client takes only the response, so it can be sent no event and asked no question.
     pub(crate) is_response_only: bool,
     pub(crate) stream: Option<RequestStream>,

@@ -26,6 +26,7 @@ use super::convert::hides_blocks;
 use super::handler::Handler;
 use super::message::{Message, response_id};
 use super::request::{Outgoing, RequestStream};
+use crate::identity::Identity;
 use crate::large::into_json;
 use crate::shared::Shared;
 
@@ -62,15 +63,15 @@ pub(crate) fn session_version(name: &str) -> Option<ProtocolVersion> {
     ProtocolVersion::KNOWN_VERSIONS.iter().find(|known| known.has_initialize() && known.as_str() == name).cloned()
 }
 
-/// Sessions by caller and id, so that no caller can reach into another's.
+/// Sessions by caller and id, so that no caller can reach into another's. A caller whose roles change gets a new one.
 #[derive(Default)]
 pub(crate) struct Sessions(Mutex<HashMap<SessionKey, Arc<Session>>>);
 
-type SessionKey = (Option<String>, String);
+type SessionKey = (Identity, String);
 
 impl Sessions {
     /// The session, unless its id is malformed or it has been ended.
-    pub(crate) fn find(&self, shared: &Arc<Shared>, caller: Option<String>, id: &str) -> Option<Arc<Session>> {
+    pub(crate) fn find(&self, shared: &Arc<Shared>, caller: Identity, id: &str) -> Option<Arc<Session>> {
         let key = (caller, id.to_owned());
         let mut sessions = self.0.lock();
         if let Some(session) = sessions.get(&key) {

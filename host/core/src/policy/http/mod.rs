@@ -13,7 +13,8 @@ use self::address::is_metadata_service;
 pub use self::address::is_public;
 use self::pattern::{UrlPattern, has_credentials, is_name};
 use self::rule::{METHODS, Rule, names_private_address};
-use self::secret::Credential;
+pub use self::secret::usable_secret;
+use self::secret::{Credential, Source};
 use crate::config::{Config, ConfigError, HttpRule, WrittenRule, error_at, snippet};
 use crate::text::shorten;
 
@@ -98,11 +99,25 @@ impl HttpPolicy {
         Refusal { what: describe(method, url) + IS_PRIVATE, line }
     }
 
-    /// Adds the secrets that are meant for `url`, and gives their names.
-    pub fn add_secrets(&self, url: &mut Url, headers: &mut HeaderMap) -> Vec<&str> {
+    /// Adds the secrets that are meant for `url`, and gives their names. `of_caller` gives the caller's own.
+    ///
+    /// # Errors
+    /// The name of one that the caller lacks. The request must not be sent then.
+    pub fn add_secrets<'a>(
+        &self,
+        url: &mut Url,
+        headers: &mut HeaderMap,
+        of_caller: impl Fn(&str) -> Option<&'a str>,
+    ) -> Result<Vec<&str>, &str> {
         let meant: Vec<_> = self.secrets.iter().filter(|secret| secret.pattern.matches(url)).collect();
-        meant.iter().for_each(|secret| secret.add_to(url, headers));
-        meant.iter().map(|secret| secret.name.as_str()).collect()
+        for secret in &meant {
+            let value = match &secret.source {
+                Source::Shared(value) => Some(value.as_str()),
+                Source::Caller(name) => of_caller(name),
+            };
+            value.and_then(|value| secret.add_to(value, url, headers)).ok_or(secret.name.as_str())?;
+        }
+        Ok(meant.iter().map(|secret| secret.name.as_str()).collect())
     }
 
     /// Whether the host of `url` gets a secret with any request, and so could give it back in any reply.
@@ -115,9 +130,17 @@ impl HttpPolicy {
         self.rules.iter().flat_map(|rule| &rule.methods).any(|method| !only_reads(method))
     }
 
-    /// The values to scrub.
+    /// The values that are the same for all callers, to scrub.
     pub fn secret_values(&self) -> impl Iterator<Item = &str> {
-        self.secrets.iter().map(|secret| secret.value.as_str())
+        self.secrets.iter().filter_map(|secret| match &secret.source {
+            Source::Shared(value) => Some(value.as_str()),
+            Source::Caller(_) => None,
+        })
+    }
+
+    /// Whether any secret is each caller's own.
+    pub fn has_caller_secrets(&self) -> bool {
+        self.secrets.iter().any(|secret| matches!(secret.source, Source::Caller(_)))
     }
 
     fn line_allowing(&self, methods: &[Method], url: &Url, private: bool) -> Option<String> {

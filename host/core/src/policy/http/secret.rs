@@ -4,23 +4,47 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use url::{Url, form_urlencoded};
 
 use super::pattern::{Hosts, UrlPattern};
-use crate::config::{Config, ConfigError, Secret, error_at, resolve};
+use crate::config::{Config, ConfigError, Secret, Setting, error_at, resolve};
+use crate::names;
+use crate::redact::MAX_SECRET_BYTES;
 
 /// Headers that frame or route a request, which the host sets for itself.
 const RESERVED_HEADERS: [&str; 6] =
     ["accept-encoding", "connection", "content-length", "host", "transfer-encoding", "upgrade"];
+const HAS_CONTROL: &str = "the value has a line break or another control character in it";
 
 /// A secret with its value read. It has no `Debug`, so that it cannot end up in a log.
 pub(super) struct Credential {
     pub(super) name: String,
-    pub(super) value: String,
+    pub(super) source: Source,
     pub(super) pattern: UrlPattern,
     place: Place,
+    /// The text before and after the value.
+    format: (String, String),
 }
 
+pub(super) enum Source {
+    /// The value, which is the same for all callers.
+    Shared(String),
+    /// The name of each caller's own.
+    Caller(String),
+}
+
+#[derive(PartialEq)]
 enum Place {
-    Header(HeaderName, HeaderValue),
-    Query(String, String),
+    Header(HeaderName),
+    Query(String),
+}
+
+/// `value` without the white space around it, if it can be sent.
+pub fn usable_secret(value: &str) -> Result<&str, &'static str> {
+    // A value that came from a file often ends in a newline.
+    match value.trim() {
+        "" => Err("the value is empty"),
+        value if value.contains(char::is_control) => Err(HAS_CONTROL),
+        value if value.len() > MAX_SECRET_BYTES => Err("the value is longer than 32KiB"),
+        value => Ok(value),
+    }
 }
 
 impl Credential {
@@ -31,57 +55,56 @@ impl Credential {
         if pattern.hosts == Hosts::Any {
             return Err(fault("with `*` as its host, a tool could send the secret to anyone"));
         }
-        // A value that came from a file often ends in a newline.
-        let value = resolve(config, keys, &secret.value)?.trim().to_owned();
-        if value.is_empty() {
-            return Err(fault("the value is empty"));
+        let source = match &secret.value {
+            // It must be able to end the name of a header.
+            Setting::FromCaller(name) if !names::is_valid(name) => return Err(fault(names::RULE)),
+            Setting::FromCaller(name) => Source::Caller(name.clone()),
+            setting => Source::Shared(usable_secret(&resolve(config, keys, setting)?).map_err(fault)?.to_owned()),
+        };
+        let format = secret.format.as_deref().unwrap_or("{}");
+        let (before, after) = format.split_once("{}").ok_or_else(|| fault("`format` needs a `{}` for the value"))?;
+        if format.contains(char::is_control) {
+            return Err(fault(HAS_CONTROL));
         }
-        let place = Place::new(secret, &value).map_err(fault)?;
-        Ok(Self { name: secret.name.clone(), value, pattern, place })
+        let place = Place::new(secret).map_err(fault)?;
+        Ok(Self { name: secret.name.clone(), source, pattern, place, format: (before.into(), after.into()) })
     }
 
     /// Whether one request could need both in the same place.
     pub(super) fn clashes_with(&self, other: &Self) -> bool {
-        let same_place = match (&self.place, &other.place) {
-            (Place::Header(ours, _), Place::Header(theirs, _)) => ours == theirs,
-            (Place::Query(ours, _), Place::Query(theirs, _)) => ours == theirs,
-            _ => false,
-        };
-        same_place && self.pattern.overlaps(&other.pattern)
+        self.place == other.place && self.pattern.overlaps(&other.pattern)
     }
 
-    /// Puts the secret in its place, instead of whatever the guest put there.
-    pub(super) fn add_to(&self, url: &mut Url, headers: &mut HeaderMap) {
+    /// Puts `value` in the secret's place, instead of whatever the guest put there. It fails for a value that
+    /// [`usable_secret`] refuses.
+    pub(super) fn add_to(&self, value: &str, url: &mut Url, headers: &mut HeaderMap) -> Option<()> {
+        let text = format!("{}{value}{}", self.format.0, self.format.1);
         match &self.place {
-            Place::Header(name, value) => drop(headers.insert(name, value.clone())),
-            Place::Query(name, value) => {
+            Place::Header(name) => {
+                let mut value = HeaderValue::try_from(text).ok()?;
+                value.set_sensitive(true);
+                headers.insert(name, value);
+            }
+            Place::Query(name) => {
                 let is_ours = |pair: &str| form_urlencoded::parse(pair.as_bytes()).any(|(key, _)| key == *name);
                 let pairs = url.query().unwrap_or_default().split('&');
                 let others = pairs.filter(|pair| !is_ours(pair)).collect::<Vec<_>>().join("&");
                 url.set_query(Some(&others));
-                url.query_pairs_mut().append_pair(name, value);
+                url.query_pairs_mut().append_pair(name, &text);
             }
         }
+        Some(())
     }
 }
 
 impl Place {
-    fn new(secret: &Secret, value: &str) -> Result<Self, &'static str> {
-        let format = secret.format.as_deref().unwrap_or("{}");
-        let (before, after) = format.split_once("{}").ok_or("`format` needs a `{}` for the value")?;
-        let text = format!("{before}{value}{after}");
-        if text.contains(char::is_control) {
-            return Err("the value has a line break or another control character in it");
-        }
+    fn new(secret: &Secret) -> Result<Self, &'static str> {
         match (&secret.header, &secret.query) {
             (Some(name), None) => {
                 let name = HeaderName::try_from(name).ok().filter(|name| !RESERVED_HEADERS.contains(&name.as_str()));
-                let name = name.ok_or("`header` is not the name of a header that can carry a secret")?;
-                let mut value = HeaderValue::try_from(text).map_err(|_| "the value cannot go in a header")?;
-                value.set_sensitive(true);
-                Ok(Self::Header(name, value))
+                name.map(Self::Header).ok_or("`header` is not the name of a header that can carry a secret")
             }
-            (None, Some(name)) if !name.is_empty() => Ok(Self::Query(name.clone(), text)),
+            (None, Some(name)) if !name.is_empty() => Ok(Self::Query(name.clone())),
             _ => Err("a secret needs either a `header` or a `query` parameter to go in"),
         }
     }

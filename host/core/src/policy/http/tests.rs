@@ -121,7 +121,7 @@ fn a_rule_that_cannot_hold_is_an_error_with_its_line() {
         ("{ url = 'https://a.test', methods = ['TRACE'] }", "must be GET, HEAD"),
         ("{ url = 'https://a.test', method = ['GET'] }", "did you mean `methods`"),
         ("{ url = 'https://a.test', deny = true }", "unknown key `deny`"),
-        ("{ methods = ['GET'] }", "either `url` or `from_env`"),
+        ("{ methods = ['GET'] }", "one of `url`, `from_env` and `from_file`"),
         ("{ from_env = 'TOOLCELL_UNSET' }", "TOOLCELL_UNSET is not set"),
     ] {
         let error = load(&format!("http = [\n'https://b.test',\n{rule},\n]")).err().unwrap();
@@ -159,7 +159,7 @@ fn a_secret_replaces_what_the_guest_put_in_its_place() {
     let send = |secret: Secret, url: &str| {
         let mut headers = HeaderMap::from_iter([(http::header::AUTHORIZATION, "guest".parse().unwrap())]);
         let mut url = url.parse().unwrap();
-        load_with(secret).unwrap().add_secrets(&mut url, &mut headers);
+        load_with(secret).unwrap().add_secrets(&mut url, &mut headers, |_| None).unwrap();
         format!("{url} {}", headers["authorization"].to_str().unwrap())
     };
     let secret = Secret::new("key", "a&b\r\n", "https://a.test/v1");

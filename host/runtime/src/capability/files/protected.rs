@@ -26,6 +26,8 @@ pub(super) struct Protected {
     cache: Option<PathBuf>,
     store: Option<PathBuf>,
     tools: Vec<PathBuf>,
+    /// The files that `from_file` names.
+    settings: Vec<PathBuf>,
     /// Other files that a guest may read, each with what it is.
     readable: Vec<(&'static str, PathBuf)>,
     /// SQLite databases. A read-only mount may cover one, but no guest may open it.
@@ -44,6 +46,7 @@ impl Protected {
             cache: paths.cache.clone(),
             store: paths.store.clone(),
             tools: paths.tools.clone(),
+            settings: config.setting_files.0.keys().cloned().collect(),
             readable: readable.map(|(what, path)| (what, path.to_owned())).collect(),
             databases: paths.sqlite.as_slice().into(),
         }
@@ -72,6 +75,9 @@ impl Protected {
             if real.starts_with(folder) || folder.starts_with(&real) {
                 return refuse(what, path, "mount");
             }
+        }
+        if let Some(path) = self.settings.iter().find(|path| can_replace(folder, path)) {
+            return refuse("the file of a setting", path, "mount");
         }
         if !write {
             return Ok(());

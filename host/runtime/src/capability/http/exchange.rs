@@ -15,6 +15,7 @@ use wasmtime_wasi_http::{Error, RequestOptions, WasiBody};
 
 use super::failure::Failure;
 use super::network::Network;
+use super::record::RequestRecord;
 use super::session::{Direction, Session};
 use super::{Chunks, Destination, HttpStub, Service, gzip, scrub};
 use crate::call::Change;
@@ -86,21 +87,22 @@ impl Exchange {
     }
 
     async fn send(&self, network: &Network, body: Option<Chunks>) -> Result<Response<Chunks>, Error> {
+        let Session { grant, call, .. } = &*self.session;
         let (mut url, mut headers) = (self.url.clone(), self.headers.clone());
-        // On record before they leave, since the call may end while it waits.
-        for name in self.session.grant.policy.add_secrets(&mut url, &mut headers) {
-            self.session.call.log().secrets.insert(name.to_owned());
-        }
-        self.session.call.log().hosts.insert(url.host_str().unwrap_or_default().to_owned());
+        let names = (grant.policy.add_secrets(&mut url, &mut headers, |name| call.secret(name)))
+            .map_err(|name| self.session.refuse_without_secret(&describe(&self.method, &self.url), name))?;
+        call.log().secrets.extend(names.into_iter().map(str::to_owned));
 
         let mut request = reqwest::Request::new(self.method.clone(), url);
         *request.headers_mut() = headers;
         *request.body_mut() = body.map(reqwest::Body::wrap_stream);
+        let record = RequestRecord::begin(call, &mut request);
         // Connections are pooled, so the time to make one is not told apart from the time to answer.
         let connecting = self.options.connect_timeout.unwrap_or_default();
         let timeout = self.options.first_byte_timeout.map(|wait| wait.saturating_add(connecting));
         let response = within(timeout, network.send(request, self.reach)).await?;
         let response = Response::from(response.map_err(|failure| self.report(failure))?);
+        record.answered(response.status());
         Ok(response.map(|body| body.into_data_stream().map_err(|_| Error::HttpResponseIncomplete).boxed()))
     }
 
@@ -125,7 +127,7 @@ impl Exchange {
             Failure::Guest(code) => code,
             Failure::Network { code, cause } => {
                 let message = format!("a request to {} failed: {cause}", self.url.origin().ascii_serialization());
-                tracing::warn!("{}", one_line(&self.session.grant.redactor.scrubbed(message)));
+                tracing::warn!("{}", one_line(&self.session.redactor().scrubbed(message)));
                 code
             }
         }
@@ -150,8 +152,9 @@ impl Exchange {
             head.headers.remove(CONTENT_LENGTH);
             chunks = session.clone().metered(Direction::Received, gzip::decompress(chunks));
         }
-        if let Some(scrubber) = grant.redactor.scrubber() {
-            head.headers = scrub::headers(&head.headers, &grant.redactor);
+        let redactor = session.redactor();
+        if let Some(scrubber) = redactor.scrubber() {
+            head.headers = scrub::headers(&head.headers, &redactor);
             if has_body {
                 // Scrubbing may change it.
                 head.headers.remove(CONTENT_LENGTH);
@@ -170,7 +173,8 @@ fn was_not_processed(response: &Result<Response<Chunks>, Error>) -> bool {
         Ok(response) => matches!(response.status(), StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS),
         Err(error) => matches!(
             error,
-            Error::DnsError { .. }
+            Error::HttpRequestDenied
+                | Error::DnsError { .. }
                 | Error::ConnectionRefused
                 | Error::DestinationUnavailable
                 | Error::DestinationIpProhibited

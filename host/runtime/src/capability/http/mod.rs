@@ -7,6 +7,7 @@ mod exchange;
 mod failure;
 mod gzip;
 mod network;
+mod record;
 mod scrub;
 mod session;
 
@@ -22,6 +23,7 @@ use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpC
 
 use self::exchange::Exchange;
 use self::network::Network;
+pub use self::record::propagate_traces;
 use self::session::Session;
 use super::section::Section;
 use crate::call::CallState;
@@ -69,7 +71,6 @@ pub(super) struct Grant {
 impl Grant {
     pub(super) fn configure(config: &Config, section: Section, service: &Service) -> Result<Self, ConfigError> {
         let policy = HttpPolicy::load(config, &section.name)?;
-        // The library's own message would quote the values.
         let too_long =
             |_| error_at(config, &["component", &section.name, "secrets"], "the values are too long to scrub");
         let redactor = Redactor::new(policy.secret_values()).map_err(too_long)?;
@@ -78,6 +79,10 @@ impl Grant {
 
     pub(super) fn allows_changes(&self) -> bool {
         self.policy.allows_changes()
+    }
+
+    pub(super) fn has_secrets(&self) -> bool {
+        self.policy.has_caller_secrets() || self.secret_values().next().is_some()
     }
 
     pub(super) fn secret_values(&self) -> impl Iterator<Item = &str> {

@@ -1,5 +1,6 @@
 //! What the requests of one call share: the grant, the caps and the record of refusals.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -7,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use futures::StreamExt;
 use toolcell_core::limits::Limits;
 use toolcell_core::policy::http::Refusal;
+use toolcell_core::redact::Redactor;
 use toolcell_core::text::size;
 use wasmtime_wasi_http::Error;
 
@@ -35,6 +37,17 @@ impl Session {
     pub(super) fn refuse(&self, refusal: Refusal, code: Error) -> Error {
         self.call.log().refuse(refusal.what, refusal.line.and_then(|line| self.grant.section.setting(line)));
         code
+    }
+
+    /// Records that `request` needs the caller's secret `name`, and gives the code for the guest.
+    pub(super) fn refuse_without_secret(&self, request: &str, name: &str) -> Error {
+        let what = format!("{request} (it needs the caller's own secret {name:?}, and this caller has none)");
+        self.refuse(Refusal { what, line: None }, Error::HttpRequestDenied)
+    }
+
+    /// A server that gets callers' secrets may give any of them back, to any caller.
+    pub(super) fn redactor(&self) -> Cow<'_, Redactor> {
+        if self.grant.policy.has_caller_secrets() { self.call.redactor() } else { Cow::Borrowed(&self.grant.redactor) }
     }
 
     pub(super) fn count_request(&self) -> Result<(), Error> {
