@@ -8,7 +8,7 @@ const port = Number(process.argv[2]);
 const key = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ format: "jwk" });
 const provider = new Provider(`http://127.0.0.1:${port}`, {
   jwks: { keys: [key] },
-  scopes: ["openid", "tools"],
+  scopes: ["openid", "offline_access", "tools"],
   cookies: { keys: ["dummy-cookie-key"] },
   findAccount: (_context, accountId) => ({ accountId, claims: () => ({ sub: accountId }) }),
   extraTokenClaims: () => ({ role: ["support"] }),
@@ -25,7 +25,7 @@ const provider = new Provider(`http://127.0.0.1:${port}`, {
 async function signIn(request, response) {
   const { params } = await provider.interactionDetails(request, response);
   const grant = new provider.Grant({ accountId: "alice", clientId: params.client_id });
-  grant.addOIDCScope("tools");
+  grant.addOIDCScope(params.scope);
   grant.addResourceScope(params.resource, "tools");
   const result = { login: { accountId: "alice" }, consent: { grantId: await grant.save() } };
   await provider.interactionFinished(request, response, result);
