@@ -5,6 +5,9 @@ fn main() -> Result<(), std::env::VarError> {
     for name in ["WIT", "SDK", "SDK_MACROS"] {
         println!("cargo::rustc-env={name}_DIR={}", std::env::var(format!("DEP_TOOLCELL_{name}_DIR"))?);
     }
-    println!("cargo::rerun-if-changed={}/python", std::env::var("DEP_TOOLCELL_SDK_DIR")?);
+    let sdk = std::env::var("DEP_TOOLCELL_SDK_DIR")?;
+    for folder in ["python", "wasi", "typescript/build", "typescript/guest", "typescript/sdk", "typescript/wit"] {
+        println!("cargo::rerun-if-changed={sdk}/{folder}");
+    }
     Ok(())
 }

@@ -115,7 +115,9 @@ fn a_slip_in_the_manifest_is_refused_with_its_line() {
 
 #[test]
 fn a_missing_toolchain_is_named_with_where_to_get_it() {
-    for (language, advice) in [("rust", "https://rustup.rs"), ("python", "Python 3.10 or later")] {
+    for (language, advice) in
+        [("rust", "https://rustup.rs"), ("python", "Python 3.10 or later"), ("ts", "Node.js 20 or later")]
+    {
         let site = Site::new(&[], "");
         exits(0, site.cli().args(["new", "words", "--lang", language]));
         exits(1, &mut command(&site, &["build", "words"])).warns(advice);

@@ -32,7 +32,8 @@ fn a_project_has_a_tool_cases_a_readme_and_the_contract() {
     for (language, code, wit) in [
         ("rust", "src/lib.rs", "vendor/toolcell-sdk/wit"),
         ("python", "app.py", ".toolcell/build/sdk/wit/deps/toolcell"),
-        ("js", "app.js", "wit"),
+        ("ts", "app.ts", ".toolcell/build/wit/deps/toolcell"),
+        ("js", "app.js", ".toolcell/build/wit/deps/toolcell"),
     ] {
         let site = Site::new(&[], "");
         let ran = new(&site, &["my projects/word-count", "--lang", language]);
@@ -45,7 +46,7 @@ fn a_project_has_a_tool_cases_a_readme_and_the_contract() {
         }
         assert!(made["README.md"].starts_with("# word-count\n") && made["README.md"].contains("word-count.wasm"));
         for (name, text) in &made {
-            let is_code = name.ends_with(".rs") || name.ends_with(".py");
+            let is_code = [".rs", ".py", ".ts"].iter().any(|ending| name.ends_with(ending));
             assert!(!name.ends_with(".in") && (is_code || !text.contains("{{")), "{name} is a template");
         }
         let contract = |dir: &Path| Vec::from_iter(files(dir).into_iter().filter(|(name, _)| name.ends_with(".wit")));

@@ -1,35 +1,86 @@
-//! Projects in JavaScript, which their own `build` script makes into a component.
+//! Projects in TypeScript or JavaScript. The steps of their build are in `guest-sdk/typescript/build`.
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{fs, io};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use include_dir::{Dir, include_dir};
 
-use super::template::{copy_contract, unpack};
-use super::{Blanks, Language, Project};
+use super::template::{copy_imports, replace, unpack};
+use super::{Blanks, Language, Project, WORK_DIR};
 
-pub(super) const JS: Language = Language {
-    name: "js",
-    aliases: &["javascript"],
-    markers: &["app.js"],
-    sources: &[".js", "package.json"],
-    create,
-    build,
-};
+pub(super) const TS: Language =
+    Language { name: "ts", aliases: &["typescript"], markers: &["app.ts"], sources: SOURCES, create: create_ts, build };
+pub(super) const JS: Language =
+    Language { name: "js", aliases: &["javascript"], markers: &["app.js"], sources: SOURCES, create: create_js, build };
 
+const SOURCES: &[&str] = &[".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", "package.json"];
+
+/// What both languages start from, and what TypeScript adds or replaces.
 static TEMPLATE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates/js");
+static TS_TEMPLATE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates/ts");
+/// It has no annotations, so it is JavaScript too.
+const APP: &str = include_str!("../../templates/ts/app.ts");
+
+// Each by itself, since a checkout may have `node_modules` beside them.
+static SDK: Dir<'_> = include_dir!("$SDK_DIR/typescript/sdk");
+static GUEST: Dir<'_> = include_dir!("$SDK_DIR/typescript/guest");
+static STEPS: Dir<'_> = include_dir!("$SDK_DIR/typescript/build");
+static WORLD: Dir<'_> = include_dir!("$SDK_DIR/typescript/wit");
+const PACKAGES: &str = include_str!(concat!(env!("SDK_DIR"), "/typescript/package.json"));
+const PACKAGES_LOCK: &str = include_str!(concat!(env!("SDK_DIR"), "/typescript/package-lock.json"));
+
+const VERSION_CHECK: &str = "process.exitCode = Number(parseInt(process.versions.node) < 20)";
+
+fn create_ts(dir: &Path, blanks: Blanks<'_>) -> io::Result<()> {
+    create(dir, &[blanks, &[("{{language}}", "TypeScript"), ("{{ending}}", "ts")]].concat())?;
+    unpack(&TS_TEMPLATE, dir, blanks)
+}
+
+fn create_js(dir: &Path, blanks: Blanks<'_>) -> io::Result<()> {
+    create(dir, &[blanks, &[("{{language}}", "JavaScript"), ("{{ending}}", "js")]].concat())?;
+    fs::write(dir.join("app.js"), APP)
+}
 
 fn create(dir: &Path, blanks: Blanks<'_>) -> io::Result<()> {
     unpack(&TEMPLATE, dir, blanks)?;
-    copy_contract(&dir.join("wit"), &[".wit"])
+    // An editor and `npm install` need the SDK before the first build.
+    write_sdk(&dir.join(WORK_DIR))
+}
+
+fn write_sdk(work_dir: &Path) -> io::Result<()> {
+    for (name, folder) in [("sdk", &SDK), ("guest", &GUEST), ("build", &STEPS), ("wit", &WORLD)] {
+        replace(folder, &work_dir.join(name))?;
+    }
+    fs::write(work_dir.join("package.json"), PACKAGES)?;
+    fs::write(work_dir.join("package-lock.json"), PACKAGES_LOCK)?;
+    copy_imports(&work_dir.join("wit/deps"))
 }
 
 fn build(project: &Project) -> Result<PathBuf> {
-    let has_npm = project.ask(Command::new("npm").arg("--version")).is_some();
-    ensure!(has_npm, "this needs Node.js 20 or later. Install it from https://nodejs.org");
-    project.run(Command::new("npm").arg("install"))?;
-    project.run(Command::new("npm").args(["run", "build"]))?;
-    Ok(project.dir.join(format!("{}.wasm", project.manifest.name)))
+    let has_node = project.ask(Command::new("node").args(["-e", VERSION_CHECK])).is_some();
+    ensure!(has_node, "this needs Node.js 20 or later. Install it from https://nodejs.org");
+    if builds_itself(project) {
+        let npm = if cfg!(windows) { "npm.cmd" } else { "npm" };
+        project.run(Command::new(npm).arg("install"))?;
+        project.run(Command::new(npm).args(["run", "build"]))?;
+        return Ok(project.dir.join(format!("{}.wasm", project.manifest.name)));
+    }
+    let has_include = !project.manifest.include.is_empty();
+    ensure!(!has_include, "`include` in tool.toml is for Python. Import the file: import text from \"./notes.md\"");
+
+    let work_dir = project.work_dir();
+    write_sdk(&work_dir).with_context(|| format!("cannot write the SDK into {work_dir:?}"))?;
+    // No project can have this name, so it is never the file that the manifest is added to.
+    let component = work_dir.join("app.snapshot.wasm");
+    let mut node = Command::new("node");
+    project.run(node.arg(work_dir.join("build/start.mjs")).arg(&component).args(&project.manifest.needs.env))?;
+    Ok(component)
+}
+
+/// Whether the project implements the contract without the SDK, and makes its component with a script of its own.
+fn builds_itself(project: &Project) -> bool {
+    let package = fs::read_to_string(project.dir.join("package.json")).unwrap_or_default();
+    project.dir.join("wit").is_dir() && !package.contains("\"toolcell-sdk\"")
 }

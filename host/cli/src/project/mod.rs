@@ -18,7 +18,7 @@ use toolcell_core::text::list;
 pub(crate) use self::template::Blanks;
 
 /// The first whose marker a folder has is the language of its project.
-pub(crate) const LANGUAGES: &[&Language] = &[&rust::RUST, &python::PYTHON, &js::JS];
+pub(crate) const LANGUAGES: &[&Language] = &[&rust::RUST, &python::PYTHON, &js::TS, &js::JS];
 
 /// Where a build keeps its toolchain and its work. It can be deleted at any time, unlike the state beside it.
 const WORK_DIR: &str = ".toolcell/build";

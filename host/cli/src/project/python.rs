@@ -1,13 +1,13 @@
 //! Projects in Python. The steps of their build are in `guest-sdk/python/toolcell_build`.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{fs, io};
 
 use anyhow::{Context, Result};
 use include_dir::{Dir, include_dir};
 
-use super::template::{copy_contract, unpack};
+use super::template::{copy_imports, replace, unpack};
 use super::{Blanks, Language, Project, WORK_DIR, shared_cache};
 
 pub(super) const PYTHON: Language = Language {
@@ -32,11 +32,8 @@ fn create(dir: &Path, blanks: Blanks<'_>) -> io::Result<()> {
 
 fn write_sdk(work_dir: &Path) -> io::Result<PathBuf> {
     let sdk = work_dir.join("sdk");
-    if sdk.exists() {
-        fs::remove_dir_all(&sdk)?;
-    }
-    unpack(&SDK, &sdk, &[])?;
-    copy_contract(&sdk.join("wit/deps/toolcell"), &[".wit"])?;
+    replace(&SDK, &sdk)?;
+    copy_imports(&sdk.join("wit/deps"))?;
     Ok(sdk)
 }
 

@@ -6,6 +6,7 @@ use std::{fs, io};
 use include_dir::{Dir, include_dir};
 
 static WIT: Dir<'_> = include_dir!("$WIT_DIR");
+static WASI: Dir<'_> = include_dir!("$SDK_DIR/wasi");
 
 /// Marks a file whose `{{…}}` are filled in. It also keeps cargo and git from acting on a template as their own.
 const TEMPLATE_SUFFIX: &str = ".in";
@@ -29,6 +30,20 @@ pub(super) fn unpack(template: &Dir<'_>, to: &Path, blanks: Blanks<'_>) -> io::R
         .dirs()
         .filter(|inner| !inner.path().ends_with("__pycache__"))
         .try_for_each(|inner| unpack(inner, to, blanks))
+}
+
+/// Unpacks `files` in place of what an earlier build, perhaps by another version, has left in `to`.
+pub(super) fn replace(files: &Dir<'_>, to: &Path) -> io::Result<()> {
+    if to.exists() {
+        fs::remove_dir_all(to)?;
+    }
+    unpack(files, to, &[])
+}
+
+/// Fills the `deps` folder of an interpreter's world: the contract, and the parts of WASI that the SDKs call.
+pub(super) fn copy_imports(deps: &Path) -> io::Result<()> {
+    unpack(&WASI, deps, &[])?;
+    copy_contract(&deps.join("toolcell"), &[".wit"])
 }
 
 /// Copies the files of `wit/` whose names have one of these `endings`.

@@ -1,0 +1,4 @@
+/** `node:os`. */
+
+export const EOL = "\n";
+export const platform = (): string => "wasi";

@@ -1,0 +1,3 @@
+/** `node:string_decoder`. */
+
+export { StringDecoder } from "string_decoder/lib/string_decoder.js";
