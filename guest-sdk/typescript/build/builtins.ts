@@ -44,7 +44,8 @@ export function builtins(used: Set<string>): esbuild.Plugin {
     build.onLoad({ filter: /./, namespace: "toolcell" }, async ({ path: name }) => {
       const names = name === SDK ? Object.keys(sdk) : await exportsOf(builtinFile(name)!);
       const members = names.filter((member) => member !== "default").join(", ");
-      return { contents: `const all = ${provided(name)}; export default all; export const { ${members} } = all;` };
+      const main = name === SDK ? "" : "export default all;";
+      return { contents: `const all = ${provided(name)}; export const { ${members} } = all; ${main}` };
     });
   }
   return { name: "toolcell", setup };

@@ -101,7 +101,7 @@ function warnOfMissing(file: string, text: string): void {
 }
 
 function linesOf(map: TraceMap): Lines {
-  const files = map.sources.map((source) => (!source || /^(<stdin>|toolcell(-lenient)?:)/.test(source) ? "" : source));
+  const files = map.sources.map((source) => decodeURIComponent(source ?? "").replace(/^(<stdin>|toolcell(-lenient)?:.*)$/, ""));
   const places = decodedMappings(map).flatMap(([first]) => (first && first.length > 1 ? [first[1]!, first[2]! + 1] : [-1, 0]));
   return { files, places: JSON.stringify(places) };
 }

@@ -42,7 +42,10 @@ async function platform(project: Bundle, variables: string[]): Promise<string> {
   const parsedOnLoad = (value: unknown) => ({ contents: `module.exports = JSON.parse(${json(json(value))});` });
   function setup(build: esbuild.PluginBuild): void {
     // This package's files for browsers lean on the very classes that it is here to provide.
-    build.onResolve({ filter: /^\./ }, (found) => (found.importer.includes("@exodus") ? { path: path.join(found.resolveDir, found.path) } : undefined));
+    build.onResolve({ filter: /^(\.|@exodus)/ }, ({ path: name, importer, resolveDir }) => {
+      if (name.startsWith("@exodus")) return { path: path.join(WORK, "node_modules", name) };
+      return importer.includes("@exodus") ? { path: path.join(resolveDir, name) } : undefined;
+    });
     // As text, a table takes a fraction of the memory that its code would.
     build.onLoad({ filter: /\.json$/ }, ({ path }) => parsedOnLoad(JSON.parse(readFileSync(path, "utf8"))));
     build.onResolve({ filter: /^toolcell:build\// }, ({ path }) => ({ path, namespace: "data" }));

@@ -8,7 +8,8 @@ export type Provide = (name: string, names: string[]) => unknown;
 export function provide(modules: Record<string, any>): Provide {
   return (name, names) => {
     const { default: main, ...members } = modules[name] ?? {};
-    const module = Object.assign(main ?? {}, members);
+    // One that has a default export has its members on that already.
+    const module = main ?? members;
     for (const member of names) {
       if (!(member in module)) module[member] = placeholder(`${member} of node:${name}`, /^https?$/.test(name) ? "use fetch" : undefined);
     }

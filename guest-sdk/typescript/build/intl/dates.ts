@@ -1,6 +1,6 @@
 /** Learns how a locale writes dates, by formatting some with each choice of options. */
 
-import { patternKey, TIME, type Dates, type Token } from "../../guest/intl/tables.js";
+import { patternKey, TIME, ZONE_STYLES, type Dates, type Token } from "../../guest/intl/tables.js";
 import { Interner } from "./interner.js";
 
 type Options = Record<string, unknown>;
@@ -32,7 +32,7 @@ export function learnDates(locale: string): Dates | undefined {
   const [patterns, names, keys] = [new Interner<Token[]>(), new Interner<string[]>(), {} as Record<string, number>];
   const learn = (options: Options) => learnPattern(formatter(options), names);
   const keep = (key: string, pattern: Token[] | undefined) => pattern && (keys[key] = patterns.add(pattern));
-  const timeZoneName = [undefined, "short"];
+  const timeZoneName = [undefined, ...ZONE_STYLES];
   const withClocks = (options: Options) => (options.hour || options.timeStyle ? CLOCKS : [{}]).map((clock) => ({ ...options, ...clock }));
   const dates = { weekday: NAMES, era: [undefined, "short"], year: WIDTHS, month: [...WIDTHS, ...NAMES.slice(1)], day: WIDTHS };
   const times = product({ weekday: NAMES, hour: WIDTHS, minute: WIDTHS, second: WIDTHS, timeZoneName });
@@ -66,6 +66,8 @@ export function learnDates(locale: string): Dates | undefined {
 
 /** Gives nothing where the words between the fields depend on the date. */
 function learnPattern(formatter: Intl.DateTimeFormat, names: Interner<string[]>): Token[] | undefined {
+  // A few patterns have the year of the week by mistake, and V8 crashes when asked for their parts.
+  if (formatter.format(Date.UTC(2007, 11, 31)).includes("08")) return undefined;
   const first = formatter.formatToParts(PROBES[0]);
   const count = Math.max(1, ...first.map(({ type }) => NAME_COUNTS[type] ?? 1));
   const all = PROBES.slice(0, count).map((probe) => formatter.formatToParts(probe));

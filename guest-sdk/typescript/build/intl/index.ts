@@ -19,7 +19,9 @@ export async function intlTables(own: string, all: string): Promise<Tables> {
   const learn = <T>(what: string, make: () => T) =>
     remembered(`${what} ${process.versions.icu}`, () => (say(`making the tables for ${what}`), make()));
 
-  const named = [...all.matchAll(PASSED_TAG), ...own.matchAll(FULL_TAG)].map((match) => match[1]!);
+  const tags = (text: string, pattern: RegExp) => Array.from(text.matchAll(pattern), (match) => match[1]!);
+  // Libraries read a zone's offset from a date in English or Swedish. Their other tags are mostly examples.
+  const named = [...tags(own, PASSED_TAG), ...tags(own, FULL_TAG), ...tags(all, PASSED_TAG).filter((tag) => /^(en|sv)\b/.test(tag))];
   const locales: Record<string, Locale> = {};
   for (const name of new Set(["en-US", ...named].flatMap(supported))) {
     locales[name.toLowerCase()] = {

@@ -23,14 +23,16 @@ function learnPattern(locale: string, options: Intl.NumberFormatOptions): Number
   const usual = new Intl.NumberFormat(locale, options);
   const signed = new Intl.NumberFormat(locale, { ...options, signDisplay: "always", minimumFractionDigits: 1 });
   const frame = (parts: Intl.NumberFormatPart[]) =>
-    parts.filter(({ type }) => !DIGITS.slice(1).includes(type)).map((part) => (part.type === "integer" ? null : part));
+    parts.filter(({ type }) => !DIGITS.slice(1).includes(type)).map((part) => (["integer", "infinity"].includes(part.type) ? null : part));
+  const frames = (value: number) => [usual.formatToParts(value), usual.formatToParts(-value), signed.formatToParts(value)].map(frame);
   const large = signed.formatToParts(1e12);
   const values = (wanted: string) => large.filter(({ type }) => type === wanted).map(({ value }) => value);
   const [others, last] = values("integer").slice(-2).map(({ length }) => length);
   const fourDigits = usual.formatToParts(options.style === "percent" ? 10 : 1000);
   const { minimumFractionDigits, maximumFractionDigits } = usual.resolvedOptions();
   return {
-    signs: [usual.formatToParts(1), usual.formatToParts(-1), signed.formatToParts(1)].map(frame),
+    signs: frames(1),
+    symbolSigns: frames(Infinity),
     fractionDigits: [minimumFractionDigits!, maximumFractionDigits!],
     decimal: values("decimal")[0]!,
     group: values("group")[0]!,

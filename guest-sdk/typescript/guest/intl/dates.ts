@@ -2,7 +2,7 @@
 
 import { refuseOptions, unsupported } from "../unsupported.js";
 import { findLocale } from "./locales.js";
-import { DATE_FIELDS, patternKey, TIME, TIME_FIELDS, type Dates, type Locale, type Token } from "./tables.js";
+import { DATE_FIELDS, patternKey, TIME, TIME_FIELDS, ZONE_STYLES, type Dates, type Locale, type Token } from "./tables.js";
 import { findZone, zoneName, type TimeZone } from "./zones.js";
 
 type Options = Record<string, any>;
@@ -13,7 +13,7 @@ const CHECKED = {
   dayPeriod: [],
   fractionalSecondDigits: [1, 2, 3],
   numberingSystem: ["latn"],
-  timeZoneName: ["short", "long", "shortOffset", "longOffset"],
+  timeZoneName: ZONE_STYLES,
 };
 
 /** Fills in the fields that are shown when the options name none of the `kinds`. */

@@ -55,7 +55,8 @@ export class NumberFormat {
     const isNegative = number < 0 || Object.is(number, -0);
     let body: Part[] = [Number.isNaN(number) ? { type: "nan", value: this.#numbers.nan } : { type: "infinity", value: "∞" }];
     let isZero = Number.isNaN(number);
-    if (isExact || Number.isFinite(number)) {
+    const hasDigits = isExact || Number.isFinite(number);
+    if (hasDigits) {
       const [whole, fraction] = round(String(isExact ? given : number).replace(/^-/, ""), this.#options);
       const decimals = [{ type: "decimal", value: this.#pattern.decimal }, { type: "fraction", value: fraction }];
       body = [...this.#group(whole), ...(fraction ? decimals : [])];
@@ -64,7 +65,7 @@ export class NumberFormat {
     const { signDisplay = "auto" } = this.#options;
     const hasNoSign = signDisplay === "never" || (isZero && ["exceptZero", "negative"].includes(signDisplay));
     const sign = hasNoSign ? 0 : isNegative ? 1 : ["always", "exceptZero"].includes(signDisplay) ? 2 : 0;
-    return this.#pattern.signs[sign]!.flatMap((part) => (part ? { ...part } : body));
+    return this.#pattern[hasDigits ? "signs" : "symbolSigns"][sign]!.flatMap((part) => (part ? { ...part } : body));
   }
 
   resolvedOptions(): Options {

@@ -22,6 +22,8 @@ export type ZoneNames = [since: number, names: Record<number, string[]>];
 export interface NumberPattern {
   /** The parts for a positive number, a negative one and one with a plus sign. `null` stands for the digits. */
   signs: ({ type: string; value: string } | null)[][];
+  /** The same round ∞ and NaN, which a currency's code stands closer to. */
+  symbolSigns: NumberPattern["signs"];
   fractionDigits: [min: number, max: number];
   decimal: string;
   group: string;
@@ -70,6 +72,7 @@ export interface Tables {
 
 export const DATE_FIELDS = ["weekday", "era", "year", "month", "day"] as const;
 export const TIME_FIELDS = ["hour", "minute", "second"] as const;
+export const ZONE_STYLES = ["short", "long", "shortOffset", "longOffset"];
 /** Stands for the time in the pattern that joins a date and a time. */
 export const TIME = "time";
 
@@ -77,7 +80,7 @@ export function patternKey(options: Record<string, unknown>): string {
   const names = [...DATE_FIELDS, ...TIME_FIELDS, "dateStyle", "timeStyle"];
   const hasHour = options.hour || options.timeStyle;
   const cycle = hasHour && (options.hour12 === undefined ? options.hourCycle : String(Boolean(options.hour12)));
-  return [...names.map((name) => options[name]), cycle || "", options.timeZoneName ? "zone" : ""].join();
+  return [...names.map((name) => options[name]), cycle || "", options.timeZoneName].join();
 }
 
 /** The members of `Intl` that have no tables. */

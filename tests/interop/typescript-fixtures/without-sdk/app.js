@@ -1,0 +1,1 @@
+../../../../example-tools/javascript/app.js
