@@ -11,16 +11,17 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+FIXTURES = Path(__file__).with_name("typescript-fixtures")
 
 FIRST_STEPS = {
     "rust": ("writing-tools.md", "# Writing tools in Rust"),
-    "python": ("other-languages.md", "## Python"),
-    "js": ("other-languages.md", "## JavaScript"),
+    "python": ("python-tools.md", "# Writing tools in Python"),
+    "ts": ("typescript-tools.md", "# Writing tools in TypeScript or JavaScript"),
 }
 CALLS = {
     "rust": ("count_words", {"text": "né\nà Paris"}, {"words": 3, "lines": 2}),
     "python": ("summarize_numbers", {"numbers": [1, 2, 3]}, {"mean": 2, "median": 2, "standard_deviation": 1}),
-    "js": ("find_matches", {"pattern": "é", "text": "café"}, [{"text": "é", "index": 3, "groups": []}]),
+    "ts": ("find_matches", {"pattern": "é", "text": "café"}, [{"text": "é", "index": 3, "groups": []}]),
 }
 
 
@@ -103,9 +104,31 @@ def test_a_new_rust_project_passes_its_unit_tests_natively(project, shell):
 
 def test_the_python_examples_in_the_docs_pass_natively_in_a_new_project(shell, tmp_path):
     shell("toolcell new . --lang python", tmp_path)
-    for name, heading in [("app.py", "### A tool"), ("test_app.py", "### Unit tests")]:
-        (tmp_path / name).write_text(block(page("other-languages.md"), heading, "python"))
+    for name, heading in [("app.py", "## A tool"), ("test_app.py", "## Unit tests")]:
+        (tmp_path / name).write_text(block(page("python-tools.md"), heading, "python"))
     assert "1 passed" in shell("pytest", tmp_path)
+
+
+def test_the_typescript_examples_in_the_docs_have_sound_types_and_pass_natively(project, shell, tmp_path):
+    shutil.copytree(project("ts"), tmp_path, symlinks=True, dirs_exist_ok=True)
+    (tmp_path / "app.ts").rename(tmp_path / "template.ts")
+    for name, heading in [("app.ts", "## A tool"), ("app.test.ts", "## Unit tests")]:
+        (tmp_path / name).write_text(block(page("typescript-tools.md"), heading, "ts"))
+    shutil.copy(FIXTURES / "types/misuse.ts", tmp_path)
+    assert "pass 1" in shell("npm run check && npm test", tmp_path)
+
+
+def test_a_new_javascript_project_passes_its_cases(shell, tmp_path):
+    assert "2 passed, 0 failed" in shell("toolcell new . --lang js && toolcell build && toolcell test", tmp_path)
+
+
+def test_a_javascript_project_without_the_sdk_is_built_by_its_own_script(shell, tmp_path):
+    shutil.copytree(FIXTURES / "without-sdk", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(ROOT / "wit", tmp_path / "wit")
+    (tmp_path / "tool.toml").write_text('name = "matches"')
+    tool, arguments, expected = CALLS["ts"]
+    printed = shell(f"toolcell build && toolcell call --tools . {tool} '{json.dumps(arguments)}'", tmp_path)
+    assert json.loads(printed) == expected
 
 
 def test_a_plain_python_function_is_described_by_the_wit_beside_it(shell, tmp_path):

@@ -1,4 +1,4 @@
-"""Ordinary TypeScript inside a component. The official MCP SDK and this machine's Node.js say what the answers should be."""
+"""Ordinary TypeScript inside a component. The official MCP SDK and Node.js say what the answers should be."""
 
 import json
 import os
@@ -118,7 +118,9 @@ def test_a_server_on_the_official_sdk_gives_the_same_answers_when_ported(desk):
     def ask(*server):
         seen = json.loads(desk.run("node", HERE / "schemas/client.mjs", "v1", *server, stdin=json.dumps(calls)).stdout)
         tools = {tool["name"]: outline(tool) for tool in seen["tools"] if tool["name"] in dict(calls)}
-        return tools, [(got["content"], got.get("structuredContent"), got.get("isError", False)) for got in seen["results"]]
+        return tools, [
+            (got["content"], got.get("structuredContent"), got.get("isError", False)) for got in seen["results"]
+        ]
 
     def outline(tool):
         schema, is_read_only = tool["inputSchema"], tool.get("annotations", {}).get("readOnlyHint")
@@ -141,7 +143,7 @@ def test_the_platform_does_as_node_does(desk, name):
 
 def test_the_time_random_numbers_and_variables_are_those_of_the_call(desk):
     before = time.time()
-    first, second = (desk.value("[atStart, Math.random(), +new Date(), process.env.NODE_ENV, rates]") for _ in range(2))
+    first, second = (desk.value("[atStart, Math.random(), +new Date(), stage, rates]") for _ in range(2))
     assert before <= first[0]["time"] / 1000 + 0.001 <= first[2] / 1000 + 0.001 < second[0]["time"] / 1000
     assert len({first[0]["random"], second[0]["random"], first[1], second[1], first[0]["id"], second[0]["id"]}) == 6
     assert first[3:] == ["staging", {"EUR": 1}]
@@ -151,15 +153,25 @@ def test_a_large_integer_keeps_its_digits_on_every_way_in_and_out(desk):
     large = 2**53 + 1
     ways = f"""given.id, fetch("{desk.url}/large-id").then((response) => response.json()).then(({{ id }}) => id),
         sql.query("shop", "SELECT $1", [given.id]).rows[0][0], (state.set("id", given), state.get("id").id)"""
-    result = desk.result(f"return Promise.all([{ways}, given.text, given.real])", given={"id": large, "text": f'":{large}', "real": 1e300})
+    result = desk.result(
+        f"return Promise.all([{ways}, given.text, given.real])",
+        given={"id": large, "text": f'":{large}', "real": 1e300},
+    )
     assert result["structured"] == [*[large] * 4, f'":{large}', 1e300]
 
 
 def test_the_sdk_reaches_state_databases_other_tools_and_secrets(desk):
-    assert desk.value("[state.update('n', (n = 0) => n + 1), state.update('n', (n) => n + 1, { ttlMs: 60000 })]") == [1, 2]
+    assert desk.value("[state.update('n', (n = 0) => n + 1), state.update('n', (n) => n + 1, { ttlMs: 60000 })]") == [
+        1,
+        2,
+    ]
     assert desk.value("[state.keys('n'), state.delete('n'), state.get('n') ?? 'none']") == [["n"], True, "none"]
-    assert desk.value("sql.query('shop', 'SELECT * FROM products WHERE price > $1', [2]).records()") == [{"name": "Tea", "price": 2.5}]
-    assert desk.value("sql.query('shop', 'SELECT $1, hex($2), $3', [null, Buffer.from('ab').subarray(1), 7]).rows") == [[None, "62", 7]]
+    assert desk.value("sql.query('shop', 'SELECT * FROM products WHERE price > $1', [2]).records()") == [
+        {"name": "Tea", "price": 2.5}
+    ]
+    assert desk.value("sql.query('shop', 'SELECT $1, hex($2), $3', [null, Buffer.from('ab').subarray(1), 7]).rows") == [
+        [None, "62", 7]
+    ]
     assert desk.value("sql.databases()") == [{"name": "shop", "dialect": "sqlite", "writable": False}]
     assert desk.value("call('get_ticket', { id: 7 }).value.title") == "Écran noir"
     assert [block["type"] for block in desk.result("return call('draw_load')")["content"]] == ["text", "image"]
@@ -169,8 +181,10 @@ def test_the_sdk_reaches_state_databases_other_tools_and_secrets(desk):
 
 def test_a_result_has_blocks_usage_and_events(desk):
     blocks = "['a', audio(Buffer.from('RIFF')), file('a b.csv', 'x', 'text/csv'), link('file:///a', 'a')]"
-    code = f"""events.chunk('early'); events.progress(1, 2, 'halfway'); events.log('warning', 'careful'); console.log({{ a: 1n }});
-        return new ToolOutput({{ value: new Map([['a', new Set([new Date(0)])]]), content: {blocks}, tokens: 3, cost: 0.5 }})"""
+    code = f"""events.chunk('early'); events.progress(1, 2, 'halfway'); events.log('warning', 'careful');
+        console.log({{ a: 1n }});
+        const value = new Map([['a', new Set([new Date(0)])]]);
+        return new ToolOutput({{ value, content: {blocks}, tokens: 3, cost: 0.5 }})"""
     done = desk.call(code, "-v")
     result = json.loads(done.stdout)
     assert result["structured"] == {"a": ["1970-01-01T00:00:00.000Z"]}
@@ -198,6 +212,7 @@ def test_the_model_gets_the_type_and_message_and_the_author_gets_the_line(desk):
     ("code", "words"),
     [
         ("return { mean: 0 / 0 }", "`mean` is NaN"),
+        ("return { due: new Date('soon') }", "`due` is an invalid Date"),
         ("return { later: Promise.resolve() }", "not awaited"),
         ("return { bytes: new Uint8Array(1) }", "Uint8Array"),
         ("return { chart: image(new Uint8Array(1)) }", "cannot be inside a value"),
@@ -259,7 +274,9 @@ def test_dev_builds_each_save_and_shows_where_it_fails(draft):
         draft.write({"app.ts": f'\ufeffimport {{ tool }} from "toolcell-sdk";\r\n{top}\r\nexport default [{tool}];'})
 
     def next_round():
-        return "".join(iter(lambda: dev.stdout.readline() or pytest.fail("dev ended"), "Waiting for a change. Ctrl-C stops.\n"))
+        return "".join(
+            iter(lambda: dev.stdout.readline() or pytest.fail("dev ended"), "Waiting for a change. Ctrl-C stops.\n")
+        )
 
     draft.write({"cases.toml": '[[case]]\ntool = "answer"\ntext = "42"'})
     save("(null as any).answer", top="export const list = () => new Intl.ListFormat();")
@@ -270,6 +287,9 @@ def test_dev_builds_each_save_and_shows_where_it_fails(draft):
             assert all(words in said for words in ("app.ts:2: Intl.ListFormat", "app.ts:4", "0 passed, 1 failed")), said
             save("6 *")
             assert "app.ts:4" in next_round()
+            save("6 * 7", top="JSON.parse('{');")
+            said = next_round()
+            assert all(words in said for words in ("SyntaxError", "app.ts:2")), said
             save("6 * 7")
             assert "1 passed, 0 failed" in next_round()
         finally:

@@ -10,7 +10,11 @@ import * as sdk from "../sdk/index.js";
 import { WORK } from "./steps.js";
 
 const SDK = "toolcell-sdk";
-const ADVICE: Record<string, string> = { http: "use fetch", https: "use fetch", child_process: "a tool starts no programs" };
+const ADVICE: Record<string, string> = {
+  http: "use fetch",
+  https: "use fetch",
+  child_process: "a tool starts no programs",
+};
 
 /** The file in `guest/node` that stands for one of Node's modules, if there is one. */
 export function builtinFile(name: string): string | undefined {
@@ -33,14 +37,25 @@ export function builtins(used: Set<string>): esbuild.Plugin {
       const name = written.replace(/^node:/, "");
       const isProvided = name === SDK || builtinFile(name) !== undefined;
       if (!isProvided && isOwn(importer)) {
-        return { errors: [{ text: [`node:${name} is not available in a toolcell component`, ADVICE[name]].filter(Boolean).join("; ") }] };
+        return {
+          errors: [
+            {
+              text: [`node:${name} is not available in a toolcell component`, ADVICE[name]].filter(Boolean).join("; "),
+            },
+          ],
+        };
       }
       // Such as `punycode`, where a package of the same name is installed.
       if (!isProvided && written === name && isInstalled(name, importer)) return undefined;
       if (isProvided && name !== SDK) used.add(name);
-      return { path: name, namespace: isOwn(importer) && kind === "import-statement" ? "toolcell" : "toolcell-lenient" };
+      return {
+        path: name,
+        namespace: isOwn(importer) && kind === "import-statement" ? "toolcell" : "toolcell-lenient",
+      };
     });
-    build.onLoad({ filter: /./, namespace: "toolcell-lenient" }, ({ path: name }) => ({ contents: `module.exports = ${provided(name)};` }));
+    build.onLoad({ filter: /./, namespace: "toolcell-lenient" }, ({ path: name }) => ({
+      contents: `module.exports = ${provided(name)};`,
+    }));
     build.onLoad({ filter: /./, namespace: "toolcell" }, async ({ path: name }) => {
       const names = name === SDK ? Object.keys(sdk) : await exportsOf(builtinFile(name)!);
       const members = names.filter((member) => member !== "default").join(", ");

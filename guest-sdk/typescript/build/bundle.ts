@@ -33,13 +33,20 @@ export async function bundle(): Promise<Bundle> {
   const used = new Set<string>();
 
   const { inputs } = (await build(app, [], used, "warning")).metafile;
-  const ownFiles = Object.keys(inputs).filter((file) => isOwn(file) && /\.[cm]?[jt]sx?$/.test(file) && existsSync(file));
+  const ownFiles = Object.keys(inputs).filter(
+    (file) => isOwn(file) && /\.[cm]?[jt]sx?$/.test(file) && existsSync(file),
+  );
   const imports = ownFiles.flatMap((file) => inputs[file]!.imports).filter(({ kind }) => kind === "import-statement");
   const libraries = [...new Set(imports.map((found) => found.path).filter((file) => !isOwn(file)))];
   const texts = ownFiles.map((file) => readFileSync(file, "utf8"));
   texts.forEach((text, index) => warnOfMissing(ownFiles[index]!, text));
 
-  const { outputFiles } = await build(app, libraries.map((file) => path.resolve(file)), used, "error");
+  const { outputFiles } = await build(
+    app,
+    libraries.map((file) => path.resolve(file)),
+    used,
+    "error",
+  );
   const { code, map } = await withoutAwait(outputFiles[0]!.text, { sourcemap: true, sourcesContent: false });
   return {
     code: `export default function (__provide) { let __modules; ${code}\nreturn __modules; }`,
@@ -55,7 +62,10 @@ export async function bundle(): Promise<Bundle> {
  */
 export function withoutAwait(code: string, options: esbuild.TransformOptions): Promise<esbuild.TransformResult> {
   // Libraries reach the prototype of async iterators through an empty async generator, which must stay one.
-  const kept = code.replace(/(?<=getPrototypeOf\()async function\* \(\) \{(\s*)\}/g, '(0, eval)("(async function* () {})"$1)');
+  const kept = code.replace(
+    /(?<=getPrototypeOf\()async function\* \(\) \{(\s*)\}/g,
+    '(0, eval)("(async function* () {})"$1)',
+  );
   const supported = { "async-await": false, "async-generator": false, "for-await": false };
   return esbuild.transform(kept, { ...options, target: "es2024", supported });
 }
@@ -83,8 +93,14 @@ async function build(app: string, libraries: string[], used: Set<string>, logLev
     sourcemap: "inline",
     sourcesContent: false,
     legalComments: "eof",
+    // The bundler renames classes and functions, and code may read their names.
+    keepNames: true,
     logLevel,
-    logOverride: { "import-is-undefined": "error", "unsupported-dynamic-import": "warning", "unsupported-require-call": "warning" },
+    logOverride: {
+      "import-is-undefined": "error",
+      "unsupported-dynamic-import": "warning",
+      "unsupported-require-call": "warning",
+    },
   } satisfies esbuild.BuildOptions;
   try {
     return await esbuild.build(options);
@@ -96,12 +112,18 @@ async function build(app: string, libraries: string[], used: Set<string>, logLev
 
 function warnOfMissing(file: string, text: string): void {
   for (const { 0: name, index } of text.matchAll(MISSING)) {
-    say(`warning: ${file}:${text.slice(0, index).split("\n").length}: ${name} is not available in a toolcell component`);
+    say(
+      `warning: ${file}:${text.slice(0, index).split("\n").length}: ${name} is not available in a toolcell component`,
+    );
   }
 }
 
 function linesOf(map: TraceMap): Lines {
-  const files = map.sources.map((source) => decodeURIComponent(source ?? "").replace(/^(<stdin>|toolcell(-lenient)?:.*)$/, ""));
-  const places = decodedMappings(map).flatMap(([first]) => (first && first.length > 1 ? [first[1]!, first[2]! + 1] : [-1, 0]));
+  const files = map.sources.map((source) =>
+    decodeURIComponent(source ?? "").replace(/^(<stdin>|toolcell(-lenient)?:.*)$/, ""),
+  );
+  const places = decodedMappings(map).flatMap(([first]) =>
+    first && first.length > 1 ? [first[1]!, first[2]! + 1] : [-1, 0],
+  );
   return { files, places: JSON.stringify(places) };
 }

@@ -1,6 +1,6 @@
 /** Makes the component: a snapshot of QuickJS with the platform in `guest` and the project's bundle. */
 
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync, writeSync } from "node:fs";
 import { STATUS_CODES } from "node:http";
 import path from "node:path";
 
@@ -14,6 +14,7 @@ import { BuildError, digest, say, WORK } from "./steps.js";
 
 // `guest/stack.ts` knows a frame by these names.
 const [PLATFORM, PROJECT] = ["toolcell-platform.js", "toolcell-project.js"];
+const MAX_CPU_SECONDS = 60;
 
 export async function main(out: string, variables: string[]): Promise<void> {
   try {
@@ -62,7 +63,10 @@ async function platform(project: Bundle, variables: string[]): Promise<string> {
     banner: { js: "globalThis.Atomics = {};" },
     // The project's own settings are not for this code.
     tsconfigRaw: {},
-    alias: { tr46: path.join(WORK, "guest/web/domains.ts"), "tr46/index.js": path.join(WORK, "node_modules/tr46/index.js") },
+    alias: {
+      tr46: path.join(WORK, "guest/web/domains.ts"),
+      "tr46/index.js": path.join(WORK, "node_modules/tr46/index.js"),
+    },
     external: ["wasi:*", "toolcell:tool/*", `./${PROJECT}`],
     plugins: [{ name: "platform", setup }],
   });
@@ -78,10 +82,27 @@ async function snapshot(out: string, project: string, platform: string): Promise
   writeFileSync(stamp, "");
   writeFileSync(path.join(folder, PROJECT), project);
   writeFileSync(path.join(folder, PLATFORM), platform);
+  limitComputing();
   const files = { witPath: path.join(WORK, "wit"), jsPath: path.join(folder, PLATFORM), moduleRoot: folder };
-  const { component } = await componentize({ ...files, world: "guest", jsSource: platform, sync: true }).catch((error) => {
-    throw new BuildError(`the engine cannot load the project: ${error.message}`);
-  });
+  const { component } = await componentize({ ...files, world: "guest", jsSource: platform, sync: true }).catch(
+    (error) => {
+      throw new BuildError(`the engine cannot load the project: ${error.message}`);
+    },
+  );
   writeFileSync(out, component);
   writeFileSync(stamp, key);
+}
+
+/** The project's top-level code runs in the snapshot with no limit on fuel, and only a signal stops it. */
+function limitComputing(): void {
+  const start = process.cpuUsage();
+  const check = () => {
+    if (process.cpuUsage(start).user < MAX_CPU_SECONDS * 1e6) return;
+    writeSync(
+      2,
+      `the project's top-level code has computed for ${MAX_CPU_SECONDS} seconds; look for an endless loop\n`,
+    );
+    process.kill(process.pid, "SIGKILL");
+  };
+  setInterval(check, 1000).unref();
 }

@@ -3,7 +3,7 @@
 
 import { execSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
@@ -12,7 +12,9 @@ const work = fileURLToPath(new URL("..", import.meta.url));
 /** @param {string[]} files */
 function digest(files) {
   const texts = files.map((file) => (existsSync(file) ? readFileSync(file, "utf8") : ""));
-  return createHash("sha256").update(JSON.stringify([texts, process.platform, process.arch])).digest("hex");
+  return createHash("sha256")
+    .update(JSON.stringify([texts, process.platform, process.arch]))
+    .digest("hex");
 }
 
 /**
@@ -28,11 +30,15 @@ function install(what, folder, command) {
   console.error(`installing ${what}`);
   rmSync(stamp, { force: true });
   try {
-    execSync(`npm ${command} --no-audit --no-fund --loglevel=error`, { cwd: folder, stdio: ["ignore", "ignore", "inherit"] });
+    execSync(`npm ${command} --no-audit --no-fund --loglevel=error`, {
+      cwd: folder,
+      stdio: ["ignore", "ignore", "inherit"],
+    });
   } catch {
     console.error(`installing ${what} with npm failed`);
     process.exit(1);
   }
+  mkdirSync(path.dirname(stamp), { recursive: true });
   writeFileSync(stamp, key());
 }
 
@@ -54,10 +60,13 @@ const compile = (entry, out) =>
 await Promise.all([compile("sdk/index.ts", "sdk/compiled.js"), compile("build/main.ts", "steps.js")]);
 
 // Where another package manager has been at work, the packages are left to it.
-const isManaged = ["pnpm-lock.yaml", "yarn.lock", "bun.lock"].some((name) => existsSync(name)) && existsSync("node_modules");
+const isManaged =
+  ["pnpm-lock.yaml", "yarn.lock", "bun.lock"].some((name) => existsSync(name)) && existsSync("node_modules");
 if (existsSync("package.json") && !isManaged) install("the project's packages", ".", "install --install-links=false");
 
 process.env.TOOLCELL_WORK = work;
-process.env.TOOLCELL_STEPS = digest(["steps.js", "package-lock.json", "wit/guest.wit"].map((name) => path.join(work, name)));
+process.env.TOOLCELL_STEPS = digest(
+  ["steps.js", "package-lock.json", "wit/guest.wit"].map((name) => path.join(work, name)),
+);
 const { main } = await import(pathToFileURL(path.join(work, "steps.js")).href);
 await main(process.argv[2], process.argv.slice(3));

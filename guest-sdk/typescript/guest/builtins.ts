@@ -11,7 +11,8 @@ export function provide(modules: Record<string, any>): Provide {
     // One that has a default export has its members on that already.
     const module = main ?? members;
     for (const member of names) {
-      if (!(member in module)) module[member] = placeholder(`${member} of node:${name}`, /^https?$/.test(name) ? "use fetch" : undefined);
+      if (!(member in module))
+        module[member] = placeholder(`${member} of node:${name}`, /^https?$/.test(name) ? "use fetch" : undefined);
     }
     return module;
   };

@@ -1,7 +1,7 @@
 /** The time, which is always that of the call. */
 
 import { milliseconds } from "./loop.js";
-import { touchOutside } from "./phase.js";
+import { phase, touchOutside } from "./phase.js";
 
 const now = Date.now;
 let origin: number | undefined;
@@ -17,6 +17,7 @@ globalThis.Date = Date.prototype.constructor = new Proxy(Date, {
 
 export const performance = {
   now(): number {
+    if (phase.now === "platform") return 0;
     origin ??= milliseconds();
     return milliseconds() - origin;
   },

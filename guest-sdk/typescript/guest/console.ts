@@ -19,7 +19,8 @@ function stream(open: () => any) {
       touchOutside();
       const bytes = typeof data === "string" ? encode(withSourcePlaces(data)) : data;
       using output = open();
-      for (let at = 0; at < bytes.length; at += WRITE_BYTES) output.blockingWriteAndFlush(bytes.slice(at, at + WRITE_BYTES));
+      for (let at = 0; at < bytes.length; at += WRITE_BYTES)
+        output.blockingWriteAndFlush(bytes.slice(at, at + WRITE_BYTES));
       return true;
     },
   };
@@ -31,7 +32,8 @@ const log = (...values: unknown[]): void => void streams.stdout.write(`${format(
 const error = (...values: unknown[]): void => void streams.stderr.write(`${format(...values)}\n`);
 const started = new Map<string, number>();
 const counts = new Map<string, number>();
-const timeLog = (label = "default"): void => log(`${label}: ${(milliseconds() - (started.get(label) ?? NaN)).toFixed(3)}ms`);
+const timeLog = (label = "default"): void =>
+  log(`${label}: ${(milliseconds() - (started.get(label) ?? NaN)).toFixed(3)}ms`);
 
 export const console = {
   log,

@@ -18,7 +18,7 @@ export function forTheModel(thrown: unknown): { message: string; suggestion?: st
 function summary(thrown: any): string {
   if (!(thrown instanceof Error)) return typeof thrown === "string" ? thrown : inspect(thrown);
   // A subclass seldom sets its name.
-  const type = thrown.name === "Error" ? thrown.constructor.name.replace(/^_/, "") || "Error" : thrown.name;
+  const type = thrown.name === "Error" ? thrown.constructor.name || "Error" : thrown.name;
   return thrown.message ? `${type}: ${thrown.message}` : type;
 }
 

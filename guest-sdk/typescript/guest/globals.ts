@@ -26,7 +26,19 @@ import { fetch } from "./web/fetch.js";
 import { Headers } from "./web/headers.js";
 import { Request, Response } from "./web/messages.js";
 
-const TAGGED = { AbortController, AbortSignal, Blob, CryptoKey, Event, EventTarget, File, FormData, Headers, Request, Response };
+const TAGGED = {
+  AbortController,
+  AbortSignal,
+  Blob,
+  CryptoKey,
+  Event,
+  EventTarget,
+  File,
+  FormData,
+  Headers,
+  Request,
+  Response,
+};
 for (const [name, { prototype }] of Object.entries(TAGGED)) {
   Object.defineProperty(prototype, Symbol.toStringTag, { value: name, configurable: true });
 }

@@ -8,3 +8,4 @@ declare module "assert/build/assert.js";
 declare module "string_decoder/lib/string_decoder.js";
 declare module "readable-stream";
 declare module "core-js/*";
+declare module "pako";

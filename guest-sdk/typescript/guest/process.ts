@@ -43,7 +43,8 @@ export const process = {
   version: "",
   versions: {},
   cwd: (): string => "/",
-  nextTick: (callback: (...args: unknown[]) => void, ...args: unknown[]): void => queueMicrotask(() => callback(...args)),
+  nextTick: (callback: (...args: unknown[]) => void, ...args: unknown[]): void =>
+    queueMicrotask(() => callback(...args)),
   hrtime: Object.assign(hrtime, { bigint: (): bigint => BigInt(Math.round(milliseconds() * 1e6)) }),
   emitWarning: (warning: unknown): void => void streams.stderr.write(`${warning}\n`),
   // No signal reaches a component, and an uncaught error ends the call.

@@ -50,7 +50,9 @@ function attempt(imports: Import[]): boolean {
 
 function saveGlobals(): () => void {
   const globals = Object.values(Object.getOwnPropertyDescriptors(globalThis)).map(({ value }) => value);
-  const owners = new Set(globals.flatMap((value) => [value, value?.prototype]).filter((value) => Object(value) === value));
+  const owners = new Set(
+    globals.flatMap((value) => [value, value?.prototype]).filter((value) => Object(value) === value),
+  );
   const saved = Array.from(owners, (owner) => [owner, Object.getOwnPropertyDescriptors(owner)] as const);
   return () => {
     for (const [owner, properties] of saved) {

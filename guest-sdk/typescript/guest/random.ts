@@ -2,7 +2,7 @@
 
 import random from "wasi:random/random@0.2.2";
 
-import { touchOutside } from "./phase.js";
+import { phase, touchOutside } from "./phase.js";
 
 let pool: Uint32Array = new Uint32Array();
 let used = 0;
@@ -14,6 +14,8 @@ export function randomBytes(length: number): Uint8Array {
 }
 
 export function mathRandom(): number {
+  // Numbers that were drawn before the call are in the snapshot.
+  if (phase.now !== "call") return new Uint32Array(randomBytes(4).buffer)[0]! / 2 ** 32;
   if (used === pool.length) [pool, used] = [new Uint32Array(randomBytes(512).buffer), 0];
   return ((pool[used++]! >>> 11) * 2 ** 32 + pool[used++]!) / 2 ** 53;
 }

@@ -35,7 +35,8 @@ export class TextDecoder extends standard.TextDecoder {
 
   override decode(bytes?: any, options?: { stream?: boolean }): string {
     this.#hasStreamed ||= Boolean(options?.stream);
-    const text = this.encoding === "utf-8" && !this.#hasStreamed && bytes instanceof Uint8Array ? decodeValid(bytes) : undefined;
+    const text =
+      this.encoding === "utf-8" && !this.#hasStreamed && bytes instanceof Uint8Array ? decodeValid(bytes) : undefined;
     if (text === undefined) return super.decode(bytes, options);
     return !this.ignoreBOM && text.startsWith("\ufeff") ? text.slice(1) : text;
   }
@@ -53,7 +54,10 @@ const DECODERS: Record<string, (bytes: Uint8Array) => string> = {
   hex: (bytes) => toHex.call(bytes),
   latin1: toLatin1,
 };
-const nameOf = (encoding: unknown) => String(encoding || "utf8").toLowerCase().replace("-", "");
+const nameOf = (encoding: unknown) =>
+  String(encoding || "utf8")
+    .toLowerCase()
+    .replace("-", "");
 const { from, isEncoding, byteLength } = Buffer;
 const { toString } = Buffer.prototype;
 

@@ -16,6 +16,7 @@ export function placeholder(what: string, advice?: string): () => never {
 export function refuseOptions(owner: string, options: object, allowed: Record<string, true | unknown[]>): void {
   for (const [name, value] of Object.entries(options)) {
     const values = allowed[name];
-    if (value !== undefined && values !== true && !values?.includes(value)) throw unsupported(`${owner} with ${name}: ${value}`);
+    if (value !== undefined && values !== true && !values?.includes(value))
+      throw unsupported(`${owner} with ${name}: ${value}`);
   }
 }

@@ -11,7 +11,11 @@ export function chunk(piece: string): void {
 
 /** Reports how much is done. `done` should rise with each report. */
 export function progress(done: number, total?: number, message?: string): void {
-  findHost()?.events.progress(Number(done), total == null ? undefined : Number(total), message == null ? undefined : prose(message));
+  findHost()?.events.progress(
+    Number(done),
+    total == null ? undefined : Number(total),
+    message == null ? undefined : prose(message),
+  );
 }
 
 /** Writes a line to the reader and to the operator's log. */

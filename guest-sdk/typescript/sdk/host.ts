@@ -51,7 +51,9 @@ export function ask<Name extends keyof Host, T>(name: Name, use: (imported: Host
   const host = findHost();
   if (!host) {
     const suggestion = "Cover this path with `toolcell test`.";
-    throw Object.assign(new ToolError(`\`${name}\` works only inside toolcell.`, { suggestion }), { kind: "unavailable" });
+    throw Object.assign(new ToolError(`\`${name}\` works only inside toolcell.`, { suggestion }), {
+      kind: "unavailable",
+    });
   }
   try {
     return use(host[name]);

@@ -19,7 +19,8 @@ export function parse(json: string): any {
 /** A `bigint` keeps its digits, a `Set` is an array and a `Map` is an object. What JSON cannot hold is an error. */
 export function stringify(value: unknown): string {
   let hasBigInt = false;
-  const json = JSON.stringify(value ?? null, (key, item) => {
+  const json = JSON.stringify(value ?? null, function (this: any, key, item) {
+    if (item === null && this[key] instanceof Date) throw new RangeError(`${nameOf(key)} is an invalid Date`);
     if (typeof item !== "bigint") return typeof item === "string" ? item : toPlain(key, item);
     hasBigInt = true;
     return 0;
@@ -31,7 +32,7 @@ export function stringify(value: unknown): string {
 }
 
 function toPlain(key: string, item: unknown): unknown {
-  const refuse = (what: string) => new TypeError(`${key ? `\`${key}\`` : "the value"} is ${what}, which JSON cannot hold`);
+  const refuse = (what: string) => new TypeError(`${nameOf(key)} is ${what}, which JSON cannot hold`);
   if (typeof item === "number" && !Number.isFinite(item)) throw refuse(String(item));
   if (typeof item === "function" && !key) throw refuse("a function");
   if (typeof item !== "object" || item === null || Array.isArray(item)) return item;
@@ -49,6 +50,10 @@ function toPlain(key: string, item: unknown): unknown {
     throw refuse(`of the type ${kind}`);
   }
   return item;
+}
+
+function nameOf(key: string): string {
+  return key ? `\`${key}\`` : "the value";
 }
 
 function unusedMark(json: string): string {

@@ -22,16 +22,23 @@ interface Config<Input> {
   description?: string;
   inputSchema?: Input;
   outputSchema?: Schema | Shape;
-  annotations?: { title?: string } & Partial<Record<`${"readOnly" | "destructive" | "idempotent" | "openWorld"}Hint`, boolean>>;
+  annotations?: { title?: string } & Partial<
+    Record<`${"readOnly" | "destructive" | "idempotent" | "openWorld"}Hint`, boolean>
+  >;
 }
 
-const LEVELS: Record<string, "debug" | "info" | "warning"> = { debug: "debug", info: "info", notice: "info", warning: "warning" };
+const LEVELS: Record<string, "debug" | "info" | "warning"> = {
+  debug: "debug",
+  info: "info",
+  notice: "info",
+  warning: "warning",
+};
 
 /** Stands in for the class of this name. Make it the default export, in place of connecting a transport. */
 export class McpServer {
   readonly tools: Tool[] = [];
 
-  // oxlint-disable-next-line no-useless-constructor -- tool.toml has the name and the version.
+  // oxlint-disable-next-line no-useless-constructor, no-unused-vars -- tool.toml has the name and the version.
   constructor(_info?: unknown, _options?: unknown) {}
 
   registerTool<Input extends Schema | Shape | undefined = undefined>(
@@ -88,11 +95,15 @@ function context() {
 async function notify({ method, params }: { method: string; params: Record<string, any> }): Promise<void> {
   if (method === "notifications/progress") return events.progress(params.progress, params.total, params.message);
   if (method !== "notifications/message") throw new TypeError(`a tool cannot send ${method}`);
-  events.log(LEVELS[params.level] ?? "error", typeof params.data === "string" ? params.data : JSON.stringify(params.data));
+  events.log(
+    LEVELS[params.level] ?? "error",
+    typeof params.data === "string" ? params.data : JSON.stringify(params.data),
+  );
 }
 
 function toOutput(result: CallToolResult): ToolOutput {
-  if (!result?.content && result?.structuredContent === undefined) throw new TypeError("a handler must return { content: […] }");
+  if (!result?.content && result?.structuredContent === undefined)
+    throw new TypeError("a handler must return { content: […] }");
   const content = (result.content ?? []).map(toBlock);
   if (result.isError) throw new ToolError(content.filter((block) => typeof block === "string").join("\n"));
   return new ToolOutput({ value: result.structuredContent, content });

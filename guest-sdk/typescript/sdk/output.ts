@@ -63,7 +63,12 @@ export class ToolOutput<T = any> {
   readonly tokens: number | undefined;
   readonly cost: number | undefined;
 
-  constructor(parts: { value?: T; content?: (Block | string)[]; tokens?: number | undefined; cost?: number | undefined }) {
+  constructor(parts: {
+    value?: T;
+    content?: (Block | string)[];
+    tokens?: number | undefined;
+    cost?: number | undefined;
+  }) {
     this.value = parts.value as T;
     this.content = parts.content ?? [];
     this.tokens = parts.tokens;
@@ -87,7 +92,8 @@ export function toWire({ value, content, tokens, cost }: ToolOutput): WireOutput
   const json = value === undefined || typeof value === "string" ? undefined : stringify(value);
   const isText = json === undefined || json.startsWith('"');
   const blocks = isText && value !== undefined ? [value, ...content] : content;
-  if (cost !== undefined && !Number.isFinite(cost)) throw new TypeError(`the cost is ${cost}, which is no finite number`);
+  if (cost !== undefined && !Number.isFinite(cost))
+    throw new TypeError(`the cost is ${cost}, which is no finite number`);
   return {
     content: (isText && !blocks.length ? ["ok"] : blocks).map(blockToWire),
     structured: isText ? undefined : json,

@@ -26,7 +26,8 @@ export function isStandard(schema: unknown): schema is Schema {
 
 export function toJsonSchema(schema: Schema | JsonSchema, side: Side): JsonSchema {
   if (!isStandard(schema)) {
-    if (Object.values(schema).some(isStandard)) throw new TypeError(`its ${side} must be one schema, such as z.object({…})`);
+    if (Object.values(schema).some(isStandard))
+      throw new TypeError(`its ${side} must be one schema, such as z.object({…})`);
     return JSON.parse(JSON.stringify(schema));
   }
   const { vendor, jsonSchema } = schema["~standard"];
@@ -50,7 +51,11 @@ function closeObjects(schema: any): void {
 }
 
 /** Gives the value as the schema makes it, with its defaults and transforms. The host checks a plain JSON Schema. */
-export async function check(schema: Schema | JsonSchema, value: unknown, fail: (why: string) => Error): Promise<unknown> {
+export async function check(
+  schema: Schema | JsonSchema,
+  value: unknown,
+  fail: (why: string) => Error,
+): Promise<unknown> {
   if (!isStandard(schema)) return value;
   const checked = await schema["~standard"].validate(value);
   if (checked.issues) throw fail(Array.from(checked.issues, describe).join("; "));

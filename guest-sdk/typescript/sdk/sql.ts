@@ -30,7 +30,12 @@ export function databases(): Database[] {
 }
 
 /** Runs one statement. Parameters bind to `$1`, `$2` and so on. At most `limit` rows come back. */
-export function query(database: string, statement: string, parameters: (Cell | Date)[] = [], options: { limit?: number } = {}): Table {
+export function query(
+  database: string,
+  statement: string,
+  parameters: (Cell | Date)[] = [],
+  options: { limit?: number } = {},
+): Table {
   if (!Array.isArray(parameters)) throw new TypeError("the parameters must be an array");
   const limit = options.limit === undefined ? undefined : unsigned(options.limit, 2 ** 32 - 1);
   const table = ask("sql", (sql) => sql.query(text(database), text(statement), Array.from(parameters, toValue), limit));
@@ -58,7 +63,9 @@ function toValue(parameter: Cell | Date, index: number): WireValue {
     case "string":
       return { tag: "text", val: text(parameter) };
     case "number":
-      return Number.isSafeInteger(parameter) ? { tag: "integer", val: BigInt(parameter) } : { tag: "real", val: parameter };
+      return Number.isSafeInteger(parameter)
+        ? { tag: "integer", val: BigInt(parameter) }
+        : { tag: "real", val: parameter };
     case "bigint":
       if (BigInt.asIntN(64, parameter) === parameter) return { tag: "integer", val: parameter };
       throw new RangeError(`${parameter} does not fit in 64 bits; pass it as a string`);

@@ -49,7 +49,11 @@ export function tool<Arguments = any, Result = any>(definition: Tool<Arguments, 
   const refuse = (why: string) => new TypeError(`the tool ${definition?.name} ${why}`);
   const unknown = Object.keys(definition).find((key) => !KEYS.includes(key));
   if (unknown) throw refuse(`has the unknown key \`${unknown}\`; the keys are ${KEYS.join(", ")}`);
-  for (const [key, type] of [["name", "string"], ["description", "string"], ["run", "function"]] as const) {
+  for (const [key, type] of [
+    ["name", "string"],
+    ["description", "string"],
+    ["run", "function"],
+  ] as const) {
     if (typeof definition[key] !== type) throw refuse(`needs \`${key}\`, which is a ${type}`);
   }
   return definition;

@@ -6,10 +6,18 @@ import { checks } from "./like-node.ts";
 import rates from "./rates.json";
 import server from "./server.ts";
 
+// A value that this caught during the build must not reach a call.
+const shared = globalThis as { stage?: string };
+try {
+  shared.stage ??= process.env.NODE_ENV;
+} catch {
+  shared.stage = "unknown";
+}
+
 const atStart = await Promise.resolve({ time: Date.now(), random: Math.random(), id: crypto.randomUUID() });
 
 async function findAssignee(ticket: any) {
-  await null;
+  await Promise.resolve();
   return ticket.assignee.name;
 }
 

@@ -33,7 +33,9 @@ server.registerTool(
   {
     description: "Price an order.",
     inputSchema: {
-      lines: z.array(z.object({ item: z.string().trim(), price: z.number(), count: z.number().int().default(1) })).min(1),
+      lines: z
+        .array(z.object({ item: z.string().trim(), price: z.number(), count: z.number().int().default(1) }))
+        .min(1),
       currency: z.enum(["USD", "EUR", "JPY"]).default("USD"),
       note: z.string().optional(),
     },
@@ -41,14 +43,17 @@ server.registerTool(
   ({ lines, currency, note }) => {
     const money = new Intl.NumberFormat("en-US", { style: "currency", currency });
     const sorted = lines.toSorted((a, b) => a.item.localeCompare(b.item));
-    return say([...sorted.map(({ item, price, count }) => `${item}: ${money.format(price * count)}`), note ?? "-"].join("\n"));
+    return say(
+      [...sorted.map(({ item, price, count }) => `${item}: ${money.format(price * count)}`), note ?? "-"].join("\n"),
+    );
   },
 );
 
 server.registerTool(
   "local_time",
   { description: "Give a moment as it is in a time zone.", inputSchema: { when: z.string(), zone: z.string() } },
-  ({ when, zone }) => say(new Date(when).toLocaleString("en-US", { timeZone: zone, dateStyle: "full", timeStyle: "long" })),
+  ({ when, zone }) =>
+    say(new Date(when).toLocaleString("en-US", { timeZone: zone, dateStyle: "full", timeStyle: "long" })),
 );
 
 server.registerTool(
@@ -60,7 +65,8 @@ server.registerTool(
     const hours: Record<string, number> = {};
     for (const [who, count] of sheet.data.slice(1)) hours[String(who)] = (hours[String(who)] ?? 0) + Number(count);
     const progressToken = extra._meta?.progressToken;
-    if (progressToken) await extra.sendNotification({ method: "notifications/progress", params: { progressToken, progress: 1 } });
+    if (progressToken)
+      await extra.sendNotification({ method: "notifications/progress", params: { progressToken, progress: 1 } });
     return say(JSON.stringify(hours));
   },
 );
@@ -80,10 +86,12 @@ server.registerTool("draw_load", { description: "Draw the load as a strip of gre
   const png = Buffer.concat([
     Buffer.from("89504e470d0a1a0a", "hex"),
     chunk("IHDR", Buffer.from([0, 0, 0, 3, 0, 0, 0, 1, 8, 0, 0, 0, 0])),
-    chunk("IDAT", deflateSync(Buffer.from([0, 10, 120, 250]), { level: 0 })),
+    chunk("IDAT", deflateSync(Buffer.from([0, 10, 120, 250]))),
     chunk("IEND", Buffer.alloc(0)),
   ]);
-  return { content: [...say("The load:").content, { type: "image", mimeType: "image/png", data: png.toString("base64") }] };
+  return {
+    content: [...say("The load:").content, { type: "image", mimeType: "image/png", data: png.toString("base64") }],
+  };
 });
 
 await server.connect(new StdioServerTransport());

@@ -3,14 +3,20 @@
 import type { Collation } from "../../guest/intl/tables.js";
 
 // In these scripts a character's weight depends on its neighbours. So does that of a mark, and of the dot after an l.
-const UNORDERED = /[\p{Cn}\p{Co}\p{Cs}\p{M}\p{sc=Thai}\p{sc=Lao}\p{sc=Tibetan}\p{sc=Tai_Viet}\p{sc=New_Tai_Lue}\p{sc=Hangul}\u00b7\u0387]/u;
+const UNORDERED =
+  /[\p{Cn}\p{Co}\p{Cs}\p{M}\p{sc=Thai}\p{sc=Lao}\p{sc=Tibetan}\p{sc=Tai_Viet}\p{sc=New_Tai_Lue}\p{sc=Hangul}\u00b7\u0387]/u;
 const LETTERS = "abcdefghijklmnopqrstuvwxyz";
 const PAIRS = Array.from(LETTERS).flatMap((first) => Array.from(LETTERS, (second) => first + second));
 
 export function learnCollation(): Collation {
-  const [letter, accent, variant] = (["base", "accent", "variant"] as const).map((sensitivity) => new Intl.Collator("en", { sensitivity }).compare);
+  const [letter, accent, variant] = (["base", "accent", "variant"] as const).map(
+    (sensitivity) => new Intl.Collator("en", { sensitivity }).compare,
+  );
   const characters = Array.from({ length: 0x1fb00 }, (_, code) => String.fromCodePoint(code)).filter(
-    (character) => (character.length === 1 || /\p{So}/u.test(character)) && character === character.normalize() && !UNORDERED.test(character),
+    (character) =>
+      (character.length === 1 || /\p{So}/u.test(character)) &&
+      character === character.normalize() &&
+      !UNORDERED.test(character),
   );
   const learned: Collation = { order: "", differences: "", expansions: { "\ufe0f": "" } };
   let previous = "";
@@ -23,7 +29,13 @@ export function learnCollation(): Collation {
       if (expansion !== undefined) learned.expansions[character] = expansion;
       continue;
     }
-    const difference = isNewLetter ? "1" : accent!(character, previous) ? "2" : variant!(character, previous) ? "3" : "0";
+    const difference = isNewLetter
+      ? "1"
+      : accent!(character, previous)
+        ? "2"
+        : variant!(character, previous)
+          ? "3"
+          : "0";
     learned.order += character;
     learned.differences += difference.padEnd(character.length, "0");
     previous = character;

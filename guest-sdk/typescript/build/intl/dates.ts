@@ -8,7 +8,12 @@ type Options = Record<string, unknown>;
 const WIDTHS = [undefined, "numeric", "2-digit"];
 const NAMES = [undefined, "narrow", "short", "long"];
 const STYLES = [undefined, "short", "medium", "long", "full"];
-const CLOCKS = [{}, { hour12: true }, { hour12: false }, ...["h11", "h12", "h23", "h24"].map((hourCycle) => ({ hourCycle }))];
+const CLOCKS = [
+  {},
+  { hour12: true },
+  { hour12: false },
+  ...["h11", "h12", "h23", "h24"].map((hourCycle) => ({ hourCycle })),
+];
 /** Between them they have each month, weekday and hour. Their other fields have one digit, which shows the padding. */
 const PROBES = Array.from({ length: 24 }, (_, index) => {
   const first = new Date(Date.UTC(2006, index % 12, 1));
@@ -33,8 +38,15 @@ export function learnDates(locale: string): Dates | undefined {
   const learn = (options: Options) => learnPattern(formatter(options), names);
   const keep = (key: string, pattern: Token[] | undefined) => pattern && (keys[key] = patterns.add(pattern));
   const timeZoneName = [undefined, ...ZONE_STYLES];
-  const withClocks = (options: Options) => (options.hour || options.timeStyle ? CLOCKS : [{}]).map((clock) => ({ ...options, ...clock }));
-  const dates = { weekday: NAMES, era: [undefined, "short"], year: WIDTHS, month: [...WIDTHS, ...NAMES.slice(1)], day: WIDTHS };
+  const withClocks = (options: Options) =>
+    (options.hour || options.timeStyle ? CLOCKS : [{}]).map((clock) => ({ ...options, ...clock }));
+  const dates = {
+    weekday: NAMES,
+    era: [undefined, "short"],
+    year: WIDTHS,
+    month: [...WIDTHS, ...NAMES.slice(1)],
+    day: WIDTHS,
+  };
   const times = product({ weekday: NAMES, hour: WIDTHS, minute: WIDTHS, second: WIDTHS, timeZoneName });
   const styles = product({ dateStyle: STYLES, timeStyle: STYLES });
   for (const options of [...product({ ...dates, timeZoneName }), ...times, ...styles].flatMap(withClocks)) {
@@ -46,12 +58,16 @@ export function learnDates(locale: string): Dates | undefined {
   const alone = JSON.stringify(learn(time))?.slice(1, -1);
   for (const date of product(dates).filter(({ year, month, day }) => year || month || day)) {
     const both = JSON.stringify(learn({ ...date, ...time }));
-    if (both?.includes(alone)) keep(TIME + patternKey(date), JSON.parse(both.replace(alone, JSON.stringify({ type: TIME }))));
+    if (both?.includes(alone))
+      keep(TIME + patternKey(date), JSON.parse(both.replace(alone, JSON.stringify({ type: TIME }))));
   }
 
   const offsets = (style: string) =>
     ["Asia/Kolkata", "America/St_Johns", "UTC"].map(
-      (timeZone) => formatter({ timeZone, timeZoneName: style }).formatToParts(PROBES[0]).find(({ type }) => type === "timeZoneName")!.value,
+      (timeZone) =>
+        formatter({ timeZone, timeZoneName: style })
+          .formatToParts(PROBES[0])
+          .find(({ type }) => type === "timeZoneName")!.value,
     );
   return {
     hourCycle: formatter({ hour: "numeric" }).resolvedOptions().hourCycle!,
@@ -71,12 +87,15 @@ function learnPattern(formatter: Intl.DateTimeFormat, names: Interner<string[]>)
   const first = formatter.formatToParts(PROBES[0]);
   const count = Math.max(1, ...first.map(({ type }) => NAME_COUNTS[type] ?? 1));
   const all = PROBES.slice(0, count).map((probe) => formatter.formatToParts(probe));
-  const frame = (parts: Intl.DateTimeFormatPart[]) => parts.map(({ type, value }) => (type === "literal" ? value : type)).join();
+  const frame = (parts: Intl.DateTimeFormatPart[]) =>
+    parts.map(({ type, value }) => (type === "literal" ? value : type)).join();
   if (all.some((parts) => frame(parts) !== frame(first))) return undefined;
   return first.map(({ type, value }, place) => {
     if (type === "literal") return value;
-    if (type === "era") return { type, names: names.add([formatter.formatToParts(BEFORE_CHRIST)[place]!.value, value]) };
-    if (type in NAME_COUNTS) return { type, names: names.add(all.slice(0, NAME_COUNTS[type]).map((parts) => parts[place]!.value)) };
+    if (type === "era")
+      return { type, names: names.add([formatter.formatToParts(BEFORE_CHRIST)[place]!.value, value]) };
+    if (type in NAME_COUNTS)
+      return { type, names: names.add(all.slice(0, NAME_COUNTS[type]).map((parts) => parts[place]!.value)) };
     return value.length === 2 ? { type, width: 2 } : { type };
   });
 }

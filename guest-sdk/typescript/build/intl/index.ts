@@ -7,7 +7,10 @@ import { learnDates } from "./dates.js";
 import { learnNumbers } from "./numbers.js";
 
 const TAG = String.raw`["'\x60]([a-z]{2,3}(?:-\w{2,8})*)["'\x60]`;
-const PASSED_TAG = new RegExp(String.raw`(?:(?:Format|toLocale\w*String|[Ll]ocale)\(\s*\[?|[Ll]ocale\s*[:=]\s*)${TAG}`, "g");
+const PASSED_TAG = new RegExp(
+  String.raw`(?:(?:Format|toLocale\w*String|[Ll]ocale)\(\s*\[?|[Ll]ocale\s*[:=]\s*)${TAG}`,
+  "g",
+);
 const FULL_TAG = /["'`]([a-z]{2,3}(?:-[A-Z][a-z]{3})?-[A-Z]{2})["'`]/g;
 
 /** `own` is the author's code, and `all` has the libraries too. */
@@ -21,7 +24,11 @@ export async function intlTables(own: string, all: string): Promise<Tables> {
 
   const tags = (text: string, pattern: RegExp) => Array.from(text.matchAll(pattern), (match) => match[1]!);
   // Libraries read a zone's offset from a date in English or Swedish. Their other tags are mostly examples.
-  const named = [...tags(own, PASSED_TAG), ...tags(own, FULL_TAG), ...tags(all, PASSED_TAG).filter((tag) => /^(en|sv)\b/.test(tag))];
+  const named = [
+    ...tags(own, PASSED_TAG),
+    ...tags(own, FULL_TAG),
+    ...tags(all, PASSED_TAG).filter((tag) => /^(en|sv)\b/.test(tag)),
+  ];
   const locales: Record<string, Locale> = {};
   for (const name of new Set(["en-US", ...named].flatMap(supported))) {
     locales[name.toLowerCase()] = {

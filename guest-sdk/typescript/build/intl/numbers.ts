@@ -13,7 +13,9 @@ export function learnNumbers(locale: string): Numbers | undefined {
   for (const style of ["decimal", "percent"] as const) keys[style] = patterns.add(learnPattern(locale, { style }));
   for (const currency of Intl.supportedValuesOf("currency")) {
     for (const currencyDisplay of ["symbol", "narrowSymbol", "code"] as const) {
-      keys[`${currency} ${currencyDisplay}`] = patterns.add(learnPattern(locale, { style: "currency", currency, currencyDisplay }));
+      keys[`${currency} ${currencyDisplay}`] = patterns.add(
+        learnPattern(locale, { style: "currency", currency, currencyDisplay }),
+      );
     }
   }
   return { keys, patterns: patterns.values, nan: plain.formatToParts(NaN).find(({ type }) => type === "nan")!.value };
@@ -23,11 +25,16 @@ function learnPattern(locale: string, options: Intl.NumberFormatOptions): Number
   const usual = new Intl.NumberFormat(locale, options);
   const signed = new Intl.NumberFormat(locale, { ...options, signDisplay: "always", minimumFractionDigits: 1 });
   const frame = (parts: Intl.NumberFormatPart[]) =>
-    parts.filter(({ type }) => !DIGITS.slice(1).includes(type)).map((part) => (["integer", "infinity"].includes(part.type) ? null : part));
-  const frames = (value: number) => [usual.formatToParts(value), usual.formatToParts(-value), signed.formatToParts(value)].map(frame);
+    parts
+      .filter(({ type }) => !DIGITS.slice(1).includes(type))
+      .map((part) => (["integer", "infinity"].includes(part.type) ? null : part));
+  const frames = (value: number) =>
+    [usual.formatToParts(value), usual.formatToParts(-value), signed.formatToParts(value)].map(frame);
   const large = signed.formatToParts(1e12);
   const values = (wanted: string) => large.filter(({ type }) => type === wanted).map(({ value }) => value);
-  const [others, last] = values("integer").slice(-2).map(({ length }) => length);
+  const [others, last] = values("integer")
+    .slice(-2)
+    .map(({ length }) => length);
   const fourDigits = usual.formatToParts(options.style === "percent" ? 10 : 1000);
   const { minimumFractionDigits, maximumFractionDigits } = usual.resolvedOptions();
   return {

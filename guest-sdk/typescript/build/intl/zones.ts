@@ -19,7 +19,12 @@ function pack(name: string): Zone {
   const untils = zone.untils.map((time) => Math.round(time / 1000));
   const kinds = new Interner<Zone["kinds"][number]>();
   const steps = offsets.slice(1).map((offset, index) => 35 + kinds.add([offset, untils[index + 1]! - untils[index]!]));
-  return { firstOffset: offsets[0]!, firstUntil: untils[0]!, steps: String.fromCharCode(...steps), kinds: kinds.values };
+  return {
+    firstOffset: offsets[0]!,
+    firstUntil: untils[0]!,
+    steps: String.fromCharCode(...steps),
+    kinds: kinds.values,
+  };
 }
 
 export function learnZoneNames(locale: string): Record<string, ZoneNames> {

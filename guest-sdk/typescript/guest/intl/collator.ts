@@ -54,7 +54,12 @@ export class Collator {
     const locale = firstTag(locales);
     if (!DEFAULT_ORDER.test(locale) || !tables.collation) throw unsupported(`the alphabetical order of ${locale}`);
     refuseOptions("Intl.Collator", options, CHECKED);
-    this.#options = { locale, usage: "sort", sensitivity: options.sensitivity ?? "variant", numeric: Boolean(options.numeric) };
+    this.#options = {
+      locale,
+      usage: "sort",
+      sensitivity: options.sensitivity ?? "variant",
+      numeric: Boolean(options.numeric),
+    };
   }
 
   readonly compare = (left: unknown, right: unknown): number => {
@@ -64,7 +69,10 @@ export class Collator {
     if (first[0] !== second[0]) return first[0] < second[0] ? -1 : 1;
     const levels = LEVELS[this.#options.sensitivity]!;
     if (levels > 1 && Array.from((a + b).normalize()).some((character) => character in tables.collation!.expansions)) {
-      throw unsupported(`telling ${JSON.stringify(a)} from ${JSON.stringify(b)} by a locale`, 'use sensitivity: "base"');
+      throw unsupported(
+        `telling ${JSON.stringify(a)} from ${JSON.stringify(b)} by a locale`,
+        'use sensitivity: "base"',
+      );
     }
     for (let level = 1; level < levels; level++) {
       if (first[level] !== second[level]) return first[level]! < second[level]! ? -1 : 1;

@@ -2,7 +2,16 @@
 
 import { refuseOptions, unsupported } from "../unsupported.js";
 import { findLocale } from "./locales.js";
-import { DATE_FIELDS, patternKey, TIME, TIME_FIELDS, ZONE_STYLES, type Dates, type Locale, type Token } from "./tables.js";
+import {
+  DATE_FIELDS,
+  patternKey,
+  TIME,
+  TIME_FIELDS,
+  ZONE_STYLES,
+  type Dates,
+  type Locale,
+  type Token,
+} from "./tables.js";
 import { findZone, zoneName, type TimeZone } from "./zones.js";
 
 type Options = Record<string, any>;
@@ -22,7 +31,8 @@ export function withDefaults(given: Options = {}, kinds: Kind[], shown: Kind[] =
   for (const kind of ["date", "time"] as const) {
     if (given[`${kind}Style`] && !kinds.includes(kind)) throw new TypeError(`Invalid option : ${kind}Style`);
   }
-  if (given.dateStyle || given.timeStyle || kinds.some((kind) => fields[kind].some((name) => given[name]))) return given;
+  if (given.dateStyle || given.timeStyle || kinds.some((kind) => fields[kind].some((name) => given[name])))
+    return given;
   const names = shown.flatMap((kind) => (kind === "date" ? ["year", "month", "day"] : TIME_FIELDS));
   return { ...given, ...Object.fromEntries(names.map((name) => [name, "numeric"])) };
 }
@@ -36,7 +46,11 @@ export class DateTimeFormat {
 
   constructor(locales?: unknown, given?: Options) {
     const options = (this.#options = withDefaults(given, ["date", "time"], ["date"]));
-    refuseOptions("Intl.DateTimeFormat", Object.fromEntries(Object.keys(CHECKED).map((name) => [name, options[name]])), CHECKED);
+    refuseOptions(
+      "Intl.DateTimeFormat",
+      Object.fromEntries(Object.keys(CHECKED).map((name) => [name, options[name]])),
+      CHECKED,
+    );
     [this.#locale, this.#dates] = findLocale(locales, "dates");
     this.#zone = findZone(options.timeZone);
     const pattern = findPattern(this.#dates, options);
@@ -45,7 +59,9 @@ export class DateTimeFormat {
   }
 
   readonly format = (date?: Date | number): string => {
-    const text = this.formatToParts(date).map(({ value }) => value).join("");
+    const text = this.formatToParts(date)
+      .map(({ value }) => value)
+      .join("");
     return this.#dates.widensSpaces ? text.replaceAll("\u202f", " ") : text;
   };
 
@@ -70,8 +86,13 @@ export class DateTimeFormat {
   resolvedOptions(): Options {
     const { hour, timeStyle, hour12, hourCycle } = this.#options;
     const cycle = hour12 === undefined ? (hourCycle ?? this.#dates.hourCycle) : undefined;
-    const clock = hour || timeStyle ? { hourCycle: cycle, hour12: hour12 ?? /^h1/.test(cycle) } : {};
-    const known = { locale: this.#locale.name, calendar: "gregory", numberingSystem: "latn", timeZone: this.#zone.name };
+    const clock = hour || timeStyle ? { hourCycle: cycle, hour12: hour12 ?? cycle.startsWith("h1") } : {};
+    const known = {
+      locale: this.#locale.name,
+      calendar: "gregory",
+      numberingSystem: "latn",
+      timeZone: this.#zone.name,
+    };
     return { ...this.#options, ...known, ...clock };
   }
 
@@ -104,7 +125,9 @@ function findPattern(dates: Dates, options: Options): Token[] | undefined {
   const width = options.fractionalSecondDigits;
   if (!width) return pattern;
   if (!options.second) return undefined;
-  return pattern?.flatMap((token) => (isField(token, "second") ? [token, dates.decimal, { type: "fractionalSecond", width }] : token));
+  return pattern?.flatMap((token) =>
+    isField(token, "second") ? [token, dates.decimal, { type: "fractionalSecond", width }] : token,
+  );
 }
 
 function isField(token: Token, type: string): boolean {

@@ -23,7 +23,11 @@ function define(owner: object, name: string, value: (this: any, ...args: any[]) 
   Object.defineProperty(owner, name, { value, configurable: true, writable: true });
 }
 
-const DATE_METHODS = { toLocaleString: ["date", "time"], toLocaleDateString: ["date"], toLocaleTimeString: ["time"] } as const;
+const DATE_METHODS = {
+  toLocaleString: ["date", "time"],
+  toLocaleDateString: ["date"],
+  toLocaleTimeString: ["time"],
+} as const;
 for (const [name, kinds] of Object.entries(DATE_METHODS)) {
   define(Date.prototype, name, function (locales, options) {
     if (Number.isNaN(this.getTime())) return "Invalid Date";
@@ -51,7 +55,10 @@ define(String.prototype, "localeCompare", function (other, locales, options) {
   return collators.get(key)!.compare(this, other);
 });
 
-for (const [name, plain] of [["toLocaleLowerCase", "toLowerCase"], ["toLocaleUpperCase", "toUpperCase"]] as const) {
+for (const [name, plain] of [
+  ["toLocaleLowerCase", "toLowerCase"],
+  ["toLocaleUpperCase", "toUpperCase"],
+] as const) {
   define(String.prototype, name, function (locales) {
     if (/^(az|el|hy|lt|tr)(-|$)/i.test(firstTag(locales))) throw unsupported(`${name} in ${firstTag(locales)}`);
     return String(this)[plain]();

@@ -27,7 +27,11 @@ export class NumberFormat {
   readonly #options: Options;
 
   constructor(locales?: unknown, given: Options = {}) {
-    refuseOptions("Intl.NumberFormat", Object.fromEntries(Object.keys(CHECKED).map((name) => [name, given[name]])), CHECKED);
+    refuseOptions(
+      "Intl.NumberFormat",
+      Object.fromEntries(Object.keys(CHECKED).map((name) => [name, given[name]])),
+      CHECKED,
+    );
     [this.#locale, this.#numbers] = findLocale(locales, "numbers");
     const { style = "decimal", currency, currencyDisplay = "symbol" } = given;
     if (style === "currency" && !currency) throw new TypeError("Currency code is required with currency style.");
@@ -36,29 +40,47 @@ export class NumberFormat {
     if (!this.#pattern) throw unsupported(`the currency ${currency} by its ${currencyDisplay}`);
 
     const [least, most] = this.#pattern.fractionDigits;
-    const [givenMin, givenMax] = [digits(given, "minimumFractionDigits", 0, 100), digits(given, "maximumFractionDigits", 0, 100)];
+    const [givenMin, givenMax] = [
+      digits(given, "minimumFractionDigits", 0, 100),
+      digits(given, "maximumFractionDigits", 0, 100),
+    ];
     const minimumFractionDigits = givenMin ?? Math.min(least, givenMax ?? least);
     const maximumFractionDigits = givenMax ?? Math.max(most, minimumFractionDigits);
-    if (minimumFractionDigits > maximumFractionDigits) throw new RangeError("maximumFractionDigits value is out of range.");
+    if (minimumFractionDigits > maximumFractionDigits)
+      throw new RangeError("maximumFractionDigits value is out of range.");
     const minimumSignificantDigits = digits(given, "minimumSignificantDigits", 1, 21);
     const maximumSignificantDigits = digits(given, "maximumSignificantDigits", minimumSignificantDigits ?? 1, 21);
     const minimumIntegerDigits = digits(given, "minimumIntegerDigits", 1, 21) ?? 1;
-    const widths = { minimumIntegerDigits, minimumFractionDigits, maximumFractionDigits, minimumSignificantDigits, maximumSignificantDigits };
+    const widths = {
+      minimumIntegerDigits,
+      minimumFractionDigits,
+      maximumFractionDigits,
+      minimumSignificantDigits,
+      maximumSignificantDigits,
+    };
     this.#options = { ...given, style, ...widths };
   }
 
-  readonly format = (value: unknown): string => this.formatToParts(value).map((part) => part.value).join("");
+  readonly format = (value: unknown): string =>
+    this.formatToParts(value)
+      .map((part) => part.value)
+      .join("");
 
   formatToParts(given: unknown): Part[] {
     const isExact = typeof given === "bigint" || (typeof given === "string" && /^-?\d+(\.\d+)?$/.test(given));
     const number = Number(given);
     const isNegative = number < 0 || Object.is(number, -0);
-    let body: Part[] = [Number.isNaN(number) ? { type: "nan", value: this.#numbers.nan } : { type: "infinity", value: "∞" }];
+    let body: Part[] = [
+      Number.isNaN(number) ? { type: "nan", value: this.#numbers.nan } : { type: "infinity", value: "∞" },
+    ];
     let isZero = Number.isNaN(number);
     const hasDigits = isExact || Number.isFinite(number);
     if (hasDigits) {
       const [whole, fraction] = round(String(isExact ? given : number).replace(/^-/, ""), this.#options);
-      const decimals = [{ type: "decimal", value: this.#pattern.decimal }, { type: "fraction", value: fraction }];
+      const decimals = [
+        { type: "decimal", value: this.#pattern.decimal },
+        { type: "fraction", value: fraction },
+      ];
       body = [...this.#group(whole), ...(fraction ? decimals : [])];
       isZero = !/[1-9]/.test(whole + fraction);
     }
@@ -79,7 +101,10 @@ export class NumberFormat {
     let end = whole.length;
     if (useGrouping && (useGrouping !== "auto" || end >= fewest)) {
       for (let size = last; end > size; end -= size, size = others) {
-        parts.push({ type: "integer", value: whole.slice(end - size, end) }, { type: "group", value: this.#pattern.group });
+        parts.push(
+          { type: "integer", value: whole.slice(end - size, end) },
+          { type: "group", value: this.#pattern.group },
+        );
       }
     }
     return [{ type: "integer", value: whole.slice(0, end) }, ...parts.reverse()];
@@ -107,5 +132,8 @@ function round(text: string, options: Options): [string, string] {
   const fewestPlaces = least || most ? (least ?? 1) - wholeDigits() : options.minimumFractionDigits;
   const all = (String(units) + "0".repeat(Math.max(-scale, 0))).padStart(scale + 1, "0");
   const point = all.length - Math.max(scale, 0);
-  return [all.slice(0, point).padStart(options.minimumIntegerDigits, "0"), all.slice(point).replace(/0+$/, "").padEnd(fewestPlaces, "0")];
+  return [
+    all.slice(0, point).padStart(options.minimumIntegerDigits, "0"),
+    all.slice(point).replace(/0+$/, "").padEnd(fewestPlaces, "0"),
+  ];
 }

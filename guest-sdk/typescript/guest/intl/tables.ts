@@ -76,11 +76,29 @@ export const ZONE_STYLES = ["short", "long", "shortOffset", "longOffset"];
 /** Stands for the time in the pattern that joins a date and a time. */
 export const TIME = "time";
 
+const VALUES = [
+  undefined,
+  "numeric",
+  "2-digit",
+  "narrow",
+  "medium",
+  "full",
+  "true",
+  "false",
+  "h11",
+  "h12",
+  "h23",
+  "h24",
+  ...ZONE_STYLES,
+];
+
 export function patternKey(options: Record<string, unknown>): string {
   const names = [...DATE_FIELDS, ...TIME_FIELDS, "dateStyle", "timeStyle"];
   const hasHour = options.hour || options.timeStyle;
   const cycle = hasHour && (options.hour12 === undefined ? options.hourCycle : String(Boolean(options.hour12)));
-  return [...names.map((name) => options[name]), cycle || "", options.timeZoneName].join();
+  const values = [...names.map((name) => options[name]), cycle || undefined, options.timeZoneName];
+  // A locale has thousands of keys, so each value is one character.
+  return String.fromCharCode(...values.map((value) => 65 + VALUES.indexOf(value as string)));
 }
 
 /** The members of `Intl` that have no tables. */

@@ -58,5 +58,7 @@ function offsetName([east, west, utc]: string[], offset: number, isLong: boolean
   const size = Math.abs(offset);
   const fields = [Math.floor(size / 3600), Math.floor(size / 60) % 60, size % 60];
   const shown = fields.slice(0, fields[2] ? 3 : fields[1] || isLong ? 2 : 1);
-  return before + shown.map((field, index) => String(field).padStart(index || isLong ? 2 : 1, "0")).join(separator) + after;
+  return (
+    before + shown.map((field, index) => String(field).padStart(index || isLong ? 2 : 1, "0")).join(separator) + after
+  );
 }

@@ -3,4 +3,17 @@
 import assert from "assert/build/assert.js";
 
 export default assert;
-export const { AssertionError, deepEqual, deepStrictEqual, equal, fail, match, notEqual, ok, rejects, strict, strictEqual, throws } = assert;
+export const {
+  AssertionError,
+  deepEqual,
+  deepStrictEqual,
+  equal,
+  fail,
+  match,
+  notEqual,
+  ok,
+  rejects,
+  strict,
+  strictEqual,
+  throws,
+} = assert;

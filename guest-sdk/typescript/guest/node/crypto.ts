@@ -13,7 +13,8 @@ export { getRandomValues, randomUUID } from "../random.js";
 export const webcrypto = crypto;
 export const { subtle } = crypto;
 
-const bytesOf = (data: Data, encoding?: string): Uint8Array => toBytes(typeof data === "string" ? Buffer.from(data, encoding) : data);
+const bytesOf = (data: Data, encoding?: string): Uint8Array =>
+  toBytes(typeof data === "string" ? Buffer.from(data, encoding) : data);
 
 function wrap(state: { update(bytes: Uint8Array): unknown; digest(): Uint8Array }) {
   return {
@@ -39,7 +40,8 @@ export function randomBytes(length: number, callback?: (error: null, bytes: Uint
 
 export function randomInt(first: number, second?: number): number {
   const [min, max] = second === undefined ? [0, first] : [first, second];
-  if (![min, max].every(Number.isSafeInteger) || min >= max) throw new RangeError(`no whole number is from ${min} to below ${max}`);
+  if (![min, max].every(Number.isSafeInteger) || min >= max)
+    throw new RangeError(`no whole number is from ${min} to below ${max}`);
   // With 128 random bits, no remainder is measurably likelier than another.
   return min + Number(BigInt(`0x${Buffer.from(random.randomBytes(16)).toString("hex")}`) % (BigInt(max) - BigInt(min)));
 }

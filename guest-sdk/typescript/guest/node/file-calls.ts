@@ -33,7 +33,11 @@ class Entry {
   }
 }
 
-export function optionsOf(call: string, given: Options, allowed: Record<string, true | unknown[]>): Record<string, any> {
+export function optionsOf(
+  call: string,
+  given: Options,
+  allowed: Record<string, true | unknown[]>,
+): Record<string, any> {
   if (typeof given === "number") throw unsupported(`${call} with a mode`);
   const options = typeof given === "string" ? { encoding: given } : (given ?? {});
   refuseOptions(call, options, allowed);
@@ -47,7 +51,10 @@ export function readFile(file: Path, given?: Options): string | Uint8Array {
 }
 
 export function writeFile(file: Path, data: string | ArrayBufferView, given?: Options, usualFlag = "w"): void {
-  const { encoding, flag = usualFlag } = optionsOf("writeFile", given, { encoding: true, flag: ["w", "wx", "w+", "a", "ax", "a+"] });
+  const { encoding, flag = usualFlag } = optionsOf("writeFile", given, {
+    encoding: true,
+    flag: ["w", "wx", "w+", "a", "ax", "a+"],
+  });
   if (typeof data !== "string" && !ArrayBuffer.isView(data)) throw new TypeError("the data must be a string or bytes");
   const bytes = concat([typeof data === "string" ? Buffer.from(data, encoding) : data]);
   write(file, bytes, { append: flag.includes("a"), exclusive: flag.includes("x") });
@@ -68,7 +75,9 @@ export function readdir(folder: Path, given?: Options): unknown[] {
     const parentPath = inner ? path.join(toText(folder), inner) : toText(folder);
     for (const { name, type } of list(parentPath)) {
       const relative = path.join(inner, name);
-      found.push(options.withFileTypes ? Object.assign(new Entry(type), { name, parentPath, path: parentPath }) : relative);
+      found.push(
+        options.withFileTypes ? Object.assign(new Entry(type), { name, parentPath, path: parentPath }) : relative,
+      );
       if (options.recursive && type === "directory") folders.push(relative);
     }
   }
@@ -116,7 +125,8 @@ export function mkdir(folder: Path, given?: Options): string | undefined {
   const { recursive } = optionsOf("mkdir", given, { recursive: true });
   const whole = path.resolve("/", toText(folder));
   if (recursive && stat(whole, { throwIfNoEntry: false })?.isDirectory()) return undefined;
-  const first = recursive && at("mkdir", folder, (_, rest) => rest.includes("/")) ? mkdir(path.dirname(whole), given) : undefined;
+  const first =
+    recursive && at("mkdir", folder, (_, rest) => rest.includes("/")) ? mkdir(path.dirname(whole), given) : undefined;
   try {
     at("mkdir", folder, (mount, rest) => mount.createDirectoryAt(rest));
   } catch (error: any) {
@@ -136,7 +146,12 @@ export function unlink(file: Path): void {
 }
 
 export function rm(file: Path, given?: Options): void {
-  const { recursive, force } = optionsOf("rm", given, { recursive: true, force: true, maxRetries: true, retryDelay: true });
+  const { recursive, force } = optionsOf("rm", given, {
+    recursive: true,
+    force: true,
+    maxRetries: true,
+    retryDelay: true,
+  });
   const found = lstat(file, { throwIfNoEntry: !force });
   if (!found) return;
   if (!found.isDirectory()) return unlink(file);

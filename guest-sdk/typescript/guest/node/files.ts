@@ -32,14 +32,20 @@ const ERRORS: Record<string, [code: string, meaning: string]> = {
 let mounts: [descriptor: any, prefix: string][] | undefined;
 
 export function toText(file: Path): string {
-  const text = typeof file === "string" ? file : file instanceof Uint8Array ? String(file) : file?.href && fileURLToPath(file);
-  if (typeof text !== "string" || !text.isWellFormed()) throw new TypeError(`a path must be a string or a URL, not ${typeof file}`);
+  const text =
+    typeof file === "string" ? file : file instanceof Uint8Array ? String(file) : file?.href && fileURLToPath(file);
+  if (typeof text !== "string" || !text.isWellFormed())
+    throw new TypeError(`a path must be a string or a URL, not ${typeof file}`);
   return text;
 }
 
 export function failure(name: string, syscall: string, file: Path): Error {
   const [code, meaning] = ERRORS[name] ?? ["EIO", name.replaceAll("-", " ")];
-  return Object.assign(new Error(`${code}: ${meaning}, ${syscall} '${toText(file)}'`), { code, syscall, path: toText(file) });
+  return Object.assign(new Error(`${code}: ${meaning}, ${syscall} '${toText(file)}'`), {
+    code,
+    syscall,
+    path: toText(file),
+  });
 }
 
 /** Calls `use` with the mount that holds a path, and with the rest of that path. */
@@ -55,7 +61,10 @@ export function at<T>(syscall: string, file: Path, use: (mount: any, rest: strin
     return use(found[0], whole.slice(found[1].length) || ".");
   } catch (error: any) {
     if (!error?.payload) throw error;
-    const name = typeof error.payload === "string" ? error.payload : error.payload.val && filesystem.filesystemErrorCode(error.payload.val);
+    const name =
+      typeof error.payload === "string"
+        ? error.payload
+        : error.payload.val && filesystem.filesystemErrorCode(error.payload.val);
     throw failure(name ?? "io", syscall, file);
   }
 }
@@ -66,7 +75,7 @@ export function read(file: Path, start = 0, length = Infinity): Uint8Array {
     using opened = mount.openAt({ symlinkFollow: true }, rest, {}, { read: true });
     if (mount.statAt({ symlinkFollow: true }, rest).type === "directory") throw failure("is-directory", "read", file);
     const pieces = [];
-    for (let done = 0; done < length; ) {
+    for (let done = 0; done < length;) {
       const [piece] = opened.read(BigInt(Math.min(PIECE_BYTES, length - done)), BigInt(start + done));
       if (!piece.length) break;
       pieces.push(piece);
@@ -76,16 +85,27 @@ export function read(file: Path, start = 0, length = Infinity): Uint8Array {
   });
 }
 
-export function write(file: Path, bytes: Uint8Array, { append, exclusive }: { append: boolean; exclusive: boolean }): void {
+export function write(
+  file: Path,
+  bytes: Uint8Array,
+  { append, exclusive }: { append: boolean; exclusive: boolean },
+): void {
   at("open", file, (mount, rest) => {
-    using opened = mount.openAt({ symlinkFollow: true }, rest, { create: true, exclusive, truncate: !append }, { write: true });
+    using opened = mount.openAt(
+      { symlinkFollow: true },
+      rest,
+      { create: true, exclusive, truncate: !append },
+      { write: true },
+    );
     if (append) {
       // Only this way of writing keeps what another call appends meanwhile. It takes 4 KiB at a time.
       using stream = opened.appendViaStream();
-      for (let done = 0; done < bytes.length; done += 4096) stream.blockingWriteAndFlush(bytes.slice(done, done + 4096));
+      for (let done = 0; done < bytes.length; done += 4096)
+        stream.blockingWriteAndFlush(bytes.slice(done, done + 4096));
       return;
     }
-    for (let done = 0; done < bytes.length; ) done += Number(opened.write(bytes.slice(done, done + PIECE_BYTES), BigInt(done)));
+    for (let done = 0; done < bytes.length;)
+      done += Number(opened.write(bytes.slice(done, done + PIECE_BYTES), BigInt(done)));
   });
 }
 
@@ -94,7 +114,7 @@ export function list(folder: Path): { name: string; type: string }[] {
     using opened = mount.openAt({ symlinkFollow: true }, rest, { directory: true }, { read: true });
     using stream = opened.readDirectory();
     const entries = [];
-    for (let entry; (entry = stream.readDirectoryEntry()); ) entries.push(entry);
+    for (let entry; (entry = stream.readDirectoryEntry());) entries.push(entry);
     return entries.sort((a, b) => (a.name < b.name ? -1 : 1));
   });
 }

@@ -66,7 +66,12 @@ export function existsSync(file: Path): boolean {
 
 export function createReadStream(file: Path, given?: string | object): unknown {
   const allowed = { encoding: true, start: true, end: true, highWaterMark: true } as const;
-  const { encoding, start = 0, end = Infinity, highWaterMark = 1 << 16 } = calls.optionsOf("createReadStream", given, allowed);
+  const {
+    encoding,
+    start = 0,
+    end = Infinity,
+    highWaterMark = 1 << 16,
+  } = calls.optionsOf("createReadStream", given, allowed);
   let next = start;
   return new Readable({
     encoding,

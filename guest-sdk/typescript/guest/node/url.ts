@@ -7,7 +7,8 @@ export { URL, URLSearchParams } from "whatwg-url";
 
 export function fileURLToPath(given: string | { href: string }): string {
   const url = new URL(typeof given === "string" ? given : given.href);
-  if (url.protocol !== "file:" || url.host || /%2f/i.test(url.pathname)) throw new TypeError(`${url.href} is no URL of a local file`);
+  if (url.protocol !== "file:" || url.host || /%2f/i.test(url.pathname))
+    throw new TypeError(`${url.href} is no URL of a local file`);
   return decodeURIComponent(url.pathname);
 }
 

@@ -1,6 +1,6 @@
 /** `node:zlib`, without streams or Brotli. */
 
-import * as fflate from "fflate";
+import * as pako from "pako";
 
 import { Buffer } from "../text.js";
 import { refuseOptions } from "../unsupported.js";
@@ -8,23 +8,22 @@ import { concat } from "../web/blob.js";
 
 type Convert = (data: unknown, options?: object) => Uint8Array;
 
-function convert(name: string, run: (bytes: Uint8Array, options: any) => Uint8Array): Convert {
+function convert(name: string, run: (bytes: Uint8Array, options: object) => Uint8Array | undefined): Convert {
   return (data, options = {}) => {
     refuseOptions(name, options, { level: true });
-    return Buffer.from(run(concat([data]), { ...options, mtime: 0 }));
+    try {
+      const bytes = run(concat([data]), options);
+      if (!bytes) throw new Error("unexpected end of file");
+      return Buffer.from(bytes);
+    } catch (error) {
+      throw typeof error === "string" ? new Error(error) : error;
+    }
   };
 }
 
-/** Reads every member of a file, where the library's one-step function would stop after the first. */
-function gunzipAll(bytes: Uint8Array): Uint8Array {
-  const pieces: Uint8Array[] = [];
-  new fflate.Gunzip((piece) => pieces.push(piece)).push(bytes, true);
-  return concat(pieces);
-}
-
-export const gzipSync = convert("gzipSync", fflate.gzipSync);
-export const gunzipSync = convert("gunzipSync", gunzipAll);
-export const deflateSync = convert("deflateSync", fflate.zlibSync);
-export const inflateSync = convert("inflateSync", fflate.unzlibSync);
-export const deflateRawSync = convert("deflateRawSync", fflate.deflateSync);
-export const inflateRawSync = convert("inflateRawSync", fflate.inflateSync);
+export const gzipSync = convert("gzipSync", pako.gzip);
+export const gunzipSync = convert("gunzipSync", pako.ungzip);
+export const deflateSync = convert("deflateSync", pako.deflate);
+export const inflateSync = convert("inflateSync", pako.inflate);
+export const deflateRawSync = convert("deflateRawSync", pako.deflateRaw);
+export const inflateRawSync = convert("inflateRawSync", pako.inflateRaw);

@@ -14,7 +14,9 @@ export function isBytes(value: unknown): value is ArrayBuffer | ArrayBufferView 
 
 /** Joins bytes, blobs and text into a new array. */
 export function concat(parts: Iterable<unknown>): Uint8Array {
-  const pieces = Array.from(parts, (part) => (part instanceof Blob ? part[CONTENT] : isBytes(part) ? toBytes(part) : encode(String(part))));
+  const pieces = Array.from(parts, (part) =>
+    part instanceof Blob ? part[CONTENT] : isBytes(part) ? toBytes(part) : encode(String(part)),
+  );
   const whole = new Uint8Array(pieces.reduce((length, piece) => length + piece.length, 0));
   pieces.reduce((at, piece) => (whole.set(piece, at), at + piece.length), 0);
   return whole;
@@ -76,7 +78,10 @@ export class FormData {
 
   append(name: string, value: unknown, filename?: string): void {
     const own = value instanceof File ? value.name : "blob";
-    this.#fields.push([String(name), value instanceof Blob ? new File([value], filename ?? own, value) : String(value)]);
+    this.#fields.push([
+      String(name),
+      value instanceof Blob ? new File([value], filename ?? own, value) : String(value),
+    ]);
   }
 
   set(name: string, value: unknown, filename?: string): void {

@@ -21,7 +21,9 @@ export function findHash(algorithm: Algorithm): CHash {
 }
 
 export function isSame(left: Uint8Array, right: Uint8Array): boolean {
-  return left.length === right.length && left.reduce((differing, byte, index) => differing | (byte ^ right[index]!), 0) === 0;
+  return (
+    left.length === right.length && left.reduce((differing, byte, index) => differing | (byte ^ right[index]!), 0) === 0
+  );
 }
 
 const secrets = new WeakMap<CryptoKey, Uint8Array>();
@@ -43,8 +45,15 @@ const subtle = {
   ...Object.fromEntries(ABSENT.map((name) => [name, placeholder(`crypto.subtle.${name}`)])),
   digest: async (algorithm: Algorithm, data: unknown) => findHash(algorithm)(concat([data])).buffer,
   sign: async (_: Algorithm, key: CryptoKey, data: unknown) => sign(key, data).buffer,
-  verify: async (_: Algorithm, key: CryptoKey, signature: unknown, data: unknown) => isSame(sign(key, data), concat([signature])),
-  async importKey(format: string, data: unknown, algorithm: any, extractable: boolean, usages: string[]): Promise<CryptoKey> {
+  verify: async (_: Algorithm, key: CryptoKey, signature: unknown, data: unknown) =>
+    isSame(sign(key, data), concat([signature])),
+  async importKey(
+    format: string,
+    data: unknown,
+    algorithm: any,
+    extractable: boolean,
+    usages: string[],
+  ): Promise<CryptoKey> {
     if (format !== "raw" || nameOf(algorithm) !== "HMAC") throw unsupported(`a ${format} key for ${nameOf(algorithm)}`);
     const key = new CryptoKey({ name: "HMAC", hash: { name: nameOf(algorithm.hash) } }, extractable, usages);
     secrets.set(key, concat([data]));

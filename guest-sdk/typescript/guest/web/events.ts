@@ -85,7 +85,10 @@ export class AbortController {
   }
 }
 
-function abort(signal: AbortSignal, reason: unknown = new DOMException("This operation was aborted", "AbortError")): void {
+function abort(
+  signal: AbortSignal,
+  reason: unknown = new DOMException("This operation was aborted", "AbortError"),
+): void {
   if (signal.aborted) return;
   Object.assign(signal, { aborted: true, reason });
   const event = new Event("abort");

@@ -75,7 +75,8 @@ export class Exchange {
         const piece = this.#stream.read(READ_BYTES);
         if (piece.length) return piece;
       } catch ({ payload }: any) {
-        const code = payload.tag !== "closed" && (http.httpErrorCode(payload.val) ?? { tag: "the response was cut short" });
+        const code =
+          payload.tag !== "closed" && (http.httpErrorCode(payload.val) ?? { tag: "the response was cut short" });
         this.close();
         if (code) throw this.#failure(code);
         break;
@@ -106,7 +107,8 @@ export class Exchange {
 
   #request(headers: Headers, length: number): any {
     const { method, url } = this;
-    if (headers.has("host") && headers.get("host") !== url.host) throw unsupported("a Host header that differs from the URL's");
+    if (headers.has("host") && headers.get("host") !== url.host)
+      throw unsupported("a Host header that differs from the URL's");
     const fields = new http.Fields();
     for (const [name, value] of headers) {
       try {
@@ -118,7 +120,9 @@ export class Exchange {
     if (length || /^(POST|PUT|PATCH)$/.test(method)) fields.append("content-length", fromLatin1(String(length)));
     const request = new http.OutgoingRequest(fields);
     try {
-      request.setMethod(METHODS.includes(method.toLowerCase()) ? { tag: method.toLowerCase() } : { tag: "other", val: method });
+      request.setMethod(
+        METHODS.includes(method.toLowerCase()) ? { tag: method.toLowerCase() } : { tag: "other", val: method },
+      );
       request.setScheme({ tag: url.protocol === "https:" ? "HTTPS" : "HTTP" });
       request.setAuthority(url.host);
       request.setPathWithQuery(url.pathname + url.search);
@@ -133,7 +137,7 @@ export class Exchange {
     const stream = this.#keep(outgoing.write());
     let isWritten = true;
     try {
-      for (let sent = 0; sent < body.length; ) {
+      for (let sent = 0; sent < body.length;) {
         const room = Number(stream.checkWrite());
         if (room) stream.write(body.slice(sent, (sent += room)));
         else await this.#ready(stream);

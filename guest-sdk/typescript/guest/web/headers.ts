@@ -67,6 +67,7 @@ function key(name: string): string {
 
 function checked(name: string, value: unknown): string {
   const text = String(value).replace(/^[\t\n\r ]+|[\t\n\r ]+$/g, "");
-  if (/[\n\r\u0100-\uffff]/.test(text) || text.includes("\0")) throw new TypeError(`the header ${name} has an invalid value`);
+  if (/[\n\r\u0100-\uffff]/.test(text) || text.includes("\0"))
+    throw new TypeError(`the header ${name} has an invalid value`);
   return text;
 }

@@ -111,7 +111,8 @@ export class Request extends Body {
     const method = init.method ?? base?.method ?? "GET";
     if (!TOKEN.test(method)) throw new TypeError(`${JSON.stringify(method)} is not a valid method`);
     this.method = method.toUpperCase();
-    if (body != null && /^(GET|HEAD)$/.test(this.method)) throw new TypeError(`a ${this.method} request cannot have a body`);
+    if (body != null && /^(GET|HEAD)$/.test(this.method))
+      throw new TypeError(`a ${this.method} request cannot have a body`);
     this.redirect = init.redirect ?? base?.redirect ?? "follow";
     this.signal = init.signal ?? base?.signal ?? new AbortSignal();
   }
@@ -147,6 +148,10 @@ export class Response extends Body {
   }
 
   clone(): Response {
-    return Object.assign(new Response(this.copy(), this), { type: this.type, url: this.url, redirected: this.redirected });
+    return Object.assign(new Response(this.copy(), this), {
+      type: this.type,
+      url: this.url,
+      redirected: this.redirected,
+    });
   }
 }
