@@ -16,25 +16,33 @@ export interface Modules {
 
 /** Gives the copy that calls will use, with as much of it run as can be. */
 export function prepare(fresh: () => Modules): Modules {
-  phase.now = "project";
-  let modules = fresh();
-  if (!attempt([modules.app])) {
-    const early: number[] = [];
-    for (const index of modules.libraries.keys()) {
-      const restore = saveGlobals();
-      const { libraries } = fresh();
-      if (attempt([...early, index].map((chosen) => libraries[chosen]!))) early.push(index);
-      restore();
-    }
-    modules = fresh();
-    attempt(early.map((index) => modules.libraries[index]!));
+  function loadsAlone(index: number): boolean {
+    const restore = saveGlobals();
+    const loads = attempt([fresh().libraries[index]!]);
+    restore();
+    return loads;
   }
-  phase.now = "call";
-  return modules;
+  const plans: ((modules: Modules) => Import[])[] = [
+    ({ app }) => [app],
+    ({ libraries }) => libraries,
+    ({ libraries }) => libraries.filter((_, index) => loadsAlone(index)),
+  ];
+  phase.now = "project";
+  try {
+    for (const plan of plans) {
+      const modules = fresh();
+      if (attempt(plan(modules))) return modules;
+    }
+    return fresh();
+  } finally {
+    phase.now = "call";
+  }
 }
 
 /** Whether these load without a failure and without a look outside. If not, what they did to the globals is undone. */
 function attempt(imports: Import[]): boolean {
+  // The memory of an earlier attempt would otherwise stay in the snapshot.
+  (globalThis as any).__cqjs.runGc();
   const restore = saveGlobals();
   phase.touchedOutside = false;
   try {

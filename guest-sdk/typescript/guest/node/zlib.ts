@@ -8,15 +8,13 @@ import { concat } from "../web/blob.js";
 
 type Convert = (data: unknown, options?: object) => Uint8Array;
 
-function convert(name: string, run: (bytes: Uint8Array, options: object) => Uint8Array | undefined): Convert {
+function convert(name: string, run: (bytes: Uint8Array, options: object) => Uint8Array): Convert {
   return (data, options = {}) => {
     refuseOptions(name, options, { level: true });
     try {
-      const bytes = run(concat([data]), options);
-      if (!bytes) throw new Error("unexpected end of file");
-      return Buffer.from(bytes);
+      return Buffer.from(run(concat([data]), options));
     } catch (error) {
-      throw typeof error === "string" ? new Error(error) : error;
+      throw typeof error === "string" ? new Error(error.replace("buffer error", "unexpected end of file")) : error;
     }
   };
 }
