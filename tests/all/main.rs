@@ -10,6 +10,7 @@ mod effects;
 mod faults;
 mod files;
 mod handmade;
+mod linked;
 mod loading;
 mod model;
 mod network;

@@ -26,6 +26,8 @@ pub(crate) struct Admission {
     pub(crate) slots: u32,
     memory_cap: AtomicU64,
     memory_held: AtomicU64,
+    /// Gives back the memory that is held for no call.
+    pub(crate) reclaim: Box<dyn Fn() + Send + Sync>,
 }
 
 /// A call's right to run.
@@ -41,6 +43,7 @@ impl Admission {
             slots: u32::try_from(caps.concurrency * 2 + 256).unwrap_or(u32::MAX),
             memory_cap: AtomicU64::new(caps.memory),
             memory_held: AtomicU64::new(0),
+            reclaim: Box::new(|| ()),
         })
     }
 
@@ -48,13 +51,14 @@ impl Admission {
         self.queue.lock().caps
     }
 
-    /// Changes the caps. Calls that already run or wait go on.
+    /// Changes the caps, as every reload does. Calls that already run or wait go on.
     pub(crate) fn set_caps(self: &Arc<Self>, caps: HostConfig) -> Result<(), InvalidCap> {
         check(caps)?;
         if caps.concurrency > self.slots as usize {
             return Err(("concurrency", format!("can go above {} only with a restart", self.slots)));
         }
         self.memory_cap.store(caps.memory, Relaxed);
+        (self.reclaim)();
         let mut queue = self.queue.lock();
         queue.caps = caps;
         self.admit(&mut queue);
@@ -100,10 +104,18 @@ impl Admission {
         self.memory_cap.load(Relaxed)
     }
 
+    pub(crate) fn memory_left(&self) -> u64 {
+        self.memory_cap().saturating_sub(self.memory_held.load(Relaxed))
+    }
+
     /// Takes `bytes` of the shared memory, if that much is left.
     pub(crate) fn take_memory(&self, bytes: u64) -> bool {
         let take = |held: u64| held.checked_add(bytes).filter(|total| *total <= self.memory_cap());
-        self.memory_held.fetch_update(Relaxed, Relaxed, take).is_ok()
+        let try_take = || self.memory_held.fetch_update(Relaxed, Relaxed, take).is_ok();
+        try_take() || {
+            (self.reclaim)();
+            try_take()
+        }
     }
 
     pub(crate) fn return_memory(&self, bytes: u64) {

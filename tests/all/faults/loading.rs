@@ -13,6 +13,7 @@ use toolcell_tests::cli;
 use super::compiler::program;
 use super::{Rig, answers};
 use crate::handmade::{Provider, constant, function};
+use crate::linked::entries;
 use crate::outcome::ended;
 use crate::rig::eventually;
 
@@ -41,6 +42,22 @@ async fn a_small_file_waits_for_no_large_one() {
     eventually("the large files fill their queue", async || rig.compiled.load(SeqCst) == at_once).await;
     rig.site.write("tools/answer.wasm", constant("answer", 42));
     answers(&host).await;
+}
+
+#[tokio::test]
+async fn a_load_that_outlasts_its_host_is_not_begun_afresh_at_the_next_start() {
+    let rig = Rig::new();
+    let (started, finish, command) =
+        (rig.site.path("started"), rig.site.path("finish"), cli().get_program().to_owned());
+    let optimiser = format!("touch {started:?}; until [ -e {finish:?} ]; do sleep 0.1; done; exec {command:?}");
+    let slow = program(&rig, &format!("[ \"$TOOLCELL_OPTIMISE_JOB\" ] || exec sleep 600; {optimiser}"));
+    let builder = Host::builder().compiler(Compiler::child_process(slow)).start_timeout(Duration::ZERO);
+    let host = builder.cache_dir(rig.site.path("cache")).tools_dir(rig.site.path("tools")).build().await.unwrap();
+    eventually("an optimiser starts", async || started.exists()).await;
+    drop(host);
+    rig.site.write("finish", "");
+    eventually("the code is cached", async || !entries(&rig.site.path("cache"), "code").is_empty()).await;
+    assert_eq!(rig.compilations_to_answer().await, 0);
 }
 
 #[tokio::test]

@@ -4,6 +4,7 @@
 
 mod cache;
 mod compiler;
+mod libraries;
 mod loading;
 mod machine;
 

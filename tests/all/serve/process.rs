@@ -36,8 +36,12 @@ pub(super) struct Process {
 
 impl Process {
     pub(super) fn start(dir: TempDir, flags: &[&str]) -> Self {
+        Self::spawn(&mut command(dir.path(), flags), dir)
+    }
+
+    pub(super) fn spawn(command: &mut Command, dir: TempDir) -> Self {
         let log = std::fs::File::create(dir.path().join("log")).unwrap();
-        let mut child = command(dir.path(), flags).stderr(log).spawn().unwrap();
+        let mut child = command.stderr(log).spawn().unwrap();
         let (input, output) = (child.stdin.take(), BufReader::new(child.stdout.take().unwrap()).lines());
         Self { child, input, output, dir }
     }

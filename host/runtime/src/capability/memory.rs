@@ -37,6 +37,11 @@ impl MemoryMeter {
         self.held
     }
 
+    /// Counts what `earlier` holds as its own, when an instance passes to this meter's call.
+    pub(crate) fn take_over(&mut self, earlier: &mut Self) {
+        self.held += std::mem::take(&mut earlier.held);
+    }
+
     pub(crate) fn shortage(&self) -> Option<Shortage> {
         self.shortage
     }

@@ -3,30 +3,40 @@
 use std::cmp::Reverse;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, SystemTime};
 
+use crate::sandbox::settings::Tier;
+
+pub(super) const DIR_VARIABLE: &str = "TOOLCELL_CACHE_DIR";
+const LOCK_FILE: &str = "optimiser.lock";
 /// Raise this when an entry's meaning changes. Entries of other versions are ignored, and in time removed.
-const FORMAT_VERSION: u32 = 2;
+const FORMAT_VERSION: u32 = 3;
 const UNUSED_FOR: Duration = Duration::from_secs(60 * 86_400);
 const MAX_BYTES: u64 = 2 << 30;
 /// Listing the directory at every write would make loading many small files take quadratic time.
 const EVICT_EVERY_BYTES: u64 = 16 << 20;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Entry {
-    Code,
+    Code(Tier),
     Tools,
+    /// The hash of a file, by that file's identity.
+    Hash,
 }
 
 impl Entry {
+    const ALL: [Self; 4] = [Self::Code(Tier::Optimised), Self::Code(Tier::Quick), Self::Tools, Self::Hash];
+
     fn extension(self) -> &'static str {
         match self {
-            Self::Code => "toolcell-code",
+            Self::Code(Tier::Optimised) => "toolcell-code",
+            Self::Code(Tier::Quick) => "toolcell-quick",
             Self::Tools => "toolcell-list",
+            Self::Hash => "toolcell-hash",
         }
     }
 }
@@ -42,9 +52,8 @@ pub(crate) struct Cache {
 
 impl Cache {
     pub(super) fn open(dir: Option<PathBuf>, engine: &wasmtime::Engine) -> Self {
-        let from_env = || {
-            std::env::var_os("TOOLCELL_CACHE_DIR").filter(|dir| !dir.is_empty()).map(toolcell_core::config::expand_home)
-        };
+        let from_env =
+            || std::env::var_os(DIR_VARIABLE).filter(|dir| !dir.is_empty()).map(toolcell_core::config::expand_home);
         let dir = dir.or_else(from_env).or_else(|| Some(dirs::cache_dir()?.join("toolcell")));
         let usable = dir.as_deref().is_some_and(|dir| {
             let warn = |error: &io::Error| tracing::warn!("compiled code is not cached in {}: {error}", dir.display());
@@ -61,17 +70,41 @@ impl Cache {
 
     /// The entry for the component with `hash`, if it is there and whole.
     pub(crate) fn read(&self, hash: &str, entry: Entry) -> Option<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.scan(hash, entry, |chunk| bytes.extend_from_slice(chunk)).map(|_| bytes)
+    }
+
+    /// The entry's file, if it is there and whole. It ends in four bytes of checksum.
+    pub(super) fn check(&self, hash: &str, entry: Entry) -> Option<PathBuf> {
+        self.scan(hash, entry, |_| ())
+    }
+
+    fn scan(&self, hash: &str, entry: Entry, mut visit: impl FnMut(&[u8])) -> Option<PathBuf> {
         let (dir, name) = self.locate(hash, entry)?;
-        let mut bytes = fs::read(dir.join(&name)).ok()?;
-        let stored = bytes.split_off(bytes.len().saturating_sub(4));
-        if stored != checksum(&name, &bytes) {
-            tracing::warn!("{} is damaged, and will be rebuilt", dir.join(name).display());
+        let (path, mut crc, mut stored) = (dir.join(&name), checksum(&name), [0; 4]);
+        let file = fs::File::open(&path).ok()?;
+        let mut body = BufReader::with_capacity(64 << 10, (&file).take(file.metadata().ok()?.len().saturating_sub(4)));
+        while let chunk @ [_, ..] = body.fill_buf().ok()? {
+            crc.update(chunk);
+            visit(chunk);
+            let read = chunk.len();
+            body.consume(read);
+        }
+        if (&file).read_exact(&mut stored).is_err() || stored != crc.finalize().to_le_bytes() {
+            tracing::warn!("{} is damaged, and will be rebuilt", path.display());
+            // So that it is reported once.
+            let _ = fs::remove_file(path);
             return None;
         }
         // Many file systems record no time of access. A read-only cache is never trimmed, and needs none.
-        let _ =
-            fs::File::options().write(true).open(dir.join(name)).and_then(|file| file.set_modified(SystemTime::now()));
-        Some(bytes)
+        let _ = fs::File::options().write(true).open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+        Some(path)
+    }
+
+    /// The file that an optimiser locks, with its path, if the cache can be written.
+    pub(super) fn lock_file(&self) -> Option<(fs::File, PathBuf)> {
+        let path = self.dir.as_deref().filter(|_| self.usable)?.join(LOCK_FILE);
+        Some((fs::File::create(&path).ok()?, path))
     }
 
     pub(crate) fn write(&self, hash: &str, entry: Entry, bytes: &[u8]) {
@@ -80,17 +113,30 @@ impl Cache {
             make_private(dir)?;
             let mut staged = tempfile::Builder::new().suffix(&format!(".{}", entry.extension())).tempfile_in(dir)?;
             staged.write_all(bytes)?;
-            staged.write_all(&checksum(&name, bytes))?;
+            let mut crc = checksum(&name);
+            crc.update(bytes);
+            staged.write_all(&crc.finalize().to_le_bytes())?;
             staged.persist(dir.join(&name))?;
             Ok(())
         };
-        if let Err(error) = write() {
-            tracing::warn!("cannot write to the cache in {}, so the next start compiles again: {error}", dir.display());
+        match (write(), entry) {
+            (Ok(()), Entry::Code(Tier::Optimised)) => self.remove(hash, Entry::Code(Tier::Quick)),
+            (Ok(()), _) | (_, Entry::Hash) => {}
+            (Err(error), _) => {
+                tracing::warn!(
+                    "cannot write to the cache in {}, so the next start compiles again: {error}",
+                    dir.display()
+                );
+            }
         }
         let before = self.written.fetch_add(bytes.len() as u64, Relaxed);
         if before == 0 || before / EVICT_EVERY_BYTES != (before + bytes.len() as u64) / EVICT_EVERY_BYTES {
             evict(dir);
         }
+    }
+
+    fn remove(&self, hash: &str, entry: Entry) {
+        let _ = self.locate(hash, entry).map(|(dir, name)| fs::remove_file(dir.join(name)));
     }
 
     fn locate(&self, hash: &str, entry: Entry) -> Option<(&Path, String)> {
@@ -100,18 +146,17 @@ impl Cache {
 }
 
 /// It covers the name too, so that an entry is never taken for another.
-fn checksum(name: &str, bytes: &[u8]) -> [u8; 4] {
+fn checksum(name: &str) -> crc32fast::Hasher {
     let mut crc = crc32fast::Hasher::new();
     crc.update(name.as_bytes());
-    crc.update(bytes);
-    crc.finalize().to_le_bytes()
+    crc
 }
 
 /// Keeps the entries that were used last, up to [`MAX_BYTES`], and none that has gone unused for long.
 fn evict(dir: &Path) {
     let files = fs::read_dir(dir).into_iter().flatten().flatten().filter_map(|file| {
         let (path, found) = (file.path(), file.metadata().ok()?);
-        let is_entry = [Entry::Code, Entry::Tools].iter().any(|it| path.extension() == Some(it.extension().as_ref()));
+        let is_entry = Entry::ALL.iter().any(|it| path.extension() == Some(it.extension().as_ref()));
         is_entry.then_some((found.modified().ok()?, found.len(), path))
     });
     let mut entries: Vec<_> = files.collect();

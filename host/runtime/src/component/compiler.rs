@@ -8,15 +8,19 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::io::AsyncWriteExt;
+use tokio::time::Instant;
 use toolcell_core::text::size;
 
 use crate::child::{self, Program};
 use crate::error::LoadError;
-use crate::sandbox::settings::{self, Layout};
+use crate::sandbox::Backend;
+use crate::sandbox::settings::{self, Layout, Tier};
 
-/// Holds the child's job: its layout, its bytes of memory and its seconds. The component comes on stdin.
+/// Each holds a child's settings: its tier, its layout, its bytes of memory and its seconds. The code comes on stdin.
 const JOB_VARIABLE: &str = "TOOLCELL_COMPILE_JOB";
+pub(super) const OPTIMISE_VARIABLE: &str = "TOOLCELL_OPTIMISE_JOB";
 /// The child's exit status when the fault is the component's.
 const REJECTED: i32 = 65;
 
@@ -33,6 +37,12 @@ pub struct Compiler {
     observer: Option<Observer>,
 }
 
+/// The compiling of one file, in all of its parts.
+pub(super) struct Job {
+    started: Instant,
+    _progress: Mutex<Option<Box<dyn Send>>>,
+}
+
 impl Default for Compiler {
     fn default() -> Self {
         Self { program: None, timeout: Duration::from_secs(600), memory: 4 << 30, observer: None }
@@ -42,6 +52,9 @@ impl Default for Compiler {
 impl Compiler {
     /// Compiles in a child process, for at most ten minutes and in at most 4 GiB. Queries of SQLite databases run in
     /// child processes too, under their calls' deadlines and the `[host]` cap on memory.
+    ///
+    /// On x86-64, a large component then first runs on code that is quick to compile, and moves to optimised code
+    /// once it is in use. On Unix the child that makes that code goes on after this process has ended.
     ///
     /// `program` is the `toolcell` command of the same version, or your own program if its `main` starts with
     /// [`Compiler::serve_if_child`].
@@ -66,46 +79,37 @@ impl Compiler {
         Self { observer: Some(Arc::new(move |name| Box::new(started(name)))), ..self }
     }
 
-    /// Does the job and exits if this process was started as a compiler or as an SQLite worker. Otherwise it returns at
-    /// once.
-    pub fn serve_if_child() {
-        child::serve(JOB_VARIABLE, |job| {
-            serve(job).inspect_err(|error| eprintln!("{error:#}")).map_or(REJECTED, |()| 0)
-        });
-        #[cfg(feature = "sqlite")]
-        crate::capability::serve_sqlite_if_child();
-        #[cfg(feature = "sqlite")]
-        crate::store::serve_if_child();
+    pub(super) fn start(&self, name: &str) -> Job {
+        let progress = self.observer.as_ref().map(|started| started(name));
+        Job { started: Instant::now(), _progress: Mutex::new(progress) }
     }
 
-    pub(super) async fn compile(
-        &self,
-        name: &str,
-        wasm: Arc<[u8]>,
-        engine: &wasmtime::Engine,
-        layout: Layout,
-    ) -> Result<Vec<u8>, LoadError> {
-        let _progress = self.observer.as_ref().map(|started| started(name));
+    /// What a child needs to know, for [`apply`].
+    pub(super) fn settings(&self, Backend { tier, layout, .. }: &Backend) -> String {
+        format!("{tier:?} {layout:?} {} {}", self.memory, self.timeout.as_secs())
+    }
+
+    pub(super) async fn compile(&self, job: &Job, wasm: Arc<[u8]>, backend: &Backend) -> Result<Vec<u8>, LoadError> {
         let Some(program) = &self.program else {
-            let engine = engine.clone();
-            let compiled = tokio::task::spawn_blocking(move || engine.precompile_component(&wasm)).await;
+            let engine = backend.wasm.clone();
+            let compiled = tokio::task::spawn_blocking(move || precompile(&engine, &wasm)).await;
             return compiled.map_err(rejected)?.map_err(|error| rejected(format_args!("{error:#}")));
         };
-        tokio::time::timeout(self.timeout, self.run_child(program, &wasm, layout)).await.unwrap_or_else(|_| {
+        let left = self.timeout.saturating_sub(job.started.elapsed());
+        tokio::time::timeout(left, self.run_child(program, &wasm, backend)).await.unwrap_or_else(|_| {
             let cause = format!("compiling it took more than {}", humantime::format_duration(self.timeout));
             Err(LoadError::new(cause, "Make the component smaller, or load it when the machine is less busy."))
         })
     }
 
-    async fn run_child(&self, program: &Program, wasm: &[u8], layout: Layout) -> Result<Vec<u8>, LoadError> {
+    async fn run_child(&self, program: &Program, wasm: &[u8], backend: &Backend) -> Result<Vec<u8>, LoadError> {
         let cannot_run = |error: io::Error| {
             LoadError::new(
                 format_args!("the compiler {} cannot run: {error}", program.path.display()),
                 "Mend that and load it again.",
             )
         };
-        let job = format!("{layout:?} {} {}", self.memory, self.timeout.as_secs());
-        let mut child = tokio::process::Command::from(program.command(JOB_VARIABLE, &job))
+        let mut child = tokio::process::Command::from(program.command(JOB_VARIABLE, &self.settings(backend)))
             .stderr(Stdio::piped())
             .kill_on_drop(true)
             .spawn()
@@ -142,18 +146,34 @@ fn rejected(reason: impl fmt::Display) -> LoadError {
     )
 }
 
-fn serve(job: &str) -> wasmtime::Result<()> {
-    let [layout, memory, seconds] = job.split(' ').collect::<Vec<_>>()[..] else {
-        wasmtime::bail!("{JOB_VARIABLE} comes from another version of toolcell")
+pub(super) fn precompile(engine: &wasmtime::Engine, wasm: &[u8]) -> wasmtime::Result<Vec<u8>> {
+    match wasmparser::Parser::is_core_wasm(wasm) {
+        true => engine.precompile_module(wasm),
+        false => engine.precompile_component(wasm),
+    }
+}
+
+/// Puts a child's caps on this process, and gives the engine to compile with.
+pub(super) fn apply(settings: &str) -> wasmtime::Result<wasmtime::Engine> {
+    let [tier, layout, memory, seconds] = settings.split(' ').collect::<Vec<_>>()[..] else {
+        wasmtime::bail!("the job comes from another version of toolcell")
     };
     // The parent kills a slow child, but may itself have been stopped.
     child::exit_after(Duration::from_secs(seconds.parse::<u64>()?.saturating_add(5)));
     child::limit_memory(memory.parse()?)?;
 
+    let tier = if tier == "Quick" { Tier::Quick } else { Tier::Optimised };
     let layout = if layout == "Compact" { Layout::Compact } else { Layout::Roomy };
-    let mut wasm = Vec::new();
-    io::stdin().read_to_end(&mut wasm)?;
-    let code = wasmtime::Engine::new(&settings::config(layout))?.precompile_component(&wasm)?;
-    io::stdout().write_all(&code)?;
-    Ok(io::stdout().flush()?)
+    wasmtime::Engine::new(&settings::config(tier, layout))
+}
+
+/// Compiles and exits, if this process was started for that.
+pub(super) fn serve_if_compiler() {
+    let serve = |settings: &str| -> wasmtime::Result<()> {
+        let (engine, mut wasm) = (apply(settings)?, Vec::new());
+        io::stdin().read_to_end(&mut wasm)?;
+        io::stdout().write_all(&precompile(&engine, &wasm)?)?;
+        Ok(io::stdout().flush()?)
+    };
+    child::serve(JOB_VARIABLE, |job| serve(job).inspect_err(|error| eprintln!("{error:#}")).map_or(REJECTED, |()| 0));
 }

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
+use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolcell_core::{ToolError, ToolOutput};
@@ -29,8 +30,8 @@ pub(super) enum Kind {
 pub(crate) struct Callable {
     pub(crate) schemas: Arc<Schemas>,
     name: String,
-    code: Code,
-    function: Function,
+    /// Optimised code takes the place of quick code here. A call keeps the code that it began with.
+    target: RwLock<(Code, Function)>,
 }
 
 #[derive(Clone)]
@@ -70,24 +71,30 @@ impl Kind {
             Self::Command => Function::Command(command::Main::find(code).ok_or_else(|| unusable(&"it has no `main`"))?),
         };
         let schemas = Arc::new(Schemas::compile(spec).map_err(|error| unusable(&error))?);
-        Ok(Callable { schemas, name: spec.name.clone(), code: code.clone(), function })
+        Ok(Callable { schemas, name: spec.name.clone(), target: RwLock::new((code.clone(), function)) })
     }
 }
 
 impl Callable {
+    /// Makes later calls run the code of `same`, which is this tool from another compiler.
+    pub(super) fn switch_to(&self, same: Self) {
+        let _old = std::mem::replace(&mut *self.target.write(), same.target.into_inner());
+    }
+
     /// Runs the tool with `arguments`, which have passed its schema.
     pub(crate) async fn run(&self, arguments: Value, run: Run) -> Result<ToolOutput, ToolError> {
         let (name, is_large) = (self.name.clone(), arguments.is_large());
-        match self.function.clone() {
+        let (code, function) = self.target.read().clone();
+        match function {
             Function::Sdk(provider) => {
-                self.code.run(run, offload(is_large, move || Ok(provider.call(name, arguments))).await?).await
+                code.run(run, offload(is_large, move || Ok(provider.call(name, arguments))).await?).await
             }
             Function::Plain(function) => {
-                self.code.run(run, offload(is_large, move || function.call(&name, arguments)).await?).await
+                code.run(run, offload(is_large, move || function.call(&name, arguments)).await?).await
             }
             Function::Command(main) => {
                 let entry = main.call(run.call.request.name.clone(), arguments)?;
-                Box::pin(self.code.run(run, entry)).await
+                Box::pin(code.run(run, entry)).await
             }
         }
     }

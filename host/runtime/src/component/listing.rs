@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use toolcell_core::ToolSpec;
+use toolcell_core::manifest::Manifest;
 
 use crate::error::{LoadError, MEND_THE_TOOL};
 use crate::schemas::Schemas;
@@ -10,6 +11,7 @@ use crate::schemas::Schemas;
 pub(super) struct Listing {
     pub(super) offers: Vec<Offer>,
     pub(super) imports: Vec<String>,
+    pub(super) manifest: Option<Manifest>,
     pub(super) warnings: Vec<String>,
     /// Why each tool whose schema cannot be used is left out.
     pub(super) refused: Vec<String>,

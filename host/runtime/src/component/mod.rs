@@ -1,12 +1,17 @@
 //! A `.wasm` file as a set of tools.
 
+mod artifact;
 mod asynchronous;
 mod cache;
 mod code;
+mod code_loader;
 mod command;
 mod compiler;
+mod contents;
 mod kind;
 mod listing;
+mod optimiser;
+mod parts;
 mod plain;
 mod preflight;
 mod program;
@@ -20,17 +25,18 @@ use std::time::Duration;
 
 use serde::Serialize;
 use toolcell_core::config::Config;
-use toolcell_core::manifest::{Manifest, Need, Needs};
+use toolcell_core::manifest::{Need, Needs};
 use toolcell_core::text::{list, one_line};
 use toolcell_core::{ErrorKind, ToolError, ToolSpec};
 
+use self::code_loader::blocking;
 pub use self::compiler::Compiler;
+use self::contents::Contents;
 use self::kind::{Callable, Kind};
 use self::listing::Offer;
 use self::plain::Docs;
+use self::program::Program;
 pub(crate) use self::program::Programs;
-use self::program::{Program, blocking};
-use self::source::sha256;
 pub(crate) use self::source::{Source, read_text_at_most};
 use crate::call::CallState;
 use crate::error::LoadError;
@@ -62,28 +68,39 @@ pub struct ComponentInfo {
     pub warnings: Vec<String>,
 }
 
+impl Compiler {
+    /// Does the job and exits if this process was started as a compiler or as an SQLite worker. Otherwise it returns at
+    /// once.
+    pub fn serve_if_child() {
+        compiler::serve_if_compiler();
+        optimiser::serve_if_optimiser();
+        #[cfg(feature = "sqlite")]
+        crate::capability::serve_sqlite_if_child();
+        #[cfg(feature = "sqlite")]
+        crate::store::serve_if_child();
+    }
+}
+
 impl Component {
     /// Loads `source`, unless `pin` is the hash of other bytes.
     pub(crate) async fn load(programs: &Arc<Programs>, source: Source, pin: Option<&str>) -> Result<Self, LoadError> {
         let load = async {
-            let reader = source.clone();
-            let (wasm, hash, beside, manifest) = blocking(move || {
-                let wasm = reader.read()?;
-                let hash = sha256(&wasm);
-                let manifest = Manifest::find(&wasm).ok().flatten().unwrap_or_default();
-                Ok((wasm, hash, docs_beside(&reader), manifest))
-            })
-            .await?;
-            if !matches_pin(&hash, pin) {
+            let (reader, cache) = (source.clone(), programs.cache.clone());
+            let (contents, beside) =
+                blocking(move || Ok((Contents::of(reader.clone(), &cache)?, docs_beside(&reader)))).await?;
+            let hash = &contents.hash;
+            if !matches_pin(hash, pin) {
                 let cause = format!("its SHA-256 is {hash}, not the one that the config pins");
                 return Err(LoadError::new(cause, "Restore the file, or change `sha256` if you trust this one."));
             }
-            match programs.load(source.name(), wasm.clone(), hash).await {
-                Ok(program) => Ok((program, beside, manifest)),
-                Err(error) => blocking(move || Err(asynchronous::explain(&wasm).unwrap_or(error))).await,
+            let explain = |contents: Contents| asynchronous::explain(&contents.read().ok()?);
+            match programs.load(contents.clone()).await {
+                Ok(program) => Ok((program, beside)),
+                Err(error) => blocking(move || Err(explain(contents).unwrap_or(error))).await,
             }
         };
-        let (program, beside, manifest) = load.await.map_err(|error| error.in_file(source.label()))?;
+        let (program, beside) = load.await.map_err(|error| error.in_file(source.label()))?;
+        let manifest = program.listing.manifest.clone().unwrap_or_default();
 
         let mut warnings = program.listing.warnings.clone();
         let beside = beside.unwrap_or_else(|fault| {

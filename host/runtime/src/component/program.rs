@@ -6,44 +6,49 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::sync::{OnceCell, Semaphore};
+use tokio::sync::OnceCell;
+use tokio_util::task::AbortOnDropHandle;
+use toolcell_core::manifest::Manifest;
+use toolcell_core::text::one_line;
 use toolcell_core::{ErrorKind, ToolError};
 
 use super::cache::{Cache, Entry};
 use super::code::Code;
+use super::code_loader::{CodeLoader, blocking};
 use super::compiler::Compiler;
+use super::contents::Contents;
 use super::kind::{Callable, Kind};
 use super::listing::Listing;
-use super::source::{Source, sha256};
-use super::{preflight, wasip1};
+use super::optimiser::{Optimiser, load_with_fallback};
+use super::source::Source;
 use crate::child::Launcher;
 use crate::error::LoadError;
 use crate::failure::{internal, still_loading};
 use crate::sandbox::Sandbox;
+use crate::sandbox::settings::Tier;
 
 const MAX_TOOLS: usize = 1_024;
-/// Files are compiled in a queue for each range of sizes, so that a small one never waits for large ones.
-const SIZE_RANGES_END_AT: [usize; 2] = [128 << 10, 4 << 20];
 /// Reading code from the cache is not the tool's time, so a short limit does not cut it off.
 const MIN_WAIT_FOR_CACHE: Duration = Duration::from_secs(30);
 
 /// Makes programs, from the cache or with the compiler.
 pub(crate) struct Programs {
-    sandbox: Arc<Sandbox>,
-    pub(crate) cache: Cache,
-    compiler: Compiler,
-    compiling: [Semaphore; 3],
+    pub(crate) cache: Arc<Cache>,
+    code: Arc<CodeLoader>,
     /// By content hash, so that hosts which load the same bytes share their code.
     loaded: Mutex<HashMap<String, Weak<Program>>>,
 }
 
 pub(crate) struct Program {
-    programs: Arc<Programs>,
+    code: Arc<CodeLoader>,
     pub(crate) hash: String,
     pub(super) kind: Kind,
     pub(super) listing: Listing,
     /// Loaded at the first call, so that an idle tool costs next to nothing.
     callables: OnceCell<Vec<Callable>>,
+    /// The code that listed its tools, until the first call, if the cache could not take it.
+    uncached: Mutex<Option<Code>>,
+    optimising: Mutex<Option<AbortOnDropHandle<()>>>,
 }
 
 impl Programs {
@@ -53,34 +58,40 @@ impl Programs {
         compiler: Compiler,
         cores: usize,
     ) -> Arc<Self> {
-        let cache = Cache::open(cache_dir, &sandbox.wasm);
-        // More than the cores, so that a few slow files hold up no other.
-        let compiling = std::array::from_fn(|_| Semaphore::new(cores + 2));
-        Arc::new(Self { sandbox, cache, compiler, compiling, loaded: Mutex::default() })
+        let cache = Arc::new(Cache::open(cache_dir, &sandbox.optimised.wasm));
+        let code = Arc::new(CodeLoader::new(sandbox, cache.clone(), compiler, cores));
+        Arc::new(Self { cache, code, loaded: Mutex::default() })
     }
 
     /// How to start a worker under the host's cap on memory, if this engine has child processes.
     pub(crate) fn launcher(&self) -> Option<Launcher> {
-        Some(Launcher { program: self.compiler.program.clone()?, memory: self.sandbox.admission.clone() })
+        Some(Launcher { program: self.code.compiler.program.clone()?, memory: self.code.sandbox.admission.clone() })
     }
 
-    pub(super) async fn load(
-        self: &Arc<Self>,
-        name: &str,
-        wasm: Arc<[u8]>,
-        hash: String,
-    ) -> Result<Arc<Program>, LoadError> {
-        if let Some(shared) = self.loaded.lock().get(&hash).and_then(Weak::upgrade) {
+    pub(super) async fn load(&self, contents: Contents) -> Result<Arc<Program>, LoadError> {
+        if let Some(shared) = self.loaded.lock().get(&contents.hash).and_then(Weak::upgrade) {
             return Ok(shared);
         }
-        let cached = self.read_cache(&hash, Entry::Tools).await?.and_then(|json| serde_json::from_slice(&json).ok());
-        let program = Arc::new(match cached {
-            Some((kind, listing)) => {
-                Program { programs: self.clone(), hash, kind, listing, callables: OnceCell::new() }
-            }
-            None => self.examine(name, wasm, hash).await?,
+        let (cache, hash) = (self.cache.clone(), contents.hash.clone());
+        let cached = blocking(move || Ok(cache.read(&hash, Entry::Tools))).await?;
+        let ((kind, listing), uncached) = match cached.and_then(|json| serde_json::from_slice(&json).ok()) {
+            Some(listed) => (listed, None),
+            None => Box::pin(self.examine(&contents)).await?,
+        };
+        let program = Arc::new(Program {
+            code: self.code.clone(),
+            hash: contents.hash,
+            callables: OnceCell::new(),
+            uncached: Mutex::new(uncached),
+            optimising: Mutex::default(),
+            kind,
+            listing,
         });
         let mut loaded = self.loaded.lock();
+        // Another load of the same bytes may have ended meanwhile.
+        if let Some(shared) = loaded.get(&program.hash).and_then(Weak::upgrade) {
+            return Ok(shared);
+        }
         if loaded.len() == loaded.capacity() {
             loaded.retain(|_, known| known.strong_count() > 0);
         }
@@ -88,62 +99,25 @@ impl Programs {
         Ok(program)
     }
 
-    async fn examine(self: &Arc<Self>, name: &str, wasm: Arc<[u8]>, hash: String) -> Result<Program, LoadError> {
-        let checked = wasm.clone();
-        let code = self.load_code(name, &hash, move || preflight::check(&checked).map(|()| checked)).await?;
-        let kind = Kind::detect(&code);
-        let mut listing = Listing { imports: code.imports(), ..kind.list(&code, name, &wasm).await? };
+    /// Lists a component's tools. Loaded code holds a descriptor, so it is given only if it is not in the cache.
+    async fn examine(&self, contents: &Contents) -> Result<((Kind, Listing), Option<Code>), LoadError> {
+        let (code, reader) = (load_with_fallback(&self.code, contents).await?, contents.clone());
+        let (kind, wasm) = (Kind::detect(&code), blocking(move || reader.read()).await?);
+        let mut listing = Listing { imports: code.imports(), ..kind.list(&code, contents.source.name(), &wasm).await? };
         if listing.offers.len() + listing.refused.len() > MAX_TOOLS {
             return Err(LoadError::new(format_args!("it has more than {MAX_TOOLS} tools"), "Split it into several."));
         }
 
-        let programs = self.clone();
+        let (loader, hash) = (self.code.clone(), contents.hash.clone());
         blocking(move || {
+            listing.manifest = Manifest::find(&wasm).ok().flatten();
             listing.drop_refused()?;
-            let callables = listing.offers.iter().map(|offer| kind.prepare(&code, offer)).collect::<Result<_, _>>()?;
-            if let Ok(json) = serde_json::to_vec(&(kind, &listing)) {
-                programs.cache.write(&hash, Entry::Tools, &json);
+            listing.offers.iter().try_for_each(|offer| kind.prepare(&code, offer).map(drop))?;
+            let listed = (kind, listing);
+            if let Ok(json) = serde_json::to_vec(&listed) {
+                loader.cache.write(&hash, Entry::Tools, &json);
             }
-            // Loaded code holds a descriptor, so it is kept only where it would have to be compiled again.
-            let callables = OnceCell::new_with((!programs.cache.has(&hash, Entry::Code)).then_some(callables));
-            Ok(Program { programs, hash, kind, listing, callables })
-        })
-        .await
-    }
-
-    async fn read_cache(self: &Arc<Self>, hash: &str, entry: Entry) -> Result<Option<Vec<u8>>, LoadError> {
-        let (programs, hash) = (self.clone(), hash.to_owned());
-        blocking(move || Ok(programs.cache.read(&hash, entry))).await
-    }
-
-    /// The code for the bytes that `wasm` gives, which is called only if the cache has none.
-    async fn load_code(
-        self: &Arc<Self>,
-        name: &str,
-        hash: &str,
-        wasm: impl FnOnce() -> Result<Arc<[u8]>, LoadError> + Send + 'static,
-    ) -> Result<Code, LoadError> {
-        let (compiled, is_new) = match self.read_cache(hash, Entry::Code).await? {
-            Some(cached) => (cached, false),
-            None => {
-                let wasm = blocking(|| wasip1::to_component(wasm()?)).await?;
-                let _permit =
-                    self.compiling[SIZE_RANGES_END_AT.partition_point(|end| *end < wasm.len())].acquire().await;
-                (self.compiler.compile(name, wasm, &self.sandbox.wasm, self.sandbox.layout).await?, true)
-            }
-        };
-        let (programs, hash) = (self.clone(), hash.to_owned());
-        blocking(move || {
-            // SAFETY: these bytes come from the compiler, or from a cache entry that it wrote, whose checksum holds and
-            // whose directory no other user and no guest can write to.
-            #[expect(unsafe_code, reason = "loading compiled code cannot be checked")]
-            let component = unsafe { wasmtime::component::Component::deserialize(&programs.sandbox.wasm, &compiled) };
-            let hint = "Build it with fewer memories, tables and modules, or smaller tables.";
-            let component = component.map_err(|error| LoadError::new(format_args!("{error:#}"), hint))?;
-            if is_new {
-                programs.cache.write(&hash, Entry::Code, &compiled);
-            }
-            Code::link(programs.sandbox.clone(), &component)
+            Ok((listed, Some(code).filter(|code| !loader.is_cached(&hash, code))))
         })
         .await
     }
@@ -158,15 +132,7 @@ impl Program {
         limit: Duration,
     ) -> Result<&Callable, ToolError> {
         if !self.callables.initialized() {
-            let (program, source) = (self.clone(), source.clone());
-            let loading = self.programs.sandbox.workers.handle.spawn(async move {
-                if let Err(error) = program.callables.get_or_try_init(|| program.load_callables(&source)).await {
-                    tracing::error!("{}", error.in_file(source.label()));
-                }
-            });
-            let limit =
-                if self.programs.cache.has(&self.hash, Entry::Code) { limit.max(MIN_WAIT_FOR_CACHE) } else { limit };
-            tokio::time::timeout(limit, loading).await.map_err(|_| still_loading(limit))?.map_err(internal)?;
+            Box::pin(self.wait_for_code(source, limit)).await?;
         }
         self.callables.get().and_then(|callables| callables.get(index)).ok_or_else(|| {
             ToolError::of_kind(ErrorKind::Unavailable, "The tool's code could not be loaded.")
@@ -175,21 +141,65 @@ impl Program {
         })
     }
 
-    async fn load_callables(&self, source: &Source) -> Result<Vec<Callable>, LoadError> {
-        let (reader, hash) = (source.clone(), self.hash.clone());
-        let read_again = move || {
-            let wasm = Some(reader.read()?).filter(|wasm| sha256(wasm) == hash);
-            wasm.ok_or_else(|| LoadError::new("it changed after it was listed", "Load it again."))
+    async fn wait_for_code(self: &Arc<Self>, source: &Source, limit: Duration) -> Result<(), ToolError> {
+        let is_cached = [Tier::Optimised, Tier::Quick].map(|tier| self.code.cache.has(&self.hash, Entry::Code(tier)));
+        let is_near = is_cached.contains(&true) || self.uncached.lock().is_some();
+        let limit = if is_near { limit.max(MIN_WAIT_FOR_CACHE) } else { limit };
+        let (program, contents) = (self.clone(), Contents::listed(source.clone(), self.hash.clone()));
+        let loading = self.code.sandbox.workers.handle.spawn(async move {
+            if let Err(error) = program.load_callables(&contents).await {
+                tracing::error!("{}", error.in_file(contents.source.label()));
+            }
+        });
+        tokio::time::timeout(limit, loading).await.map_err(|_| still_loading(limit))?.map_err(internal)
+    }
+
+    async fn load_callables(self: &Arc<Self>, contents: &Contents) -> Result<(), LoadError> {
+        let mut optimiser = None;
+        let load = async {
+            let uncached = self.uncached.lock().take();
+            let code = match uncached {
+                Some(code) => code,
+                None => self.code.load(contents).await?,
+            };
+            if code.tier() == Tier::Quick {
+                // Before the call, since this process may end right after it.
+                optimiser = Some(Optimiser::start(&self.code, contents).await);
+            }
+            self.prepare(code).await
         };
-        let code = self.programs.load_code(source.name(), &self.hash, read_again).await?;
+        self.callables.get_or_try_init(|| load).await?;
+        if let Some(optimiser) = optimiser {
+            let switch = switch_to_optimised(Arc::downgrade(self), self.code.clone(), contents.clone(), optimiser);
+            *self.optimising.lock() = Some(self.code.sandbox.workers.spawn(switch));
+        }
+        Ok(())
+    }
+
+    async fn prepare(&self, code: Code) -> Result<Vec<Callable>, LoadError> {
         let (kind, offers) = (self.kind, self.listing.offers.clone());
         blocking(move || offers.iter().map(|offer| kind.prepare(&code, offer)).collect()).await
     }
 }
 
-/// Runs file or CPU work off the executor's threads.
-pub(super) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, LoadError> + Send + 'static,
-) -> Result<T, LoadError> {
-    tokio::task::spawn_blocking(work).await.map_err(|error| LoadError::new(error, "This is a fault in toolcell."))?
+/// It holds `program` weakly, so that a file which is replaced is not kept for this.
+async fn switch_to_optimised(
+    program: Weak<Program>,
+    loader: Arc<CodeLoader>,
+    contents: Contents,
+    optimiser: Optimiser,
+) {
+    optimiser.finish(&loader, &contents).await;
+    let switch = async {
+        // What the optimiser has not left in the cache is compiled here.
+        let code = loader.load_optimised(&contents).await?;
+        let Some(program) = program.upgrade() else { return Ok(()) };
+        let optimised = program.prepare(code).await?;
+        program.callables.get().into_iter().flatten().zip(optimised).for_each(|(old, new)| old.switch_to(new));
+        tracing::debug!("{} now runs on optimised code", contents.source.name());
+        Ok(())
+    };
+    if let Err(LoadError { cause, .. }) = switch.await {
+        tracing::warn!("{} stays on slower code: {}", contents.source.label().display(), one_line(&cause));
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
+use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig, Strategy};
 
 use crate::capability::{MAX_CORE_INSTANCES, MAX_MEMORIES, MAX_TABLES};
 
@@ -17,17 +17,31 @@ pub(crate) enum Layout {
     Compact,
 }
 
-/// An engine that can hold `slots` instances at once, as fast as this machine allows.
-pub(super) fn start(slots: u32) -> wasmtime::Result<(Engine, Layout)> {
-    let mut pooled = config(Layout::Roomy);
-    pooled.allocation_strategy(InstanceAllocationStrategy::Pooling(pool(slots)));
-    Engine::new(&pooled).map(|engine| (engine, Layout::Roomy)).or_else(|error| {
-        tracing::debug!("no room for an instance pool, so calls will be slower: {error:#}");
-        Ok((Engine::new(&config(Layout::Compact))?, Layout::Compact))
-    })
+/// Which compiler makes the code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Tier {
+    /// Winch, which takes a fifth of the time, for code that runs about half as fast.
+    Quick,
+    /// Cranelift.
+    Optimised,
 }
 
-pub(crate) fn config(layout: Layout) -> Config {
+/// Winch is used only on wasmtime's tier 1 targets, where a fault in it is treated as a vulnerability.
+pub(super) const HAS_QUICK_TIER: bool = cfg!(all(
+    target_arch = "x86_64",
+    any(all(target_os = "linux", target_env = "gnu"), target_os = "macos", all(windows, target_env = "msvc"))
+));
+
+/// An engine that can hold `slots` instances at once.
+pub(super) fn start(tier: Tier, layout: Layout, slots: u32) -> wasmtime::Result<Engine> {
+    let mut config = config(tier, layout);
+    if layout == Layout::Roomy {
+        config.allocation_strategy(InstanceAllocationStrategy::Pooling(pool(slots)));
+    }
+    Engine::new(&config)
+}
+
+pub(crate) fn config(tier: Tier, layout: Layout) -> Config {
     let mut config = Config::new();
     config
         .consume_fuel(true)
@@ -36,6 +50,10 @@ pub(crate) fn config(layout: Layout) -> Config {
         .wasm_memory64(false)
         .generate_address_map(false)
         .wasm_backtrace_max_frames(NonZeroUsize::new(12));
+    if tier == Tier::Quick {
+        // Its frames are larger, and a call must not overflow a stack that optimised code would not.
+        config.strategy(Strategy::Winch).max_wasm_stack(4 << 20).async_stack_size(6 << 20);
+    }
     if layout == Layout::Compact {
         config.memory_reservation(0).memory_reservation_for_growth(16 << 20).memory_guard_size(64 << 10);
     }

@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
+use parking_lot::Mutex;
+
 const TICK: Duration = Duration::from_millis(1);
 /// Ticks with no guest running after which the thread sleeps. Waking it costs a call more than a few ticks do.
 const IDLE_TICKS: u32 = 200;
@@ -18,6 +20,7 @@ pub(crate) struct Ticker {
 
 #[derive(Default)]
 struct State {
+    engines: Mutex<Vec<wasmtime::Engine>>,
     guests: AtomicUsize,
     used: AtomicBool,
     stopped: AtomicBool,
@@ -28,10 +31,14 @@ pub(crate) struct Ticking<'a>(&'a State);
 
 impl Ticker {
     pub(super) fn start(engine: wasmtime::Engine) -> io::Result<Self> {
-        let state = Arc::new(State::default());
+        let state = Arc::new(State { engines: Mutex::new(vec![engine]), ..State::default() });
         let shared = state.clone();
-        let thread = thread::Builder::new().name("toolcell-clock".into()).spawn(move || shared.tick(&engine))?;
+        let thread = thread::Builder::new().name("toolcell-clock".into()).spawn(move || shared.tick())?;
         Ok(Self { state, thread: thread.thread().clone() })
+    }
+
+    pub(super) fn add(&self, engine: wasmtime::Engine) {
+        self.state.engines.lock().push(engine);
     }
 
     pub(crate) fn run(&self) -> Ticking<'_> {
@@ -45,7 +52,7 @@ impl Ticker {
 }
 
 impl State {
-    fn tick(&self, engine: &wasmtime::Engine) {
+    fn tick(&self) {
         while !self.stopped.load(SeqCst) {
             if !self.used.swap(false, SeqCst) && self.guests.load(SeqCst) == 0 {
                 thread::park();
@@ -53,7 +60,7 @@ impl State {
             }
             for _ in 0..IDLE_TICKS {
                 thread::sleep(TICK);
-                engine.increment_epoch();
+                self.engines.lock().iter().for_each(wasmtime::Engine::increment_epoch);
             }
         }
     }
