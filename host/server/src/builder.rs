@@ -32,7 +32,7 @@ impl Server {
             max_connections: 4096,
             client_timeout: Duration::from_secs(30),
             // Some MCP clients give a server only ten seconds to start.
-            list_timeout: Duration::from_secs(8),
+            list_timeout: Duration::from_secs(4),
             drain_delay: Duration::ZERO,
             drain_timeout: Duration::from_secs(30),
         };
@@ -100,7 +100,8 @@ impl ServerBuilder {
         self
     }
 
-    /// How long the first list of tools waits for files that are still compiling. 8 seconds by default.
+    /// How long the first list of tools waits for files that are still compiling. 4 seconds by default, since some
+    /// clients give up after five.
     pub fn list_timeout(mut self, timeout: Duration) -> Self {
         self.settings.list_timeout = timeout;
         self

@@ -17,9 +17,9 @@ use crate::units::{duration, size};
 use crate::{Options, log};
 
 /// How long the start waits for files. If all have loaded by then, a section that matches no tool is an error.
-const START_TIMEOUT: Duration = Duration::from_secs(2);
-/// How much longer the first list waits for them. Some MCP clients allow only ten seconds for both.
-const LIST_TIMEOUT: Duration = Duration::from_secs(6);
+///
+/// The first list waits four seconds more. The OpenAI Agents SDK allows five for each, and other clients ten for both.
+const START_TIMEOUT: Duration = Duration::from_millis(3_500);
 const SIGNING_KEY_VARIABLE: &str = "TOOLCELL_SIGNING_KEY";
 
 #[derive(clap::Args)]
@@ -84,7 +84,7 @@ async fn serve(args: Args, options: &Options) -> anyhow::Result<()> {
 impl Args {
     fn server(&self, host: Host, caller: Option<String>) -> ServerBuilder {
         let signing_key = std::env::var_os(SIGNING_KEY_VARIABLE).map(|key| key.into_encoded_bytes());
-        let mut server = Server::builder(host).list_timeout(LIST_TIMEOUT).elicitation(!self.no_elicitation);
+        let mut server = Server::builder(host).elicitation(!self.no_elicitation);
         server = self.allow_host.iter().fold(server, ServerBuilder::allow_host);
         server = self.allow_origin.iter().fold(server, ServerBuilder::allow_origin);
         server = self.max_connections.into_iter().fold(server, ServerBuilder::max_connections);

@@ -1,0 +1,69 @@
+"""Agent frameworks, on their defaults, call a Python tool on their first run, when nothing has been compiled."""
+
+import asyncio
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import agents
+import agents.mcp
+import pydantic_ai
+import pytest
+from fastmcp.client.transports import StdioTransport
+from model_mock import model_mock
+from openai import AsyncOpenAI
+from pydantic_ai.mcp import MCPToolset
+from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.providers.openai import OpenAIProvider
+
+TEXT = "né à Paris"
+
+
+@pytest.fixture(scope="module")
+def tools(tmp_path_factory):
+    source = shutil.copytree(Path(__file__).parents[1] / "benches/python-echo", tmp_path_factory.mktemp("echo") / "app")
+    tools = tmp_path_factory.mktemp("tools")
+    build = ["--wit-path=echo.wit", "--world=echo", "componentize", "app", f"--output={tools / 'echo.wasm'}"]
+    subprocess.run([Path(sys.executable).with_name("componentize-py"), *build], cwd=source, check=True)
+    return tools
+
+
+async def openai_agents(server, client):
+    # Traces would go to the vendor.
+    agents.set_tracing_disabled(True)
+    async with agents.mcp.MCPServerStdio(server) as connected:
+        model = agents.OpenAIChatCompletionsModel("mock", client)
+        result = await agents.Runner.run(agents.Agent("test", model=model, mcp_servers=[connected]), "Echo.")
+        return result.final_output
+
+
+async def pydantic_agent(server, client):
+    transport = StdioTransport(**server)
+    model = OpenAIChatModel("mock", provider=OpenAIProvider(openai_client=client))
+    try:
+        return (await pydantic_ai.Agent(model, toolsets=[MCPToolset(transport)]).run("Echo.")).output
+    finally:
+        await transport.close()
+
+
+@pytest.mark.parametrize("run", [openai_agents, pydantic_agent])
+def test_an_agent_calls_a_python_tool_on_its_first_run(run, toolcell, tools, tmp_path):
+    cache = tmp_path / "cache"
+    server = {
+        "command": str(toolcell),
+        "args": ["serve", "--tools", str(tools)],
+        "env": {"TOOLCELL_CACHE_DIR": str(cache)},
+    }
+
+    async def ask(url):
+        async with AsyncOpenAI(base_url=f"{url}/v1", api_key="unused") as client:
+            return await run(server, client)
+
+    try:
+        with model_mock("echo", {"text": TEXT}) as url:
+            answer = asyncio.run(ask(url))
+    finally:
+        # This ends the optimiser, which would slow the next test.
+        shutil.rmtree(cache, ignore_errors=True)
+    assert answer.startswith("It gave") and TEXT in answer
