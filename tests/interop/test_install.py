@@ -46,6 +46,8 @@ def test_a_tool_is_added_under_its_files_name_pinned_and_locked(project):
     wasm = component("count", version="1.2.0", description="Counts.\x1b[2J\nTools")
     printed = project.run("add", project.offer("tally.wasm", wasm))
     assert "Counts.\\u{1b}[2J\\nTools" in printed and "\x1b" not in printed and "count()" in printed
+    assert "could use no grant" in project.run("add", project.offer("bare.wasm", component("bare")))
+    project.run("remove", "bare")
     assert sorted(map(str, project.files())) == ["toolcell.lock", "toolcell.toml", "tools", "tools/tally.wasm"]
     sha256 = hashlib.sha256(wasm).hexdigest()
     assert sha256 in (project.dir / "toolcell.toml").read_text() and project.locked("tally")["sha256"] == sha256
@@ -125,6 +127,7 @@ def test_with_no_manifest_it_says_what_the_imports_could_use(project, guest):
 
 
 def test_a_name_in_use_or_a_file_that_does_not_load_is_refused(project):
+    project.refuses("add", "absent/tool:1", saying="starts with oci://", status=2)
     project.refuses("add", project.offer("junk.wasm", b"<html>"), saying="not WebAssembly")
     project.run("add", project.offer("a.wasm", component("count")))
     project.refuses("add", project.offer("b.wasm", component("count", "sum")), saying="taken by a.wasm")
@@ -166,6 +169,25 @@ def test_an_install_that_is_killed_or_cannot_write_changes_nothing(project, tick
     (project.dir / "tools").write_text("not a folder")
     project.refuses("add", tickets, "--yes", saying="tools/tickets.wasm")
     assert not (project.dir / "toolcell.lock").exists()
+
+
+def test_an_add_that_was_cut_off_between_its_files_is_finished_by_the_next(project, tickets):
+    project.run("add", tickets, "--yes")
+    whole = project.files()
+    (project.dir / "toolcell.toml").unlink()
+    assert project.call("count") == "7"
+    project.run("add", tickets, "--yes")
+    assert project.files() == whole
+
+
+@pytest.mark.parametrize("comma", [",", ""])
+def test_a_later_grant_joins_what_the_operator_wrote(project, comma):
+    project.run("add", project.offer("a.wasm", component("a")))
+    config = project.dir / "toolcell.toml"
+    written = '[component.a]\nhttp = [\n  {{ from_env = "UNSET" }}{} # ours\n{}]\n[component.a.env]\nA = "{}" # kept\n'
+    config.write_text(written.format(comma, "", "1"))
+    project.run("update", "a", "--http", API, "--env", "A=2")
+    assert config.read_text() == written.format(",", f'  "{API}",\n', "2")
 
 
 def test_installs_at_once_all_take_effect(project):

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import ssl
 import subprocess
 import threading
 from contextlib import suppress
@@ -17,6 +18,12 @@ BUNDLE = "application/vnd.dev.sigstore.bundle.v0.3+json"
 WASM = component("count")
 
 
+def openssl(project, *arguments, stdin=None):
+    return subprocess.run(
+        ["openssl", *arguments], cwd=project.root, input=stdin, check=True, capture_output=True
+    ).stdout
+
+
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         url, authorization = urlsplit(self.path), self.headers["Authorization"]
@@ -25,7 +32,8 @@ class Handler(BaseHTTPRequestHandler):
         if self.server.challenge and url.path.startswith("/v2/") and authorization != "Bearer the-token":
             status, headers, body = 401, {"WWW-Authenticate": self.server.challenge}, b""
         self.send_response(status)
-        for name, value in headers.items():
+        length = {"Content-Length": len(body)} if isinstance(body, bytes) else {}
+        for name, value in {**length, **headers}.items():
             self.send_header(name, value)
         self.end_headers()
         with suppress(ConnectionError):
@@ -38,9 +46,13 @@ class Handler(BaseHTTPRequestHandler):
 class Server(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.routes, self.seen, self.challenge = {}, [], None
+        self.routes, self.seen, self.challenge, self.tls = {}, [], None, None
         self.host = f"127.0.0.1:{self.server_port}"
         self.url, self.source = f"http://{self.host}", f"oci://{self.host}/acme/tool:1"
+
+    def get_request(self):
+        connection, address = super().get_request()
+        return self.tls.wrap_socket(connection, server_side=True) if self.tls else connection, address
 
     def put(self, kind, media_type, content, name=None):
         content = content if isinstance(content, bytes) else json.dumps(content).encode()
@@ -74,9 +86,13 @@ def test_a_bearer_token_goes_to_the_registry_and_not_where_it_redirects(project,
     registry.artifact(layer, "1")
     registry.routes[f"/v2/acme/tool/blobs/{layer['digest']}"] = (307, {"Location": f"{other.url}/stored"}, b"")
     basic = login and base64.b64encode(login.encode()).decode()
-    if login:
-        (project.home / ".docker").mkdir()
-        (project.home / ".docker/config.json").write_text(json.dumps({"auths": {registry.host: {"auth": basic}}}))
+    helper = project.home / "docker-credential-test"
+    helper.write_text(
+        """#!/bin/sh\ncat > /dev/null; echo '{"Username": "ann", "Secret": "a:b"}'""" + f"; exit {int(not login)}"
+    )
+    helper.chmod(0o755)
+    (project.home / "config.json").write_text('{"credsStore": "test"}')
+    project.env.update(DOCKER_CONFIG=str(project.home), PATH=f"{project.home}:{project.env['PATH']}")
 
     project.run("add", registry.source)
     asked = {"scope": ["repository:acme/tool:pull,push"], "service": ["a b"]}
@@ -94,19 +110,16 @@ def test_a_signature_is_found_among_native_referrers(project, servers):
     registry = servers[0]
     digest = registry.artifact(registry.put("blobs", "application/wasm", WASM), "1")["digest"]
 
-    def openssl(*arguments, stdin=None):
-        return subprocess.run(["openssl", *arguments], cwd=project.root, input=stdin, check=True, capture_output=True)
-
     def signed(predicate):
         subject = [{"digest": {"sha256": digest.removeprefix("sha256:")}}]
         payload = json.dumps({"subject": subject, "predicateType": predicate}).encode()
         message = b"DSSEv1 28 application/vnd.in-toto+json %d %b" % (len(payload), payload)
-        signature = base64.b64encode(openssl("dgst", "-sha256", "-sign", "key", stdin=message).stdout).decode()
+        signature = base64.b64encode(openssl(project, "dgst", "-sha256", "-sign", "key", stdin=message)).decode()
         envelope = {"payload": base64.b64encode(payload).decode(), "signatures": [{"sig": signature}]}
         return {**registry.artifact(registry.put("blobs", BUNDLE, {"dsseEnvelope": envelope})), "artifactType": BUNDLE}
 
-    openssl("ecparam", "-name", "prime256v1", "-genkey", "-out", "key")
-    openssl("ec", "-in", "key", "-pubout", "-out", "key.pub")
+    openssl(project, "ecparam", "-name", "prime256v1", "-genkey", "-out", "key")
+    openssl(project, "ec", "-in", "key", "-pubout", "-out", "key.pub")
     add = ["add", registry.source, "--key", project.root / "key.pub"]
     referrers = [signed("https://spdx.dev/Document")]
     registry.put("referrers", "", {"schemaVersion": 2, "manifests": referrers}, digest)
@@ -151,3 +164,21 @@ def test_a_url_is_followed_through_redirects_and_within_limits(project, servers)
     project.run("add", f"{site.url}/v1/tool.wasm?download=1")
     assert project.locked("tool")["source"] == f"{site.url}/v1/tool.wasm?download=1"
     assert project.call("count") == "7"
+
+
+def test_tls_needs_a_trusted_certificate(project, servers):
+    server, certificate = servers[0], project.root / "certificate"
+    names = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE"]
+    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", "key"]
+    openssl(project, "req", "-x509", *key, *names, "-out", certificate)
+    server.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    server.tls.load_cert_chain(certificate, project.root / "key")
+    server.artifact(server.put("blobs", "application/wasm", WASM), "1")
+    server.routes["/other.wasm"] = (200, {}, component("other"))
+    sources = [server.source, f"https://{server.host}/other.wasm"]
+    for source in sources:
+        project.refuses("add", source, saying="certificate")
+    project.env["SSL_CERT_FILE"] = str(certificate)
+    for source in sources:
+        project.run("add", source)
+    assert (project.call("count"), project.call("other")) == ("7", "7")

@@ -32,6 +32,9 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args, options: &Options) -> Result<ExitCode> {
     let source: Source = args.source.parse()?;
+    if let Source::Path(path) = &source {
+        ensure!(path.exists(), "there is no file {source}. A name in a registry starts with oci://");
+    }
     let name = &args.name.unwrap_or_else(|| source.name().to_owned());
     ensure!(names::is_valid(name), "it cannot be named {name:?}: {}. Choose one with --name", names::RULE);
     let key = args.key.as_deref().map(Key::read).transpose()?;

@@ -14,7 +14,7 @@ use crate::connect::{Client, Server};
 use crate::files::{self, TextFile};
 use crate::install::EMPTY_CONFIG;
 use crate::options::DEFAULT_TOOLS;
-use crate::{Options, terminal};
+use crate::{Options, program, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -44,7 +44,7 @@ pub(crate) fn run(Args { client, print, name, replace, file }: Args, options: &O
     }
     // A config is made if there is none, so that the client's server reads what `add` will later grant.
     let config = config.filter(|config| config.exists() || !print);
-    let command = absolute(&std::env::current_exe().context("cannot find this program")?)?;
+    let command = absolute(&program::path()?)?;
     let server = Server { name, command, args: serve_args(config.as_ref(), options)?, replaces: replace };
     let client = client.unwrap_or(Client::ClaudeDesktop);
     if print {

@@ -43,7 +43,12 @@ pub(crate) fn parent(path: &Path) -> &Path {
 /// `path` as a file in the directory `base` should name it: relative if it can be, so that both can be moved.
 pub(crate) fn as_seen_from(base: &Path, path: &Path) -> Result<String> {
     let (base, path) = (path::absolute(base)?, path::absolute(path)?);
-    let seen = path.strip_prefix(&base).map_or_else(|_| path.clone(), |inside| Path::new(".").join(inside));
+    let seen = match path.strip_prefix(&base) {
+        Ok(relative) if relative.starts_with("..") => relative.to_owned(),
+        // The dot keeps a folder named `~` from passing for the home directory.
+        Ok(relative) => Path::new(".").join(relative),
+        Err(_) => path.clone(),
+    };
     let text = seen.to_str().with_context(|| format!("the path {} is not UTF-8", path.display()))?;
     Ok(if seen.is_relative() { text.replace(path::MAIN_SEPARATOR, "/") } else { text.to_owned() })
 }

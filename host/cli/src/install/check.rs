@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use toolcell::Error;
-use toolcell::config::{ComponentConfig, Config, Secret};
+use toolcell::config::{ComponentConfig, Config, HttpRule, Setting};
 use toolcell_core::config::base_dir;
 use toolcell_core::policy::http::HttpPolicy;
+use tracing::Dispatch;
+use tracing::instrument::WithSubscriber;
 
 use super::draft::Draft;
 use crate::options::{Options, STORE_BESIDE_CONFIG};
@@ -25,11 +27,15 @@ pub(super) async fn new_grants(Draft { name, config, .. }: &Draft, before: &Conf
     Ok(())
 }
 
-/// The variables that hold the secrets need not be set here.
+/// Leaves out what comes from a variable or a file, since those need not be there yet.
 fn http(name: &str, own: &ComponentConfig) -> Result<()> {
+    let is_literal = |url: &Setting| matches!(url, Setting::Literal(_));
     let mut section = own.clone();
+    section.http.retain(|rule| is_literal(&rule.url));
+    section.secrets.retain(|secret| is_literal(&secret.url));
     for secret in &mut section.secrets {
-        secret.value = Secret::new("", "value", "").value;
+        secret.value = "value".into();
+        section.http.push(HttpRule::new(secret.url.clone()));
     }
     let mut config = Config::default();
     config.component.insert(name.to_owned(), section);
@@ -42,7 +48,8 @@ async fn mounts(name: &str, config: &Config, options: &Options) -> Result<()> {
     let mounts = config.component.remove(name).unwrap_or_default().mounts;
     let section = mounts.into_iter().fold(ComponentConfig::default(), ComponentConfig::mount);
     config.component = [(name.to_owned(), section)].into();
-    match options.builder()?.config(config).strict(false).start_timeout(Duration::ZERO).build().await {
+    let host = options.builder()?.config(config).strict(false).start_timeout(Duration::ZERO).build();
+    match host.with_subscriber(Dispatch::none()).await {
         Err(Error::Config(fault)) if fault.message.starts_with(&format!("component.{name}.mounts")) => {
             bail!(fault.message)
         }

@@ -163,9 +163,23 @@ fn push(section: &mut dyn TableLike, key: &'static str, value: impl Into<Value>)
         (Item::ArrayOfTables(tables), Value::InlineTable(table)) => tables.push(table.into_table()),
         // Among `[[…http]]` sections, a URL is a rule with nothing else in it.
         (Item::ArrayOfTables(tables), url) => tables.push(table([("url", url)]).into_table()),
-        (item, value) => item.as_array_mut().into_iter().for_each(|values| values.push(value.clone())),
+        (Item::Value(Value::Array(values)), value) => append(values, value),
+        // The config has been read, so the key holds a list.
+        _ => {}
     }
     key
+}
+
+/// In a list of one value to a line, a comment stays on the line that it ended.
+fn append(values: &mut Array, value: Value) {
+    let last_prefix = values.iter().last().map(|last| as_text(last.decor().prefix()));
+    let Some((_, indent)) = last_prefix.and_then(|prefix| prefix.rsplit_once('\n')) else { return values.push(value) };
+    let ending = as_text(values.iter().last().and_then(|last| last.decor().suffix()));
+    let prefix = format!("{}\n{indent}", format!("{ending}{}", as_text(Some(values.trailing()))).trim_end());
+    values.iter_mut().last().into_iter().for_each(|last| last.decor_mut().set_suffix(""));
+    values.push_formatted(value.decorated(prefix, ""));
+    values.set_trailing_comma(true);
+    values.set_trailing("\n");
 }
 
 fn table(keys: impl IntoIterator<Item = (&'static str, Value)>) -> InlineTable {

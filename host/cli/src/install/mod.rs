@@ -15,6 +15,8 @@ use anyhow::{Context, Result, ensure};
 use toolcell::{ComponentInfo, Engine, Host};
 use toolcell_core::manifest::Manifest;
 use toolcell_core::text::one_line;
+use tracing::Dispatch;
+use tracing::instrument::WithSubscriber;
 
 pub(crate) use self::consent::Consent;
 use self::draft::Draft;
@@ -43,14 +45,15 @@ pub(crate) fn engine() -> Result<Engine> {
 
 /// Loads `wasm` with no grants, which also compiles it into the cache.
 pub(crate) async fn examine(engine: &Engine, name: &str, wasm: &[u8]) -> Result<ComponentInfo> {
-    let host = Host::builder().engine(engine.clone()).bytes(name, wasm).strict(true).build().await?;
-    host.components().pop().context("it did not load")
+    let host = Host::builder().engine(engine.clone()).bytes(name, wasm).strict(true).build();
+    // Its warnings would be about a config and a file that are not the operator's.
+    host.with_subscriber(Dispatch::none()).await?.components().pop().context("it did not load")
 }
 
 /// `source`, which the command line gave, as the lock records it.
 pub(crate) fn recorded(site: &Site, source: Source) -> Result<Source> {
     let Source::Path(path) = source else { return Ok(source) };
-    Ok(Source::Path(files::as_seen_from(site.dir(), &toolcell_core::config::expand_home(path))?.into()))
+    Ok(Source::Path(files::as_seen_from(site.dir(), &path)?.into()))
 }
 
 /// Installs `candidate`, in place of the version that `replaces` describes if there is one.
@@ -83,6 +86,7 @@ pub(crate) async fn install(
             }
             None => show::offer(&component, manifest.as_ref().map(|_| &needs)),
         }?;
+        terminal::print_section("Warnings", component.warnings.clone())?;
         before.check_references(&after, &site.config)?;
         tools::check_parameters(&site.config, name, &component.tools)?;
         draft.pin(&sha256)?;

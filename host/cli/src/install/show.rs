@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io;
+use std::time::Duration;
 
 use anyhow::Result;
 use similar::{ChangeTag, TextDiff};
@@ -14,7 +15,7 @@ use super::draft::Draft;
 use crate::imports::usable_grants;
 use crate::terminal::print_section;
 
-const MAX_DIFF_TIME: std::time::Duration = std::time::Duration::from_secs(2);
+const MAX_DIFF_TIME: Duration = Duration::from_secs(2);
 
 pub(super) fn manifest(manifest: Option<&Manifest>) -> io::Result<()> {
     let Some(Manifest { name, version, description, .. }) = manifest else { return Ok(()) };
@@ -25,9 +26,12 @@ pub(super) fn manifest(manifest: Option<&Manifest>) -> io::Result<()> {
 /// A component that is new to the site.
 pub(super) fn offer(component: &ComponentInfo, needs: Option<&Needs>) -> io::Result<()> {
     print_section("Tools", component.tools.iter().flat_map(tool_lines))?;
-    let usable = usable_grants(&component.imports).into_iter().map(|(key, what)| format!("{key}: {what}"));
+    let usable: Vec<_> = usable_grants(&component.imports).iter().map(|(key, what)| format!("{key}: {what}")).collect();
     match needs {
         Some(needs) => print_section("Needs", needs.each().map(need_line)),
+        None if usable.is_empty() => {
+            print_section("It has no manifest", ["Its imports could use no grant.".to_owned()])
+        }
         None => print_section("It has no manifest. Its imports could use these, if you grant them", usable),
     }
 }

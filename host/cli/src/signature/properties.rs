@@ -75,7 +75,7 @@ proptest! {
         let pem = format!("-----BEGIN PUBLIC KEY-----\r\n{}\r\n-----END PUBLIC KEY-----", String::from(key.clone()));
         prop_assert_eq!(Key::from_pem(&pem).unwrap(), key);
         if let Ok(key) = Key::from_pem(&String::from_utf8_lossy(&changed(pem.as_bytes(), at, bits))) {
-            prop_assert!(!key.signs_file(b"{}", b""));
+            prop_assert!(!key.signs_file(b"null", b""));
             prop_assert_eq!(Key::try_from(String::from(key.clone())).unwrap(), key);
         }
     }
