@@ -21,13 +21,17 @@ use crate::{
 /// }
 /// ```
 pub fn call(tool: &str, arguments: impl Serialize) -> Result<Reply> {
-    let call = wit::Call { name: tool.to_owned(), arguments: serde_json::to_string(&arguments)?, meta: None };
+    let call = to_wit_call(tool, arguments)?;
     ask_host("call", || calls::invoke(&call)).map(Reply)
+}
+
+pub(crate) fn to_wit_call(tool: &str, arguments: impl Serialize) -> Result<wit::Call> {
+    Ok(wit::Call { name: tool.to_owned(), arguments: serde_json::to_string(&arguments)?, meta: None })
 }
 
 /// What another tool gave. A tool may return it as its own result.
 #[derive(Clone, Debug)]
-pub struct Reply(wit::Output);
+pub struct Reply(pub(crate) wit::Output);
 
 impl Reply {
     /// The text that a model would read.
@@ -40,6 +44,16 @@ impl Reply {
             _ => None,
         });
         texts.collect::<Vec<_>>().join("\n")
+    }
+
+    /// The structured value as JSON text, if there is one.
+    pub fn json(&self) -> Option<&str> {
+        self.0.structured.as_deref()
+    }
+
+    /// Whether it has an image, a sound or a resource, which [`text`](Self::text) leaves out.
+    pub fn has_other_content(&self) -> bool {
+        self.0.content.iter().any(|block| !matches!(block, wit::Content::Text(_)))
     }
 
     /// The structured value, or else the text, which is how a string or a plain enum arrives.

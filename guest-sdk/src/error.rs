@@ -94,10 +94,9 @@ pub(crate) fn require_host(what: &str) -> Result<()> {
 /// Calls an import of the contract.
 pub(crate) fn ask_host<T>(what: &str, import: impl FnOnce() -> Result<T, wit::Failure>) -> Result<T> {
     require_host(what)?;
-    import().map_err(|wit::Failure { kind, error }| ToolError {
-        message: error.message,
-        suggestion: error.suggestion,
-        retryable: error.retryable,
-        kind: Some(kind),
-    })
+    import().map_err(from_failure)
+}
+
+pub(crate) fn from_failure(wit::Failure { kind, error }: wit::Failure) -> ToolError {
+    ToolError { message: error.message, suggestion: error.suggestion, retryable: error.retryable, kind: Some(kind) }
 }

@@ -61,7 +61,7 @@
 //! | send HTTP requests, to which the host adds the secrets | [`http`] | `http`, `secrets` |
 //! | query a database | [`sql`] | `databases` |
 //! | remember values between calls | [`state`] | `state` |
-//! | call other tools | [`call()`] | `calls` |
+//! | call other tools | [`call()`], [`parallel`] | `calls` |
 //! | report progress and log | [`events`] | none |
 //!
 //! Clocks and randomness come through `std`. A component imports only what it uses. In a native test, events go nowhere
@@ -73,6 +73,7 @@ mod error;
 pub mod events;
 pub mod http;
 mod output;
+pub mod parallel;
 #[doc(hidden)]
 mod provider;
 #[doc(hidden)]

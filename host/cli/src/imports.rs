@@ -7,7 +7,7 @@ const GRANTS: &[(&str, &str, &[&str])] = &[
     ("http", "HTTP requests", &["wasi:http/outgoing-handler"]),
     ("databases", "SQL queries", &["toolcell:tool/sql"]),
     ("state", "values kept between calls", &["toolcell:tool/state"]),
-    ("calls", "other tools", &["toolcell:tool/calls"]),
+    ("calls", "other tools", &["toolcell:tool/calls", "toolcell:tool/parallel"]),
 ];
 
 /// The key of each grant that `imports` could use, and what it grants.

@@ -3,6 +3,11 @@
 /// The longest name that every provider accepts.
 const MAX_LEN: usize = 64;
 
+/// The tool that searches the others, with `discovery = "search"`.
+pub const FIND_TOOLS: &str = "find_tools";
+/// The tool that calls what [`FIND_TOOLS`] found.
+pub const CALL_TOOL: &str = "call_tool";
+
 /// The rule for names, for messages.
 pub const RULE: &str = "a name has 1 to 64 letters, digits, `_` or `-`, and starts with a letter or `_`";
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{BoxFuture, Caller, SignIn, ToolCall, ToolResult, ToolSpec};
+use crate::{Arguments, BoxFuture, Caller, SignIn, ToolCall, ToolResult, ToolSpec};
 
 /// A set of tools that can be listed and called. `Host` is one; implement it to wrap a host or to stand in for one.
 pub trait Toolbox: Send + Sync + 'static {
@@ -16,6 +16,12 @@ pub trait Toolbox: Send + Sync + 'static {
 
     /// Runs a call. It always ends in a result, and dropping the future cancels it.
     fn execute(&self, call: ToolCall) -> BoxFuture<'_, ToolResult>;
+
+    /// For a toolbox with tool search: the tool that a call of `name` would run, whoever makes it. That tool may not be
+    /// listed, or be the one that `call_tool` names. Without an answer, such a call runs alone in its turn.
+    fn tool_behind(&self, _name: &str, _arguments: &Arguments) -> Option<ToolSpec> {
+        None
+    }
 
     /// The caller whose bearer token this is. Implementations compare in constant time.
     fn authenticate(&self, _token: &str) -> Option<String> {
@@ -56,6 +62,8 @@ pub struct Status {
     pub revision: u64,
     /// Files that are still being loaded.
     pub loading: usize,
+    /// Some tools are not listed, and a model reaches them through `find_tools` and `call_tool`.
+    pub has_search: bool,
     /// Calls that are running.
     pub running: usize,
     /// Calls that wait in the queue.
@@ -74,6 +82,10 @@ impl<T: Toolbox + ?Sized> Toolbox for Arc<T> {
 
     fn execute(&self, call: ToolCall) -> BoxFuture<'_, ToolResult> {
         (**self).execute(call)
+    }
+
+    fn tool_behind(&self, name: &str, arguments: &Arguments) -> Option<ToolSpec> {
+        (**self).tool_behind(name, arguments)
     }
 
     fn authenticate(&self, token: &str) -> Option<String> {

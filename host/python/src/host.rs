@@ -144,7 +144,7 @@ impl Host {
 
     fn validate(&self, py: Python<'_>, call: Request<'_>, caller: Option<&str>) -> PyResult<String> {
         let (host, call) = (self.get()?, tool_call(&call));
-        let verdict = py.detach(|| validate_tool_call(&host.tools_for(caller), &call));
+        let verdict = py.detach(|| validate_tool_call(&host.all_tools_for(caller), &call));
         to_json(&verdict.err().map(|error| error.violations).unwrap_or_default())
     }
 

@@ -63,6 +63,10 @@ impl Toolbox for Session {
         self.host.tools_for(caller)
     }
 
+    fn tool_behind(&self, name: &str, arguments: &Arguments) -> Option<ToolSpec> {
+        self.host.tool_behind(name, arguments)
+    }
+
     fn execute(&self, call: ToolCall) -> BoxFuture<'_, ToolResult> {
         Box::pin(self.host.execute(self.with_terms(call)))
     }

@@ -8,6 +8,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
+use tokio::sync::Semaphore;
 use toolcell_core::ToolError;
 use toolcell_core::config::HostConfig;
 
@@ -15,6 +16,8 @@ use self::queue::{Party, Queue};
 use crate::failure::overloaded;
 
 const MAX_CONCURRENCY: usize = 100_000;
+/// These come out of the spare slots.
+const INNER_PLACES: usize = 192;
 
 /// A key of `[host]`, and why its value cannot hold.
 pub(crate) type InvalidCap = (&'static str, String);
@@ -24,6 +27,8 @@ pub(crate) struct Admission {
     hasher: RandomState,
     /// How many instances the engine must be able to hold.
     pub(crate) slots: u32,
+    /// For the calls that tools start side by side, beyond one for each call that runs.
+    pub(crate) inner_places: Arc<Semaphore>,
     memory_cap: AtomicU64,
     memory_held: AtomicU64,
     /// Gives back the memory that is held for no call.
@@ -41,6 +46,7 @@ impl Admission {
             hasher: RandomState::new(),
             // The spare slots are for calls made by tools, which do not queue, and for guests with several memories.
             slots: u32::try_from(caps.concurrency * 2 + 256).unwrap_or(u32::MAX),
+            inner_places: Arc::new(Semaphore::new(INNER_PLACES)),
             memory_cap: AtomicU64::new(caps.memory),
             memory_held: AtomicU64::new(0),
             reclaim: Box::new(|| ()),

@@ -9,7 +9,7 @@ toolcell_wit::bindings!(
     additional_derives: [serde::Serialize, serde::Deserialize],
 );
 
-pub(crate) use self::toolcell::tool::{events, sql, state, types};
+pub(crate) use self::toolcell::tool::{events, parallel, sql, state, types};
 
 impl From<toolcell_core::ToolError> for types::Failure {
     fn from(error: toolcell_core::ToolError) -> Self {

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
-use toolcell_core::{BoxFuture, Caller, SignIn, Status, ToolCall, ToolResult, ToolSpec, ToolStream, Toolbox};
+use toolcell_core::{
+    Arguments, BoxFuture, Caller, SignIn, Status, ToolCall, ToolResult, ToolSpec, ToolStream, Toolbox,
+};
 
 use crate::component::ComponentInfo;
 use crate::error::LoadError;
@@ -20,18 +22,24 @@ pub struct Host {
 }
 
 impl Host {
-    /// Every enabled tool, sorted by name.
+    /// The tools to list for a model, sorted by name: every enabled one, unless the config sets `discovery = "search"`.
     pub fn tools(&self) -> Vec<ToolSpec> {
         self.tools_for(None)
     }
 
-    /// The tools that `caller` may use, sorted by name.
+    /// Those of [`Self::tools`] that `caller` may use.
     pub fn tools_for(&self, caller: Option<&str>) -> Vec<ToolSpec> {
         self.list(caller.map(Caller::from))
     }
 
     fn list(&self, caller: Option<Caller<'_>>) -> Vec<ToolSpec> {
-        self.pipeline.catalog().visible_to(caller).map(|tool| tool.spec.clone()).collect()
+        self.pipeline.catalog().listed_for(caller)
+    }
+
+    /// Like [`Self::tools_for`], with the tools that only `find_tools` would show.
+    pub fn all_tools_for(&self, caller: Option<&str>) -> Vec<ToolSpec> {
+        let (catalog, caller) = (self.pipeline.catalog(), caller.map(Caller::from));
+        catalog.visible_to(caller).map(|tool| catalog.spec_for(tool, caller)).collect()
     }
 
     /// Calls a tool as the operator, under its usual limits.
@@ -78,6 +86,10 @@ impl Toolbox for Host {
         Box::pin(self.execute(call))
     }
 
+    fn tool_behind(&self, name: &str, arguments: &Arguments) -> Option<ToolSpec> {
+        self.pipeline.catalog().tool_behind(name, arguments).map(|tool| tool.spec.clone())
+    }
+
     fn authenticate(&self, token: &str) -> Option<String> {
         self.pipeline.catalog().policy.credentials.tokens.owner(token).map(str::to_owned)
     }
@@ -103,6 +115,7 @@ impl Toolbox for Host {
         let mut status = Status::default();
         (status.running, status.queued) = self.pipeline.admission.running_and_waiting();
         status.concurrency = self.pipeline.admission.caps().concurrency;
+        status.has_search = catalog.has_search();
         status.revision = catalog.revision;
         status.loading = catalog.loaded.loading;
         status.has_tokens = catalog.policy.has_tokens;

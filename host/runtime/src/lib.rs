@@ -56,6 +56,7 @@ pub use self::pipeline::HookCall;
 pub mod config {
     pub use toolcell_core::config::{
         Approval, AuditConfig, AuthConfig, CallerConfig, ComponentConfig, CompositeConfig, Config, ConfigError,
-        DatabaseConfig, HostConfig, HttpConfig, HttpRule, Mount, Rate, Secret, Setting, Step, StoreConfig, ToolConfig,
+        DatabaseConfig, Discovery, HostConfig, HttpConfig, HttpRule, Mount, Rate, Secret, Setting, Step, StoreConfig,
+        ToolConfig,
     };
 }

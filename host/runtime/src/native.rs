@@ -49,7 +49,7 @@ impl Native {
 
 /// What a native tool can know and do while it runs.
 #[derive(Clone)]
-pub struct CallContext(Arc<CallState>);
+pub struct CallContext(pub(crate) Arc<CallState>);
 
 impl CallContext {
     /// Who is calling.

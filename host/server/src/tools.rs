@@ -78,7 +78,7 @@ impl Tools {
             let specs = self.tools_for(None).into_iter().map(|spec| (spec.name.clone(), Arc::new(spec))).collect();
             *index = Index { revision, specs };
         }
-        index.specs.get(name).cloned()
+        index.specs.get(name).cloned().or_else(|| self.tool_behind(name, &serde_json::Value::Null.into()).map(Arc::new))
     }
 
     /// Whether the files that were there at the start have loaded. One that is dropped in later does not undo that.
@@ -182,6 +182,10 @@ impl Toolbox for Tools {
         self.inner.tools_for(caller)
     }
 
+    fn tool_behind(&self, name: &str, arguments: &Arguments) -> Option<ToolSpec> {
+        self.inner.tool_behind(name, arguments)
+    }
+
     fn execute(&self, mut call: ToolCall) -> BoxFuture<'_, ToolResult> {
         Box::pin(async move {
             let _work = self.shutdown.work.token();
@@ -198,7 +202,7 @@ impl Toolbox for Tools {
             running.ended = true;
             // The client will make this call again with its user's answer, and it is counted then.
             if !is_deferred.load(Ordering::SeqCst) {
-                self.record(&running.name, Some(&result));
+                self.record(&result.tool, Some(&result));
             }
             result
         })

@@ -10,6 +10,20 @@ use super::provider::{Provider, calls, cut_off, fails, fixture, says, stalls};
 const NOTES: &str = "[component.files]\nmounts = [{ host = \"notes\", guest = \"/notes\", write = true }]";
 
 #[tokio::test]
+async fn with_search_a_model_finds_a_tool_and_calls_it_either_way() {
+    let said = json!({"text": "Hello."});
+    let found = calls(&[("call_tool", json!({"name": "echo", "arguments": said})), ("echo", said)]);
+    let provider = Provider::new([calls(&[("find_tools", json!({"query": "echo"}))]), found, says("Done.")]).await;
+    assert_eq!(provider.run(&Site::new(&["echo"], "discovery = 'search'"), &["Go."]).await.status, 0);
+    for request in provider.requests() {
+        let offered = request["tools"].as_array().unwrap().iter().map(|tool| &tool["function"]["name"]);
+        assert_eq!(Vec::from_iter(offered), ["call_tool", "find_tools"]);
+    }
+    let results = provider.heard("tool");
+    assert!(results[0].contains("input_schema") && results[1..] == ["Hello.", "Hello."], "{results:?}");
+}
+
+#[tokio::test]
 async fn each_provider_has_its_calls_run_and_shown() {
     let site = Site::new(&["calculator"], "");
     for format in ["openai", "openai-responses", "anthropic", "gemini"] {

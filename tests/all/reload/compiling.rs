@@ -55,6 +55,19 @@ async fn a_file_that_compiles_slowly_holds_up_no_other() {
 }
 
 #[tokio::test]
+async fn at_the_start_a_search_and_a_grant_with_a_wildcard_wait_for_every_file() {
+    let site = site("discovery = 'search'\ncomponent.relay.calls = ['*']");
+    site.install("relay", "relay.wasm");
+    let (host, finish) = compiling(&site).await;
+    let search = || ToolCall::new("find_tools", json!({"query": "slow"}));
+    for early in [search(), forward("slow", json!({}))] {
+        assert_fails(host.execute(hurried(early)).await, Timeout, "still loading");
+    }
+    drop(finish);
+    assert_eq!(value(host.execute(search()).await)["tools"][0]["name"], "slow");
+}
+
+#[tokio::test]
 async fn the_wait_ends_at_the_time_limit_and_is_recorded_however_it_ends() {
     let site = site(AUDIT);
     let (host, finish) = compiling(&site).await;

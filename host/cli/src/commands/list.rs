@@ -22,6 +22,9 @@ pub(crate) struct Args {
     /// Write schemas that the provider can hold the model to
     #[arg(long)]
     strict_schemas: bool,
+    /// Also list the tools that `discovery = "search"` leaves for find_tools
+    #[arg(long)]
+    all: bool,
 }
 
 fn formats() -> PossibleValuesParser {
@@ -31,7 +34,8 @@ fn formats() -> PossibleValuesParser {
 pub(crate) async fn run(args: Args, options: &Options) -> anyhow::Result<ExitCode> {
     let provider = args.format.parse::<Format>().ok();
     ensure!(provider.is_some() || !args.strict_schemas, "--strict-schemas needs a provider's --format");
-    let tools = options.host().await?.tools_for(options.caller.as_deref());
+    let (host, caller) = (options.host().await?, options.caller.as_deref());
+    let tools = if args.all { host.all_tools_for(caller) } else { host.tools_for(caller) };
     match provider {
         Some(format) if args.strict_schemas => terminal::print_formatted(&format.strict_definitions(&tools)?),
         Some(format) => terminal::print_formatted(&format.definitions(&tools)?),

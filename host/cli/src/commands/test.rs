@@ -57,7 +57,7 @@ pub(crate) async fn run(args: Args, options: &Options) -> Result<ExitCode> {
             report(&case, line, fuel, &faults)?;
             *(if faults.is_empty() { &mut passed } else { &mut failed }) += 1;
         }
-        warnings.extend(host.tools().iter().flat_map(lint::warnings));
+        warnings.extend(host.all_tools_for(None).iter().flat_map(lint::warnings));
     }
 
     for warning in &warnings {

@@ -19,6 +19,18 @@ pub enum Approval {
     Ask,
 }
 
+/// How a model learns of the tools.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(variant_identifier, rename_all = "snake_case", expecting = "`list` or `search`")]
+#[non_exhaustive]
+pub enum Discovery {
+    /// Every tool is listed.
+    #[default]
+    List,
+    /// Only `find_tools`, `call_tool` and the tools with `always_listed` are. The others can still be called by name.
+    Search,
+}
+
 /// Settings for one tool.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Setters)]
 #[setters(strip_option)]
@@ -27,6 +39,8 @@ pub enum Approval {
 pub struct ToolConfig {
     /// With `false`, the tool is neither listed nor callable.
     pub enabled: Option<bool>,
+    /// With `true`, the tool is listed even under `discovery = "search"`.
+    pub always_listed: Option<bool>,
     /// A name for people to read, which MCP clients show.
     #[setters(into)]
     pub title: Option<String>,

@@ -24,7 +24,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-pub use self::access::{Approval, CallerConfig, ToolConfig};
+pub use self::access::{Approval, CallerConfig, Discovery, ToolConfig};
 pub use self::auth::{AuthConfig, SignIn, is_loopback, is_secure, sign_in_of};
 pub use self::component::ComponentConfig;
 pub use self::composite::{CompositeConfig, Step};
@@ -54,6 +54,8 @@ pub struct Config {
     pub tools_dir: Option<PathBuf>,
     /// What a model should know about the tools as a whole. MCP clients are given it when they connect.
     pub instructions: Option<String>,
+    /// Whether a model is given every tool, or a way to search them.
+    pub discovery: Discovery,
     /// Whether to mend arguments that have only one reading. On unless this is `false`.
     pub repair: Option<bool>,
     /// Caps for all calls together.

@@ -15,12 +15,14 @@ pub struct ToolNames {
     pub bare: String,
     /// What it is called when its bare name clashes.
     pub qualified: Vec<String>,
+    /// It is `find_tools` or `call_tool`. Those reach only what the caller may use, so no `allow` need name them.
+    pub is_built_in: bool,
 }
 
 impl ToolNames {
     /// The names of a tool that always keeps its own.
     pub fn fixed(name: &str) -> Self {
-        Self { listed: name.to_owned(), bare: name.to_owned(), qualified: Vec::new() }
+        Self { listed: name.to_owned(), bare: name.to_owned(), qualified: Vec::new(), is_built_in: false }
     }
 
     /// Every name, from the least specific to the most, each once.
@@ -45,7 +47,10 @@ impl ToolNames {
 
 /// Whether `caller` may list and call `tool`.
 pub fn permits(caller: &CallerConfig, tool: &ToolNames) -> bool {
-    caller.allow.as_ref().is_none_or(|allow| allow.iter().any(|pattern| tool.is_allowed_by(pattern)))
+    caller
+        .allow
+        .as_ref()
+        .is_none_or(|allow| tool.is_built_in || allow.iter().any(|pattern| tool.is_allowed_by(pattern)))
         && !caller.deny.iter().any(|pattern| tool.is_bound_by(pattern))
 }
 
@@ -56,7 +61,7 @@ mod tests {
     fn tool(file: &str, bare: &str, clashes: bool) -> ToolNames {
         let qualified = format!("{file}_{bare}");
         let listed = if clashes { qualified.clone() } else { bare.to_owned() };
-        ToolNames { listed, bare: bare.to_owned(), qualified: vec![qualified] }
+        ToolNames { listed, bare: bare.to_owned(), qualified: vec![qualified], is_built_in: false }
     }
 
     #[test]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use futures::StreamExt;
 use futures::stream::{self, BoxStream};
+use toolcell_core::names::CALL_TOOL;
 use toolcell_core::text::{list, nearest, shorten};
 use toolcell_core::{ErrorKind, ToolCall, ToolError, ToolEvent, ToolResult, ToolSpec, ToolStream};
 
@@ -62,7 +63,9 @@ impl ToolLoop {
         choice: &ToolChoice,
         tools: &[ToolSpec],
     ) -> BoxStream<'static, (usize, ToolEvent)> {
-        if let Some(refusal) = refusal(&call.name, choice, tools) {
+        // A conversation that offers `call_tool` offers every tool, and a model may call one that it found by its name.
+        let offers_all = tools.iter().any(|tool| tool.name == CALL_TOOL) && self.toolbox.status().has_search;
+        if let Some(refusal) = refusal(&call.name, choice, tools, offers_all) {
             let result = ToolResult::failure(shorten(&call.name, 64), refusal).into();
             return stream::iter([(index, ToolEvent::Done { result })]).boxed();
         }
@@ -74,9 +77,9 @@ impl ToolLoop {
 }
 
 /// The toolbox may hold more tools than the conversation offers, and not every server honours a tool choice.
-fn refusal(name: &str, choice: &ToolChoice, tools: &[ToolSpec]) -> Option<ToolError> {
+fn refusal(name: &str, choice: &ToolChoice, tools: &[ToolSpec], offers_all: bool) -> Option<ToolError> {
     let offered = || tools.iter().map(|tool| tool.name.as_str());
-    if !offered().any(|offered| offered == name) {
+    if !offers_all && !offered().any(|offered| offered == name) {
         let guess = nearest(name, offered()).map(|near| format!("Did you mean {near}? ")).unwrap_or_default();
         let others = if tools.is_empty() { "none".to_owned() } else { list(offered(), "and") };
         let error =

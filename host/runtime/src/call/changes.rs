@@ -32,8 +32,9 @@ impl CallState {
         Change(self.clone())
     }
 
-    /// Takes back any advice in `error` to repeat a call that may have changed something.
+    /// Takes back any advice in `error` to repeat a call that may have changed something, and says what it had called.
     pub(crate) fn warn_of_changes(&self, error: &mut ToolError) {
+        self.tell_of_calls_made(error);
         if self.changes.begun.load(SeqCst) == 0 {
             return;
         }

@@ -2,8 +2,10 @@
 
 mod changes;
 mod deadline;
+mod fuel;
 mod inner;
 mod log;
+mod parallel;
 mod secrets;
 
 use std::fmt;
@@ -22,8 +24,10 @@ use tracing::field::Empty;
 pub(crate) use self::changes::Change;
 use self::changes::Changes;
 pub(crate) use self::deadline::Deadline;
-pub(crate) use self::inner::Tools;
+use self::fuel::Fuel;
+pub(crate) use self::inner::{Tools, too_many_steps};
 pub(crate) use self::log::{CallLog, Printed, SentRequest};
+use self::parallel::LazyParallel;
 use self::secrets::Brought;
 pub(crate) use self::secrets::{CallerSecrets, MIN_SECRET_CHARS};
 
@@ -40,6 +44,8 @@ pub(crate) struct CallState {
     started: OnceLock<Started>,
     log: Mutex<CallLog>,
     changes: Changes,
+    fuel: Fuel,
+    parallel: LazyParallel,
     /// Calls made beneath this one, at any depth.
     steps: AtomicU64,
     /// Orders the inner calls that run at once. The lock is fair, so they get it in the order that they asked.
@@ -92,6 +98,8 @@ impl CallState {
             started: OnceLock::new(),
             log: Mutex::default(),
             changes: Changes::default(),
+            fuel: Fuel::default(),
+            parallel: LazyParallel::new(),
             steps: AtomicU64::new(0),
             order: RwLock::new(()),
             request,

@@ -47,7 +47,7 @@ pub(crate) fn link(engine: &wasmtime::Engine) -> wasmtime::Result<Linker<Capabil
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
 
-    calls::link(&mut linker, |all| &all.calls)?;
+    calls::link(&mut linker, |all| &mut all.calls)?;
     env::link(&mut linker, |all| &all.env)?;
     files::link(&mut linker, |all| all.files.view(&mut all.wasi, &mut all.table))?;
     logging::link(&mut linker, |all| &mut all.events)?;
@@ -157,7 +157,7 @@ impl Capabilities {
         table.set_max_capacity(MAX_HOST_RESOURCES);
         Ok(Self {
             memory: MemoryMeter::new(call.budget().memory, admission),
-            calls: calls::Calls { grant: grants.calls.clone(), call: call.clone() },
+            calls: calls::Calls::new(grants.calls.clone(), call.clone()),
             env: grants.env.clone(),
             events: events::Events { call: call.clone() },
             files: files::Files::prepare(grants.files.clone(), call.clone())?,

@@ -1,18 +1,25 @@
 //! The tools and the policy at one moment. A reload makes a new catalog, and a call keeps the one that it began with.
 
+mod discovery;
 mod hints;
+mod listing;
 mod naming;
 mod readiness;
 mod references;
+mod search;
+mod summary;
 mod tool;
+mod typescript;
+mod words;
 mod write_access;
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use toolcell_core::Caller;
 use toolcell_core::policy::permissions::ToolNames;
 
+pub(crate) use self::discovery::check as check_discovery;
 use self::naming::Serving;
 pub(crate) use self::tool::{Runner, Tool};
 use crate::component::Component;
@@ -30,6 +37,10 @@ pub(crate) struct Catalog {
     /// By listed name. Those that are turned off are here too, as the config may refer to them.
     tools: BTreeMap<String, Tool>,
     serving: Serving,
+    /// Whether the files that were there at the start are still loading.
+    is_starting: bool,
+    /// Made by the first search.
+    index: OnceLock<search::Index>,
 }
 
 /// The files, as far as they have loaded.
@@ -59,6 +70,10 @@ impl Catalog {
             policy.composites.iter().map(|composite| (&composite.spec, Runner::Composite(composite.clone())));
         let mut named: Vec<_> =
             natives.chain(composites).map(|(spec, runner)| (spec, ToolNames::fixed(&spec.name), runner)).collect();
+        named.extend(discovery::tools(&policy.config).iter().map(|native| {
+            let names = ToolNames { is_built_in: true, ..ToolNames::fixed(&native.spec.name) };
+            (&native.spec, names, Runner::Native(native.clone()))
+        }));
 
         let offers: Vec<_> = (loaded.components.iter())
             .flat_map(|component| {
@@ -95,7 +110,9 @@ impl Catalog {
             .map(|(spec, names, runner)| (names.listed.clone(), Tool::new(spec, names, runner, &policy)))
             .collect();
         let revision = previous.map_or(1, |previous| previous.revision + 1);
-        let mut catalog = Self { policy, resources, loaded, revision, tools, serving };
+        let is_starting = loaded.loading > 0 && previous.is_none_or(|previous| previous.is_starting);
+        let mut catalog =
+            Self { policy, resources, loaded, revision, tools, serving, is_starting, index: OnceLock::new() };
         catalog.mark_write_access();
         catalog
     }

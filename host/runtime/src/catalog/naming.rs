@@ -78,7 +78,7 @@ fn assign(claims: &[Claim<'_>], kept: &[Option<&str>], reserved: &[&str]) -> Vec
         qualified.extend(by_interface.iter().flat_map(|name| [make_valid(name), by_file(name)]));
         qualified.dedup();
         let listed = if is_shared { by_file(own) } else { make_valid(own) };
-        ToolNames { listed, bare: claim.name.to_owned(), qualified }
+        ToolNames { listed, bare: claim.name.to_owned(), qualified, is_built_in: false }
     };
     let mut names: Vec<_> = claims.iter().map(name).collect();
 

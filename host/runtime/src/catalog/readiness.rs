@@ -15,11 +15,15 @@ impl Catalog {
         }
         // A forbidden tool waits too, or a quick answer would show that it exists.
         let Some(root) = self.get_for(name, caller) else { return true };
+        // Once the host has started, a new file does not hold up calls that merely might have used it.
+        if self.is_starting && root.names.is_built_in {
+            return true;
+        }
         let (mut seen, mut pending) = (HashSet::new(), vec![root]);
         while let Some(tool) = pending.pop() {
             for pattern in self.called_by(tool) {
                 let mut called = self.tools.values().filter(|tool| tool.names.is_allowed_by(pattern)).peekable();
-                if called.peek().is_none() {
+                if called.peek().is_none() || (self.is_starting && pattern.contains('*')) {
                     return true;
                 }
                 pending.extend(called.filter(|tool| seen.insert(tool.names.listed.as_str())));

@@ -27,6 +27,7 @@ pub(crate) struct Tool {
     pub(crate) budget: Budget,
     pub(super) enabled: bool,
     pub(super) is_described: bool,
+    pub(super) is_always_listed: bool,
     meters: Meters,
 }
 
@@ -67,6 +68,7 @@ impl Tool {
             budget: runner.budget_under(&policy.config),
             enabled: true,
             meters: Meters::default(),
+            is_always_listed: names.is_built_in,
             is_described,
             runner,
         };
@@ -94,6 +96,7 @@ impl Tool {
     fn describe(&mut self, section: &ToolConfig) {
         self.spec.title = section.title.clone().or(self.spec.title.take());
         self.spec.hints.read_only = section.read_only.or(self.spec.hints.read_only);
+        self.is_always_listed = section.always_listed.unwrap_or(self.is_always_listed);
         if let Some(description) = &section.description {
             self.spec.description.clone_from(description);
             self.is_described = true;
@@ -105,6 +108,14 @@ impl Tool {
                 Some(any @ Value::Bool(true)) => *any = serde_json::json!({"description": description}),
                 _ => {}
             }
+        }
+    }
+
+    /// The name of its component.
+    pub(super) fn file(&self) -> Option<&str> {
+        match &self.runner {
+            Runner::Component { component, .. } => Some(component.source.name()),
+            Runner::Native(_) | Runner::Composite(_) => None,
         }
     }
 

@@ -27,7 +27,8 @@ impl Catalog {
 
     fn may_call_a_writer(&self, tool: &Tool) -> bool {
         self.called_by(tool).into_iter().any(|pattern| {
-            let is_writer = |called: &Tool| called.enabled && called.spec.can_change();
+            // A call through `call_tool` needs a grant for the tool that it names.
+            let is_writer = |called: &Tool| called.enabled && called.spec.can_change() && !called.names.is_built_in;
             // A file that is still loading may hold any tool.
             self.loaded.loading > 0
                 || self.tools.values().any(|called| is_writer(called) && called.names.is_allowed_by(pattern))

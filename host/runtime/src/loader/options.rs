@@ -111,6 +111,7 @@ impl LoadOptions {
         if let Some(native) = natives.iter().find(|native| config.composite.contains_key(&native.spec.name)) {
             return Err(error_at(&config, &["composite", &native.spec.name], "a native tool has this name"));
         }
+        crate::catalog::check_discovery(&config, natives)?;
         if let Some(dir) = &config.tools_dir
             && previous.is_some_and(|previous| previous.config.tools_dir != config.tools_dir)
             && let Err(cause) = dir.read_dir()

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use tokio::sync::watch;
+use toolcell_core::names::FIND_TOOLS;
 use toolcell_core::text::{list, nearest};
 use toolcell_core::{ErrorKind, ToolError};
 
@@ -33,20 +34,24 @@ pub(super) fn tool<'a>(catalog: &'a Catalog, call: &CallState) -> Result<&'a Too
     let (name, caller) = (&call.request.name, call.caller());
     catalog.get_for(name, caller).ok_or_else(|| {
         catalog.explain_absence(name, caller, &mut call.log());
-        unknown(name, &catalog.visible_to(caller).collect::<Vec<_>>())
+        unknown(name, &catalog.visible_to(caller).collect::<Vec<_>>(), catalog.has_search())
     })
 }
 
-fn unknown(name: &str, tools: &[&Tool]) -> ToolError {
+fn unknown(name: &str, tools: &[&Tool], has_search: bool) -> ToolError {
     let names = || tools.iter().map(|tool| tool.spec.name.as_str());
     let namesakes: Vec<_> = tools.iter().filter(|tool| tool.names.bare == name).map(|tool| &tool.spec.name).collect();
     // Some models put a namespace first, as in `functions.get_weather`.
     let last_part = name.rsplit(['.', ':', '/']).next().unwrap_or(name);
+    let others = || match has_search {
+        true => format!("Search the tools with {FIND_TOOLS}."),
+        false => format!("The tools are {}.", list(names(), "and")),
+    };
     let suggestion = match nearest(last_part, names()) {
         _ if tools.is_empty() => "There are no tools to call.".to_owned(),
         _ if !namesakes.is_empty() => format!("Several tools have that name. Call {}.", list(namesakes, "or")),
-        Some(meant) => format!("Did you mean {meant}? The tools are {}.", list(names(), "and")),
-        None => format!("The tools are {}.", list(names(), "and")),
+        Some(meant) => format!("Did you mean {meant}? {}", others()),
+        None => others(),
     };
     ToolError::of_kind(ErrorKind::UnknownTool, format!("There is no tool named {name:?}.")).suggestion(suggestion)
 }

@@ -13,7 +13,7 @@ use std::task::Poll;
 
 use futures::FutureExt;
 use serde_json::{Map, Value};
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 use toolcell_core::limits::Budget;
 use toolcell_core::policy::permissions::ToolNames;
@@ -46,8 +46,10 @@ impl Pipeline {
         self.catalogs.borrow().clone()
     }
 
-    pub(crate) async fn execute(self: &Arc<Self>, request: ToolCall) -> ToolResult {
-        self.run(PendingCall::begin(self.catalog(), request, None, u64::MAX)).await
+    pub(crate) async fn execute(self: &Arc<Self>, mut request: ToolCall) -> ToolResult {
+        let catalog = self.catalog();
+        catalog.redirect(&mut request);
+        self.run(PendingCall::begin(catalog, request, None, u64::MAX)).await
     }
 
     async fn run(self: &Arc<Self>, (mut pending, arguments): (PendingCall, Arguments)) -> ToolResult {
@@ -221,5 +223,26 @@ impl Tools for InnerCalls {
 
     fn execute(&self, request: ToolCall, parent: Arc<CallState>, fuel: u64) -> BoxFuture<'_, ToolResult> {
         Box::pin(self.pipeline.run(PendingCall::begin(self.catalog.clone(), request, Some(parent), fuel)))
+    }
+
+    fn is_visible_to(&self, call: &CallState, name: &str) -> bool {
+        self.catalog.get_for(name, call.caller()).is_some()
+    }
+
+    fn visible_to<'a>(&'a self, call: &'a CallState) -> Vec<&'a ToolNames> {
+        self.catalog.visible_to(call.caller()).map(|tool| &tool.names).collect()
+    }
+
+    fn redirect(&self, request: &mut ToolCall) {
+        self.catalog.redirect(request);
+    }
+
+    fn search(&self, call: Arc<CallState>, query: String, limit: usize) -> BoxFuture<'_, Result<Value, ToolError>> {
+        let catalog = self.catalog.clone();
+        Box::pin(offload(catalog.is_search_slow(), move || Ok(catalog.search(&query, limit, call.caller()))))
+    }
+
+    fn inner_places(&self) -> &Arc<Semaphore> {
+        &self.pipeline.admission.inner_places
     }
 }

@@ -23,6 +23,8 @@ use crate::failure::internal;
 
 /// Ticks before a guest first gives up its thread. The first may come at once, so two is one whole tick.
 const FIRST_SLICE: u64 = 2;
+/// A tight loop keeps its fuel in a register, so an inner call is made to write it back for its tree to count.
+const FUEL_BETWEEN_COUNTS: u64 = 10_000_000;
 const MAX_GUEST_HANDLES: usize = 10_000;
 /// A spare is made this long after a call, so as not to hold up that call's reply.
 const SPARE_DELAY: Duration = Duration::from_micros(500);
@@ -139,6 +141,9 @@ impl Linked {
             None => (self.new_store(capabilities), None, 0),
         };
         store.set_fuel(budget.fuel - burned).map_err(internal)?;
+        if call.parent.is_some() {
+            store.fuel_async_yield_interval(Some(FUEL_BETWEEN_COUNTS)).map_err(internal)?;
+        }
         // This bounds what the host copies out of the guest at one time, as an answer or as an import's arguments.
         let copied = budget.output.saturating_mul(inflation).max(budget.input).saturating_add(1 << 20);
         store.set_hostcall_fuel(usize::try_from(copied).unwrap_or(usize::MAX));
@@ -152,6 +157,10 @@ impl Linked {
         store.set_max_component_handles(MAX_GUEST_HANDLES);
         store.epoch_deadline_callback(|store| {
             record_usage(&store);
+            // Other guests of its tree may have burnt what its own store still holds.
+            if store.data().call.fuel_left() == 0 {
+                return Err(wasmtime::Trap::OutOfFuel.into());
+            }
             Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
         });
         store
@@ -227,5 +236,5 @@ fn record_usage(store: impl AsContext<Data = Capabilities>) {
     let store = store.as_context();
     let Capabilities { call, memory, .. } = store.data();
     let mut log = call.log();
-    (log.fuel, log.peak_memory) = (call.budget().fuel.saturating_sub(store.get_fuel().unwrap_or(0)), memory.held());
+    (log.fuel, log.peak_memory) = (call.count_fuel(store.get_fuel().unwrap_or(0)), memory.held());
 }

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::OwnedSemaphorePermit;
 use toolcell_core::text::{json_len, parsed_size};
-use toolcell_core::{BoxFuture, Content, ToolCall, ToolResult, ToolSpec, Toolbox};
+use toolcell_core::{Arguments, BoxFuture, Content, ToolCall, ToolResult, ToolSpec, Toolbox};
 use toolcell_model::{Answer, Format};
 
 use super::body::text_of;
@@ -129,6 +129,10 @@ struct TextResults {
 impl Toolbox for TextResults {
     fn tools_for(&self, caller: Option<&str>) -> Vec<ToolSpec> {
         self.client.tools_for(caller)
+    }
+
+    fn tool_behind(&self, name: &str, arguments: &Arguments) -> Option<ToolSpec> {
+        self.client.tools.tool_behind(name, arguments)
     }
 
     fn execute(&self, call: ToolCall) -> BoxFuture<'_, ToolResult> {

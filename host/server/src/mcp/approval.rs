@@ -60,7 +60,7 @@ struct State {
 
 struct Question {
     request: ElicitRequest,
-    /// Of the arguments.
+    /// Of the arguments, and of the tool, which under `call_tool` is not the one that the request names.
     digest: Vec<u8>,
 }
 
@@ -195,7 +195,8 @@ impl Question {
                 .required_bool_property(FIELD, |field| field.title(format!("Run {}", request.tool)))
                 .build_unchecked();
             let form = ElicitRequestParams::FormElicitationParams { meta: None, message, requested_schema };
-            Self { request: ElicitRequest::new(form), digest: Sha256::digest(arguments).to_vec() }
+            let digest = Sha256::new().chain_update(&request.tool).chain_update(arguments).finalize().to_vec();
+            Self { request: ElicitRequest::new(form), digest }
         })
         .await
     }

@@ -14,6 +14,7 @@ use rmcp::model::{
 use rmcp::service::{RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
+use toolcell_core::names::CALL_TOOL;
 use toolcell_core::{Arguments, ErrorKind, ToolCall, ToolResult, ToolSpec, ToolStream, Toolbox};
 use tracing::Instrument;
 use tracing::field::Empty;
@@ -114,6 +115,7 @@ impl ServerHandler for Handler {
         call.approver = approval.approver();
         // The result takes the shape that was listed when the call began, even if a reload has come since.
         let spec = self.shared.tools.spec(&call.name);
+        let is_by_call_tool = spec.is_some() && call.name == CALL_TOOL;
 
         let span = tracing::info_span!(
             "mcp",
@@ -136,7 +138,9 @@ impl ServerHandler for Handler {
             return Ok(question.into());
         }
         span.record("outcome", result.error.as_ref().map_or("ok", |error| error.kind.as_str()));
-        if let Some(error) = result.error.as_ref().filter(|error| error.kind == ErrorKind::UnknownTool) {
+        // A wrong name in the arguments of `call_tool` is the model's to correct, so it gets a result.
+        let is_unknown = |kind| kind == ErrorKind::UnknownTool && (!is_by_call_tool || result.tool == CALL_TOOL);
+        if let Some(error) = result.error.as_ref().filter(|error| is_unknown(error.kind)) {
             return Err(ErrorData::invalid_params(error.to_string(), Some(json!({convert::CALL_ID: result.call_id}))));
         }
         let spec = spec.or_else(|| self.shared.tools.spec(&result.tool));
