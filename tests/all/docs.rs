@@ -34,7 +34,7 @@ fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
 
 /// The repository as `scripts/demo` leaves it, with the command in `bin`.
 fn after_the_demo() -> Site {
-    let tools = ["calculator", "database", "fetch", "files", "json_query", "memory", "weather"];
+    let tools = ["calculator", "database", "fetch", "files", "json_query", "memory", "script", "weather"];
     let site = Site::new(&tools, &fs::read_to_string(repository().join("toolcell.toml")).unwrap());
     fs::create_dir(site.path("bin")).unwrap();
     std::os::unix::fs::symlink(cli().get_program(), site.path("bin/toolcell")).unwrap();

@@ -12,6 +12,7 @@ mod files;
 mod handmade;
 mod linked;
 mod loading;
+mod many_tools;
 mod model;
 mod network;
 mod outcome;
