@@ -23,7 +23,8 @@ pub(crate) fn echo() {
             side_by_side(async || call_echo(&host).await, async || assert_eq!(bare.echo(TEXT).await, TEXT)).await
         });
         let detail = format!("{ours:.1?}, against {peer:.1?} on bare wasmtime");
-        report(&format!("echo, {kind}"), &detail, ours.div_duration_f64(peer), "x", Target::AtMost(1.5));
+        let work = format!("echo through the library, {kind}");
+        report(&work, &detail, ours.div_duration_f64(peer), "x", Target::AtMost(1.25));
     }
 }
 

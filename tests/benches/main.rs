@@ -30,8 +30,7 @@ fn main() {
     let args: Vec<String> = std::env::args().skip(1).collect();
     match &args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [payload::ONE_CASE, guest, tool, bytes] => payload::measure_one(guest, tool, bytes.parse().unwrap()),
-        // A process for each, so that none measures what another left in memory.
-        [] => BENCHMARKS.iter().for_each(|(name, _)| print!("{}", measure::in_new_process(&[name]))),
+        [] => eprintln!("name any of {:?}", BENCHMARKS.iter().map(|(name, _)| name).collect::<Vec<_>>()),
         names => names.iter().for_each(|name| BENCHMARKS.iter().find(|(known, _)| known == name).unwrap().1()),
     }
 }

@@ -1,8 +1,6 @@
-"""Runs every benchmark, prints the table and draws the chart. `scripts/bench` builds what it needs and starts it.
+"""Runs groups of benchmarks, and prints their rows as a table. `scripts/bench` builds what it needs and starts it."""
 
-report.py TARGET_DIR CHART
-"""
-
+import argparse
 import json
 import os
 import shlex
@@ -11,39 +9,22 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+from results import HEADER, Row, update_manual
 
 HERE = Path(__file__).parent
 
 
-@dataclass
-class Row:
-    work: str
-    detail: str
-    value: float
-    unit: str
-    at_most: float | None = None
-    at_least: float | None = None
-
-    def share_of_target(self) -> float | None:
-        """Up to 1, the target is met."""
-        return self.value / self.at_most if self.at_most else self.at_least / self.value if self.at_least else None
-
-    def figure(self, number: float) -> str:
-        return f"{number:.3g}×" if self.unit == "x" else f"{number:.3g} {self.unit}"
-
-    def markdown(self) -> str:
-        share, bound = self.share_of_target(), self.at_most or self.at_least
-        target = f"{'≤' if self.at_most else '≥'} {self.figure(bound)}" if bound else ""
-        verdict = ", **missed**" if share and share > 1 else ""
-        return f"| {self.work} | {self.figure(self.value)} | {target}{verdict} | {self.detail} |"
-
-
 def json_lines(*command: str | Path) -> list[Any]:
     return [json.loads(line) for line in subprocess.check_output(command).splitlines()]
+
+
+def option(flag: str, variable: str) -> list[str]:
+    return [flag, value] if (value := os.environ.get(variable)) else []
 
 
 class Benchmarks:
@@ -56,13 +37,35 @@ class Benchmarks:
             print("WASSETTE is not set, so the rows that compare with it are left out", file=sys.stderr)
         os.environ.update(TOOLCELL_CACHE_DIR=str(self.work / "cache"), PYTHONPATH=str(self.work))
 
-    def rows(self) -> Iterator[Row]:
-        # First, while this process is small: a child's peak memory starts from its parent's.
-        yield from self.command()
-        yield from (Row(**row) for row in json_lines(self.release / "toolcell-bench"))
-        yield from (Row(**row) for row in json_lines(sys.executable, HERE / "python_overhead.py", self.calculator()))
-        yield from self.round_trips()
-        yield from self.warm_starts()
+    def groups(self) -> dict[str, Callable[[], Iterable[Row]]]:
+        toolcell, echo = self.release / "toolcell", self.guests / "echo.wasm"
+        return {
+            # First, while this process is small: a child's peak memory starts from its parent's.
+            "command": self.command,
+            "cold": self.cold_starts,
+            "http": partial(self.script, "http_load.py", toolcell, echo),
+            "echo": partial(self.library, "echo"),
+            "mcp": self.round_trips,
+            "fairness": partial(self.library, "fairness"),
+            "tools": partial(self.script, "many_tools.py", toolcell, self.guests, *option("--toole", "TOOLE")),
+            "python": lambda: self.script("python_overhead.py", self.calculator()),
+            "calls": partial(self.library, "composite", "threads", "sqlite"),
+            "crowd": partial(self.library, "spinning", "waiting"),
+            "payload": partial(self.library, "payload", "assembly"),
+            "reload": partial(self.library, "reload"),
+            "idle": self.warm_starts,
+        }
+
+    def script(self, name: str, *arguments: str | Path) -> list[Row]:
+        return [Row(**row) for row in json_lines(sys.executable, HERE / name, *arguments)]
+
+    def library(self, *names: str) -> Iterator[Row]:
+        # A process for each, so that none measures what another left in memory.
+        return (Row(**row) for name in names for row in json_lines(self.release / "toolcell-bench", name))
+
+    def cold_starts(self) -> list[Row]:
+        guests = [self.guests / "minimal.wasm", self.work / "python.wasm", self.work / "js.wasm"]
+        return self.script("cold_start.py", self.release / "toolcell", *guests, *option("--wassette", "WASSETTE"))
 
     def calculator(self) -> Path:
         (tools := self.work / "tools").mkdir(exist_ok=True)
@@ -93,19 +96,15 @@ class Benchmarks:
 
     def round_trips(self) -> Iterator[Row]:
         peers = self.peers | {"the TypeScript SDK": f"node {shlex.quote(str(HERE / 'mcp_peer.mjs'))}"}
-        rust = self.mcp("echo", self.guests / "minimal.wasm", peers)
-        python = self.mcp("echo", self.work / "python.wasm", self.peers, "--calls=2000", "--warmup=200")
-        for guest, rows, targets in [
-            ("echo", rust, {"Wassette": 1 / 3, "the TypeScript SDK": 1}),
-            ("a Python guest", python, {"Wassette": 1 / 2}),
-        ]:
-            for row in (row for row in rows if row["peer"] in targets):
-                work = f"{guest} over MCP on {row['channel']}, to {row['peer']}"
+        targets = {"Wassette": 1 / 3, "the TypeScript SDK": 1}
+        for row in self.mcp("echo", self.guests / "minimal.wasm", peers):
+            if row["peer"] in targets:
+                work = f"echo over MCP on {row['channel']}, to {row['peer']}"
                 detail = f"{row['median_us'] * row['ratio']:.0f}µs, against {row['median_us']:.0f}µs"
                 yield Row(work, detail, row["ratio"], "x", at_most=targets[row["peer"]])
 
     def warm_starts(self) -> Iterator[Row]:
-        for row in self.mcp("start", self.guests / "minimal.wasm", self.peers):
+        for row in self.mcp("start", self.guests / "minimal.wasm", self.peers, "--counts=100", "--runs=3"):
             if (count := row["components"]) == 1:
                 continue
             if row["peer"] == "toolcell":
@@ -116,32 +115,30 @@ class Benchmarks:
                 yield Row(f"warm start with {count} components, to {row['peer']}", detail, row["ratio"], "x", at_most=1)
 
 
-def draw(rows: list[Row], chart: Path) -> None:
-    # Imported late, as it would add to the memory of every child.
-    import matplotlib
-    from matplotlib.figure import Figure
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("--target", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--update", action="store_true", help="put the new figures in docs/benchmarks.md and its chart")
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help="the groups to run; by default, all")
+    args = parser.parse_args()
+    groups = Benchmarks(args.target).groups()
+    if unknown := set(args.groups) - groups.keys():
+        parser.error(f"there is no group {min(unknown)!r}; the groups are {', '.join(groups)}")
 
-    matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "toolcell", "font.size": 9})
-    judged = [(row, share) for row in reversed(rows) if (share := row.share_of_target()) is not None]
-    figure = Figure(figsize=(9, 0.26 * len(judged) + 0.8), layout="constrained")
-    axes = figure.subplots()
-    colours = ["#2a7f62" if share <= 1 else "#c4472b" for _, share in judged]
-    bars = axes.barh([row.work for row, _ in judged], [share for _, share in judged], color=colours)
-    axes.bar_label(bars, [row.figure(row.value) for row, _ in judged], padding=3)
-    axes.axvline(1, color="black", linewidth=1)
-    axes.margins(x=0.12, y=0.01)
-    axes.set_xlabel("Share of the target (shorter is better; the line is the target)")
-    figure.savefig(chart, metadata={"Date": None, "Creator": None})
-
-
-def main(target: Path, chart: Path) -> None:
-    print("| Work | Result | Target | From |\n|---|---|---|---|")
-    rows = []
-    for row in Benchmarks(target).rows():
-        print(row.markdown(), flush=True)
-        rows.append(row)
-    draw(rows, chart)
+    print(HEADER)
+    rows, failed = [], []
+    for name in (name for name in groups if name in args.groups or not args.groups):
+        try:
+            for row in groups[name]():
+                print(row.markdown(), flush=True)
+                rows.append(row)
+        except subprocess.CalledProcessError:
+            failed.append(name)
+    if args.update:
+        update_manual(rows)
+    if failed:
+        sys.exit(f"these groups failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]))
+    main()
