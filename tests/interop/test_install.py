@@ -138,6 +138,8 @@ def test_a_name_in_use_or_a_file_that_does_not_load_is_refused(project):
     project.refuses("add", other, "--name", "mine", saying="mine.wasm already", status=2)
     project.offer("a.wasm", component("count", "mine"))
     project.refuses("update", saying="taken by mine.wasm")
+    (project.dir / "toolcell.toml").write_text('discovery = "search"')
+    project.refuses("add", project.offer("c.wasm", component("find-tools")), saying="taken by the config")
 
 
 @pytest.mark.parametrize(

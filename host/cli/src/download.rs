@@ -8,8 +8,9 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use reqwest::redirect::Policy;
 use reqwest::{Client, Response};
 use sha2::{Digest, Sha256};
+use toolcell_core::config::is_loopback;
 use toolcell_core::text::{one_line, shorten, size};
-use url::{Host, Url};
+use url::Url;
 
 /// The most that a host loads.
 pub(crate) const MAX_WASM_BYTES: u64 = 256 << 20;
@@ -19,15 +20,6 @@ pub(crate) const MAX_SILENCE: Duration = Duration::from_secs(30);
 pub(crate) const USER_AGENT: &str = concat!("toolcell/", env!("CARGO_PKG_VERSION"));
 const MAX_MINUTES: u64 = 15;
 const MAX_REDIRECTS: usize = 10;
-
-pub(crate) fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
-}
 
 /// Whether the server at `from` may send this program on to `to`.
 pub(crate) fn may_follow(from: &Url, to: &Url) -> bool {

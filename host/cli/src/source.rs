@@ -7,9 +7,8 @@ use std::str::FromStr;
 use anyhow::{Context, Error, Result, bail, ensure};
 use oci_client::Reference;
 use serde::{Deserialize, Serialize};
+use toolcell_core::config::is_loopback;
 use url::Url;
-
-use crate::download::is_loopback;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]

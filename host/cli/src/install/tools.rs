@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use anyhow::{Result, bail};
 use toolcell::config::Config;
 use toolcell::{Engine, ToolSpec};
-use toolcell_core::config::error_at;
-use toolcell_core::names::{make_valid, matches};
+use toolcell_core::config::{Discovery, error_at};
+use toolcell_core::names::{CALL_TOOL, FIND_TOOLS, make_valid, matches};
 
 use super::Site;
 
-/// The tools under their own names, by their file's name. Composites have none.
+/// The tools under their own names, by their file's name. The config's own tools have none.
 #[derive(Clone)]
 pub(super) struct Tools(BTreeMap<Option<String>, Vec<String>>);
 
@@ -19,7 +19,8 @@ impl Tools {
     pub(super) async fn of(site: &Site, engine: &Engine) -> Self {
         let locked = site.lock.component.iter().map(|(name, entry)| (Some(name.clone()), entry.tools.clone()));
         let mut tools: BTreeMap<_, _> = locked.collect();
-        tools.insert(None, site.config.composite.keys().cloned().collect());
+        let for_search = [FIND_TOOLS, CALL_TOOL].into_iter().filter(|_| site.config.discovery == Discovery::Search);
+        tools.insert(None, site.config.composite.keys().cloned().chain(for_search.map(str::to_owned)).collect());
         for (name, path) in site.files() {
             if let Ok(component) = engine.inspect(path).await {
                 tools.insert(Some(name), component.tools.into_iter().map(|tool| tool.name).collect());
@@ -34,7 +35,7 @@ impl Tools {
         let old = after.0.remove(&file).unwrap_or_default();
         for ToolSpec { name, .. } in new.iter().filter(|tool| !old.contains(&tool.name)) {
             if let Some((owner, _)) = after.0.iter().find(|(_, names)| names.contains(name)) {
-                let owner = owner.as_ref().map_or_else(|| "a composite".to_owned(), |file| format!("{file}.wasm"));
+                let owner = owner.as_ref().map_or_else(|| "the config".to_owned(), |file| format!("{file}.wasm"));
                 bail!("it has a tool named {name}, and that name is taken by {owner}");
             }
         }

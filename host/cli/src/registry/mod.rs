@@ -13,6 +13,7 @@ use oci_client::annotations::ORG_OPENCONTAINERS_IMAGE_TITLE as TITLE;
 use oci_client::manifest::{self, OciDescriptor, OciImageManifest, OciManifest};
 use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderValue};
 use reqwest::{Client, Response, StatusCode};
+use toolcell_core::config::is_loopback;
 use toolcell_core::text::size;
 use url::Url;
 
@@ -42,7 +43,7 @@ impl Repository {
         let (plain, secure) = (at("http")?, at("https")?);
         let client = download::client(&secure)?;
         // A server for TLS answers plain HTTP with 400, or hangs up.
-        let is_plain = download::is_loopback(&plain)
+        let is_plain = is_loopback(&plain)
             && client.get(plain.clone()).send().await.is_ok_and(|reply| reply.status() != StatusCode::BAD_REQUEST);
         let base = if is_plain { plain } else { secure }.join(&format!("{}/", reference.repository()))?;
         Ok(Self { reference: reference.clone(), base, client, authorization: None })
