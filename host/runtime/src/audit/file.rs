@@ -51,6 +51,9 @@ impl LockedFile {
 
     /// Leaves in `lines` those that were not written whole.
     pub(super) fn write_lines(&mut self, lines: &mut &mut [IoSlice<'_>]) -> io::Result<()> {
+        if cfg!(windows) && self.is_regular {
+            self.file.seek(SeekFrom::End(0))?;
+        }
         while !lines.is_empty() {
             // A pipe keeps only a short write apart from those of its other writers.
             let at_once = if self.is_regular { lines.len() } else { 1 };
@@ -100,7 +103,8 @@ fn open_to_append(path: &Path) -> io::Result<File> {
     if let Some(stream) = open_stream(path)? {
         return Ok(stream);
     }
-    private_file().read(true).append(true).create(true).open(path)
+    // Windows cannot shorten a file that is open to append. There, the lock and a seek put each line at the end.
+    private_file().read(true).write(true).append(!cfg!(windows)).create(true).truncate(false).open(path)
 }
 
 /// The pipe or the socket at `path`, if it is one.

@@ -184,7 +184,11 @@ fn make_private(dir: &Path) -> io::Result<()> {
     if is_ours && found.mode() & writers == 0 { Ok(()) } else { Err(io::Error::other("other users can write to it")) }
 }
 
+/// Windows keeps a user's profile private, but lets every user write in most other folders.
 #[cfg(not(unix))]
 fn make_private(dir: &Path) -> io::Result<()> {
-    fs::create_dir_all(dir)
+    fs::create_dir_all(dir)?;
+    let dir = dir.canonicalize()?;
+    let mut own = [dirs::home_dir(), dirs::cache_dir()].into_iter().flatten().flat_map(|own| own.canonicalize());
+    if own.any(|own| dir.starts_with(own)) { Ok(()) } else { Err(io::Error::other("it is outside your user profile")) }
 }
