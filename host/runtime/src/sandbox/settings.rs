@@ -44,16 +44,13 @@ pub(super) fn start(tier: Tier, layout: Layout, slots: u32) -> wasmtime::Result<
 pub(crate) fn config(tier: Tier, layout: Layout) -> Config {
     let mut config = Config::new();
     config
+        .strategy(if tier == Tier::Quick { Strategy::Winch } else { Strategy::Cranelift })
         .consume_fuel(true)
         .epoch_interruption(true)
         .concurrency_support(false)
         .wasm_memory64(false)
         .generate_address_map(false)
         .wasm_backtrace_max_frames(NonZeroUsize::new(12));
-    if tier == Tier::Quick {
-        // Its frames are larger, and a call must not overflow a stack that optimised code would not.
-        config.strategy(Strategy::Winch).max_wasm_stack(4 << 20).async_stack_size(6 << 20);
-    }
     if layout == Layout::Compact {
         config.memory_reservation(0).memory_reservation_for_growth(16 << 20).memory_guard_size(64 << 10);
     }
