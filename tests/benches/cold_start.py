@@ -107,12 +107,13 @@ class Benchmarks:
         return sum(entry.stat().st_size for entry in self.cache.iterdir()) / MIB, memory / MIB
 
     def sharing(self) -> Iterator[Json]:
-        sites = [(self.args.rust, 1), (self.args.python, 1), (self.args.python, TOOLS)]
-        sizes = zip(*(self.footprint(*site) for site in sites), strict=True)
-        for what, (none, one, many) in zip(("cache", "resident memory"), sizes, strict=True):
-            first, further = one - none, (many - one) / (TOOLS - 1)
-            detail = f"{further:.1f} MiB, against {first:.1f} MiB with the interpreter"
-            yield row(f"{what} for each further of {TOOLS} Python tools, to the first", detail, further / first, 1 / 2)
+        """A tool that shares the interpreter adds no more than its own file holds."""
+        sizes = zip(*(self.footprint(self.args.python, count) for count in (1, TOOLS)), strict=True)
+        file = self.args.python.stat().st_size / MIB
+        for what, (one, many) in zip(("cache", "resident memory"), sizes, strict=True):
+            further = (many - one) / (TOOLS - 1)
+            detail = f"{many:.0f} MiB for {TOOLS} and {one:.0f} MiB for one; each file has {file:.1f} MiB"
+            yield row(f"{what} for each further Python tool, to its file", detail, further / file, 1)
 
     def warm_start(self) -> Json:
         sites = [self.stock(self.args.python), self.stock(self.args.rust)]

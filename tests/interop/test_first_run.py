@@ -63,7 +63,11 @@ def test_an_agent_calls_a_python_tool_on_its_first_run(run, toolcell, tools, tmp
     try:
         with model_mock("echo", {"text": TEXT}) as url:
             answer = asyncio.run(ask(url))
+        parts = {
+            entry.name.split("-")[0] for kind in ("quick", "code") for entry in cache.glob(f"[!.]*.toolcell-{kind}")
+        }
     finally:
         # This ends the optimiser, which would slow the next test.
         shutil.rmtree(cache, ignore_errors=True)
     assert answer.startswith("It gave") and TEXT in answer
+    assert len(parts) > 1, "the interpreter is cached apart from the tool, for other tools to share"

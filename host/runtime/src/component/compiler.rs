@@ -8,11 +8,13 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use parking_lot::Mutex;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::Instant;
 use toolcell_core::text::size;
 
+use super::source::buffer_for;
 use crate::child::{self, Program};
 use crate::error::LoadError;
 use crate::sandbox::Backend;
@@ -89,7 +91,7 @@ impl Compiler {
         format!("{tier:?} {layout:?} {} {}", self.memory, self.timeout.as_secs())
     }
 
-    pub(super) async fn compile(&self, job: &Job, wasm: Arc<[u8]>, backend: &Backend) -> Result<Vec<u8>, LoadError> {
+    pub(super) async fn compile(&self, job: &Job, wasm: Bytes, backend: &Backend) -> Result<Vec<u8>, LoadError> {
         let Some(program) = &self.program else {
             let engine = backend.wasm.clone();
             let compiled = tokio::task::spawn_blocking(move || precompile(&engine, &wasm)).await;
@@ -114,12 +116,14 @@ impl Compiler {
             .kill_on_drop(true)
             .spawn()
             .map_err(cannot_run)?;
-        let stdin = child.stdin.take();
+        let (stdin, stdout, mut code) = (child.stdin.take(), child.stdout.take(), buffer_for(wasm.len()));
         // A child that stops reading has died, which its status tells.
         let feed = async move { stdin?.write_all(wasm).await.ok() };
-        let output = tokio::join!(feed, child.wait_with_output()).1.map_err(cannot_run)?;
+        let drain = async { stdout.ok_or(io::ErrorKind::BrokenPipe)?.read_to_end(&mut code).await };
+        let (_, drained, output) = tokio::join!(feed, drain, child.wait_with_output());
+        let output = drained.and(output).map_err(cannot_run)?;
         match output.status.code() {
-            Some(0) if wasmtime::Engine::detect_precompiled(&output.stdout).is_some() => Ok(output.stdout),
+            Some(0) if wasmtime::Engine::detect_precompiled(&code).is_some() => Ok(code),
             Some(0) => Err(LoadError::new(
                 format_args!("the compiler {} gave no compiled code", program.path.display()),
                 "Its `main` must call `Compiler::serve_if_child` before it does anything else.",

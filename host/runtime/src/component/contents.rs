@@ -1,7 +1,8 @@
 //! A component's bytes, known by their hash and read only if they are needed.
 
 use std::path::Path;
-use std::sync::Arc;
+
+use bytes::Bytes;
 
 use super::cache::{Cache, Entry};
 use super::source::{Source, sha256};
@@ -11,7 +12,7 @@ use crate::error::LoadError;
 pub(super) struct Contents {
     pub(super) source: Source,
     pub(super) hash: String,
-    wasm: Option<Arc<[u8]>>,
+    wasm: Option<Bytes>,
 }
 
 impl Contents {
@@ -37,7 +38,7 @@ impl Contents {
         Self { source, hash, wasm: None }
     }
 
-    pub(super) fn read(&self) -> Result<Arc<[u8]>, LoadError> {
+    pub(super) fn read(&self) -> Result<Bytes, LoadError> {
         if let Some(wasm) = &self.wasm {
             return Ok(wasm.clone());
         }

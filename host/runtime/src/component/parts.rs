@@ -4,14 +4,14 @@
 //! core module, named after its hash, which the host then supplies.
 
 use std::ops::Range;
-use std::sync::Arc;
 
+use bytes::Bytes;
 use wasm_encoder::{
     ComponentImportSection, ComponentSection, ComponentTypeRef, CoreTypeSection, EntityType, ModuleType,
 };
 use wasmparser::{ExternalKind, Parser, Payload};
 
-use super::source::sha256;
+use super::source::{buffer_for, sha256};
 use super::{preflight, wasip1};
 use crate::error::{LoadError, MEND_THE_TOOL};
 
@@ -28,7 +28,7 @@ const MAX_MODULE_NAME_BYTES: usize = 256;
 pub(super) struct Part {
     /// For the main part, that of the whole file.
     pub(super) hash: String,
-    pub(super) wasm: Arc<[u8]>,
+    pub(super) wasm: Bytes,
     /// Its size without its data, which costs a compiler next to nothing.
     pub(super) code_bytes: usize,
 }
@@ -40,14 +40,14 @@ pub(super) struct Parts {
 
 impl Parts {
     /// Splits the file that has these bytes and this hash.
-    pub(super) fn of(wasm: Arc<[u8]>, hash: String) -> Result<Self, LoadError> {
+    pub(super) fn of(wasm: Bytes, hash: String) -> Result<Self, LoadError> {
         preflight::check(&wasm)?;
         let wasm = wasip1::to_component(wasm)?;
-        let (mut libraries, mut main, mut copied) = (Vec::<Part>::new(), Vec::new(), 0);
+        let (mut libraries, mut main, mut copied) = (Vec::<Part>::new(), buffer_for(wasm.len()), 0);
         for (section_start, module) in large_modules(&wasm)? {
-            let bytes = &wasm[module.clone()];
-            let Some(ty) = library_type(bytes) else { continue };
-            let hash = sha256(bytes);
+            let bytes = wasm.slice(module.clone());
+            let Some(ty) = library_type(&bytes) else { continue };
+            let hash = sha256(&bytes);
             if libraries.len() == MAX_LIBRARIES || libraries.iter().any(|library| library.hash == hash) {
                 continue;
             }
@@ -60,7 +60,7 @@ impl Parts {
             imports.import(format!("{LIBRARY_PREFIX}{hash}"), ComponentTypeRef::Module(index));
             types.append_to_component(&mut main);
             imports.append_to_component(&mut main);
-            libraries.push(Part::new(bytes.into(), hash));
+            libraries.push(Part::new(bytes, hash));
         }
         if libraries.is_empty() {
             return Ok(Self { main: Part::new(wasm, hash), libraries });
@@ -75,7 +75,7 @@ impl Parts {
 }
 
 impl Part {
-    fn new(wasm: Arc<[u8]>, hash: String) -> Self {
+    fn new(wasm: Bytes, hash: String) -> Self {
         let data = Parser::new(0).parse_all(&wasm).map_while(Result::ok).map(|payload| match payload {
             Payload::DataSection(section) => section.range().len(),
             _ => 0,

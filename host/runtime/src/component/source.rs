@@ -3,8 +3,8 @@
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
+use bytes::Bytes;
 use sha2::{Digest, Sha256};
 use toolcell_core::text::{read_text, size};
 
@@ -16,7 +16,7 @@ const MAX_WIT_BYTES: u64 = 1 << 20;
 #[derive(Clone)]
 pub(crate) enum Source {
     File { name: String, path: PathBuf },
-    Bytes { name: String, wasm: Arc<[u8]> },
+    Bytes { name: String, wasm: Bytes },
 }
 
 impl Source {
@@ -46,9 +46,9 @@ impl Source {
         Some(self.path()?.with_extension("wit"))
     }
 
-    pub(super) fn read(&self) -> Result<Arc<[u8]>, LoadError> {
+    pub(super) fn read(&self) -> Result<Bytes, LoadError> {
         let read = match self {
-            Self::File { path, .. } => read_at_most(path, MAX_WASM_BYTES).map(Arc::from),
+            Self::File { path, .. } => read_at_most(path, MAX_WASM_BYTES).map(Bytes::from),
             Self::Bytes { wasm, .. } => fits(wasm.len() as u64, MAX_WASM_BYTES).map(|()| wasm.clone()),
         };
         read.map_err(|error| match error.kind() {
@@ -62,6 +62,14 @@ impl Source {
     pub(super) fn read_wit(&self) -> io::Result<Option<String>> {
         self.wit_path().filter(|path| path.exists()).map(|path| read_text_at_most(&path, MAX_WIT_BYTES)).transpose()
     }
+}
+
+/// An empty buffer with room for `len` bytes, whose memory goes back to the system when it is dropped.
+///
+/// glibc keeps freed blocks of up to 32 MiB, which after ten Python tools came to 300 MiB. Room that is never written
+/// to costs nothing.
+pub(super) fn buffer_for(len: usize) -> Vec<u8> {
+    Vec::with_capacity(if len > 1 << 20 { len.max(33 << 20) } else { len })
 }
 
 pub(super) fn sha256(bytes: &[u8]) -> String {
@@ -79,7 +87,7 @@ fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
         return Err(io::Error::other("it is not a regular file"));
     }
     fits(found.len(), limit)?;
-    let mut bytes = Vec::with_capacity(usize::try_from(found.len()).unwrap_or_default());
+    let mut bytes = buffer_for(usize::try_from(found.len()).unwrap_or_default());
     File::open(path)?.take(limit).read_to_end(&mut bytes)?;
     Ok(bytes)
 }

@@ -4,8 +4,8 @@ mod imports;
 mod relocate;
 
 use std::fmt::Display;
-use std::sync::Arc;
 
+use bytes::Bytes;
 use wasi_preview1_component_adapter_provider::{
     WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME as WASI, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER as ADAPTER,
 };
@@ -27,7 +27,7 @@ struct Outline {
 }
 
 /// `wasm` as a component. Anything but a core module is given back as it is.
-pub(super) fn to_component(wasm: Arc<[u8]>) -> Result<Arc<[u8]>, LoadError> {
+pub(super) fn to_component(wasm: Bytes) -> Result<Bytes, LoadError> {
     if !Parser::is_core_wasm(&wasm) {
         return Ok(wasm);
     }
@@ -44,7 +44,7 @@ pub(super) fn to_component(wasm: Arc<[u8]>) -> Result<Arc<[u8]>, LoadError> {
         Outline { pointer_imports, .. } => relocate::make_room(&wasm, pointer_imports).map_err(unusable)?,
     };
     let encoder = ComponentEncoder::default().module(&module).and_then(|encoder| encoder.adapter(WASI, ADAPTER));
-    encoder.and_then(|mut encoder| encoder.encode()).map(Arc::from).map_err(unusable)
+    encoder.and_then(|mut encoder| encoder.encode()).map(Bytes::from).map_err(unusable)
 }
 
 fn outline(wasm: &[u8]) -> wasmparser::Result<Outline> {
