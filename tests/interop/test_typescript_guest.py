@@ -204,6 +204,8 @@ def test_the_model_gets_the_type_and_message_and_the_author_gets_the_line(desk):
     assert json.loads(done.stdout)["error"]["message"] == "TypeError: cannot read property 'name' of undefined"
     assert f"app.ts:{line}" in done.stderr
     assert "toolcell-p" not in done.stderr
+    logged = desk.call("return findAssignee({}).catch(console.error)", "-v").stderr
+    assert all(words in logged for words in ("TypeError: cannot read property 'name'", f"app.ts:{line}")), logged
     error = desk.error("throw new ToolError('Busy.', { suggestion: 'Wait.', retryable: true })")
     assert (error["message"], error["suggestion"], error["retryable"]) == ("Busy.", "Wait.", True)
 

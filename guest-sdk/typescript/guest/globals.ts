@@ -19,6 +19,7 @@ import { console } from "./console.js";
 import { Intl } from "./intl/index.js";
 import { process } from "./process.js";
 import { mathRandom } from "./random.js";
+import { prepareStackTrace } from "./stack.js";
 import { Blob, File, FormData } from "./web/blob.js";
 import { crypto, CryptoKey } from "./web/crypto.js";
 import { AbortController, AbortSignal, Event, EventTarget } from "./web/events.js";
@@ -48,4 +49,4 @@ Object.assign(globalThis, { console, crypto, fetch, Intl, performance, process, 
 Object.assign(globalThis, { global: globalThis, self: globalThis });
 Reflect.deleteProperty(globalThis, "Atomics");
 Math.random = mathRandom;
-Error.stackTraceLimit = 40;
+Object.assign(Error, { prepareStackTrace, stackTraceLimit: 40 });

@@ -23,3 +23,19 @@ export function withSourcePlaces(text: string): string {
     return name === "<anonymous>" || name === file ? `\n    at ${place}` : `\n    at ${name} (${place})`;
   });
 }
+
+/** Starts a stack with the error's name and message, as V8 does. Code that logs an error counts on that. */
+export function prepareStackTrace(error: Error, sites: NodeJS.CallSite[]): string {
+  const frames = sites.map((site) => {
+    const place = site.isNative()
+      ? "native"
+      : `${site.getFileName()}:${site.getLineNumber()}:${site.getColumnNumber()}`;
+    return `\n    at ${site.getFunctionName() || "<anonymous>"} (${place})`;
+  });
+  return Error.prototype.toString.call(error) + frames.join("");
+}
+
+/** Gives an error that is made after a wait the frames of one that was made before it, which has the caller's. */
+export function withFrames<T extends Error>(error: T, stack = ""): T {
+  return Object.assign(error, { stack: stack.replace(/.*/, () => String(error)) });
+}

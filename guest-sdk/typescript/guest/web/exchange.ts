@@ -5,6 +5,7 @@ import http from "wasi:http/types@0.2.2";
 import type { URL } from "whatwg-url";
 
 import { whenReady } from "../loop.js";
+import { withFrames } from "../stack.js";
 import { fromLatin1, toLatin1 } from "../text.js";
 import { unsupported } from "../unsupported.js";
 import type { AbortSignal } from "./events.js";
@@ -29,7 +30,6 @@ export class Exchange {
   #resources: any[] = [];
   #stream: any;
   #interrupt: (() => void) | undefined;
-  // An error that is made after a wait has none of the caller's frames.
   readonly #stack: string | undefined;
 
   constructor(
@@ -155,6 +155,6 @@ export class Exchange {
   #failure({ tag }: { tag: string }): TypeError {
     const words = tag.toLowerCase().replaceAll("-", " ");
     const message = `the ${this.method} request to ${this.url.origin} failed: ${REASONS[words] ?? words}`;
-    return Object.assign(new TypeError(message), { stack: this.#stack });
+    return withFrames(new TypeError(message), this.#stack);
   }
 }

@@ -4,6 +4,7 @@ import { ReadableStream } from "web-streams-polyfill";
 import { URL, URLSearchParams } from "whatwg-url";
 
 import { parse } from "../../sdk/json.js";
+import { withFrames } from "../stack.js";
 import { TextDecoder } from "../text.js";
 import { refuseOptions, unsupported } from "../unsupported.js";
 import { Blob, concat, FormData, isBytes, streamOf, toMultipart } from "./blob.js";
@@ -71,13 +72,12 @@ class Body {
   }
 
   async json(): Promise<unknown> {
-    // An error that is made after the wait has none of the caller's frames.
     const { stack } = new Error();
     const text = await this.text();
     try {
       return parse(text);
     } catch (error) {
-      throw Object.assign(new SyntaxError(`the body is not JSON: ${(error as Error).message}`), { stack });
+      throw withFrames(new SyntaxError(`the body is not JSON: ${(error as Error).message}`), stack);
     }
   }
 
