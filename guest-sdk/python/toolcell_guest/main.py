@@ -14,7 +14,7 @@ from toolcell_sdk import ToolError, ToolOutput
 from toolcell_sdk._tool import Spec
 from toolcell_sdk._wire import to_wire
 from wit_world import exports
-from wit_world.imports import calls, events, sql, state  # noqa: F401  (the SDK finds them already imported)
+from wit_world.imports import calls, events, parallel, sql, state  # noqa: F401  (the snapshot needs each imported)
 from wit_world.imports import toolcell_tool_types as wit
 
 from . import failures, libraries, process, project
