@@ -176,6 +176,9 @@ def test_the_sdk_reaches_state_databases_other_tools_and_secrets(desk):
     assert desk.value("call('get_ticket', { id: 7 }).value.title") == "Écran noir"
     assert [block["type"] for block in desk.result("return call('draw_load')")["content"]] == ["text", "image"]
     assert desk.result("try { call('quote') } catch (error) { return [error.kind] }")["structured"] == ["denied"]
+    together = "parallel.callAll([['get_ticket', { id: 8 }], ['get_ticket', { id: 7 }]])"
+    assert desk.value(f"{together}.map((result) => result.kind ?? result.value.id)") == ["tool_error", 7]
+    assert desk.value("parallel.tools()") == ["draw_load", "get_ticket"]
     assert desk.value(f"fetch('{desk.private}').then((response) => response.json())") is True
 
 

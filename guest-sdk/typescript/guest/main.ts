@@ -5,6 +5,7 @@ import "./globals.js";
 import exit from "wasi:cli/exit@0.2.2";
 import calls from "toolcell:tool/calls@1.0.0";
 import events from "toolcell:tool/events@1.0.0";
+import parallel from "toolcell:tool/parallel@1.0.0";
 import sql from "toolcell:tool/sql@1.0.0";
 import state from "toolcell:tool/state@1.0.0";
 
@@ -36,7 +37,7 @@ const PLACEHOLDERS = ["40961", "https://40961.invalid"];
 
 export function makeProvider({ bundle, lines, builtins, variables }: Project) {
   useLines(lines);
-  connect(() => (touchOutside(), { calls, events, sql, state }));
+  connect(() => (touchOutside(), { calls, events, parallel, sql, state }));
   const fresh = () => bundle(provide({ ...builtins, "toolcell-sdk": sdk }));
   const modules = prepare(fresh);
 

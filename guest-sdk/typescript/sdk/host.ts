@@ -21,6 +21,11 @@ export interface Host {
     progress(done: number, total: number | undefined, message: string | undefined): void;
     log(level: string, message: string): void;
   };
+  parallel: {
+    start(call: { name: string; arguments: string }): number | null;
+    next(waitMs: null): { id: number; outcome: WireValue } | null;
+    tools(): string[];
+  };
   sql: {
     databases(): { name: string; dialect: string; writable: boolean }[];
     query(
@@ -58,11 +63,13 @@ export function ask<Name extends keyof Host, T>(name: Name, use: (imported: Host
   try {
     return use(host[name]);
   } catch (thrown: any) {
-    if (!thrown?.payload) throw thrown;
-    const { kind, error } = thrown.payload;
-    const options = { suggestion: error.suggestion ?? undefined, retryable: error.retryable };
-    throw Object.assign(new ToolError(error.message, options), { kind });
+    throw thrown?.payload ? fromFailure(thrown.payload) : thrown;
   }
+}
+
+export function fromFailure({ kind, error }: any): ToolError {
+  const options = { suggestion: error.suggestion ?? undefined, retryable: error.retryable };
+  return Object.assign(new ToolError(error.message, options), { kind });
 }
 
 // The bindings end the whole call at a value that WIT cannot hold, so these throw an ordinary error first.

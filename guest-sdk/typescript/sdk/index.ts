@@ -5,6 +5,7 @@ export { ToolError } from "./error.js";
 export * as events from "./events.js";
 export { McpServer, type CallToolResult } from "./mcp-server.js";
 export { audio, file, image, link, ToolOutput, type Block } from "./output.js";
+export * as parallel from "./parallel.js";
 export type { JsonSchema, Schema } from "./schema.js";
 export * as sql from "./sql.js";
 export * as state from "./state.js";
