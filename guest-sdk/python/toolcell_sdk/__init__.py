@@ -8,7 +8,7 @@ def add(a: int, b: int) -> int:
     return a + b
 '''
 
-from . import events, sql, state
+from . import events, parallel, sql, state
 from ._call import call
 from ._context import Context
 from ._error import ToolError
@@ -25,6 +25,7 @@ __all__ = [
     "ToolOutput",
     "call",
     "events",
+    "parallel",
     "sql",
     "state",
     "tool",

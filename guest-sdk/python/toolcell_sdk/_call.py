@@ -16,5 +16,8 @@ def call(tool: str, arguments: Mapping[str, object] | None = None) -> ToolOutput
     other tool fails or is refused, this raises a `ToolError` with its message and its `kind`.
     """
     invoke = interface("calls").invoke
-    request = interface("toolcell_tool_types").Call(text(tool), text(to_json(arguments or {})), None)
-    return from_wire(ask(invoke, request))
+    return from_wire(ask(invoke, to_request(tool, arguments)))
+
+
+def to_request(tool: str, arguments: Mapping[str, object] | None) -> Any:
+    return interface("toolcell_tool_types").Call(text(tool), text(to_json(arguments or {})), None)

@@ -25,9 +25,13 @@ def ask(function: Any, *arguments: object) -> Any:
         return function(*arguments)
     except Err as refusal:
         failure = refusal.value
+    raise from_failure(failure)
+
+
+def from_failure(failure: Any) -> ToolError:
     error = ToolError(failure.error.message, failure.error.suggestion, retryable=failure.error.retryable)
     error.kind = failure.kind
-    raise error
+    return error
 
 
 # The bindings end the whole call at a value that WIT cannot hold, so these raise an ordinary exception first.
