@@ -22,7 +22,7 @@ with pytest.MonkeyPatch.context() as patch:
     # The command carries that folder, and would be built again.
     patch.setattr(sys, "dont_write_bytecode", True)
     import toolcell_sdk
-    from toolcell_sdk import Context, File, Image, Link, ToolError, ToolOutput, events, sql, state, tool
+    from toolcell_sdk import Context, File, Image, Link, ToolError, ToolOutput, events, parallel, sql, state, tool
     from toolcell_sdk.testing import call, spec
 
 
@@ -267,6 +267,86 @@ def test_a_result_that_json_would_change_is_an_error(value, hint, reason):
         returning(value, hint)
 
 
+class User(BaseModel):
+    name: str
+
+
+class StoredUser(User):
+    password: str
+
+
+@dataclass
+class PaidStop(Stop):
+    card: str = "4111"
+
+
+@dataclass
+class Trip:
+    users: list[User]
+    last: Stop | None
+
+
+class Page(TypedDict):
+    items: list[User]
+
+
+ANN, OSLO = StoredUser(name="Ann", password="secret"), PaidStop("Oslo", date(2024, 1, 1))
+
+
+@pytest.mark.parametrize(
+    ("value", "hint"),
+    [
+        (ANN, User),
+        (ANN, User | None),
+        (ANN, User | StoredUser),
+        (ANN, Any),
+        (OSLO, Stop),
+        ([ANN], Annotated[list[User], Field(min_length=1)] | None),
+        ((ANN, OSLO), tuple[User, Stop]),
+        ({"a": ANN}, dict[str, User]),
+        ({"items": [ANN]}, Page),
+        (Trip([ANN], OSLO), Trip),
+        ([ANN], TypeAliasType("Users", list[User])),
+    ],
+    ids=str,
+)
+def test_a_result_has_the_fields_that_its_hint_declares_as_in_pydantic(value, hint):
+    expected = TypeAdapter(hint).dump_python(value, mode="json")
+    assert returning(value, hint).value == expected
+    assert returning(ToolOutput(value, tokens=1), ToolOutput[hint]).value == expected
+
+
+def test_an_alias_names_a_parameter_and_an_infinite_default_stays_out_of_the_schema():
+    class Range(BaseModel):
+        most: float = float("inf")
+
+    @tool
+    def search(within: Range, from_: Annotated[str, Field(alias="from")], to_: str = Field("b", alias="to")):
+        return f"{from_} {to_} {within.most}"
+
+    assert list(json.loads(json.dumps(spec(search).input_schema, allow_nan=False))["properties"]) == [
+        "within",
+        "from",
+        "to",
+    ]
+    assert call(search, {"within": {}, "from": "a"}).value == "a b inf"
+
+
+@pytest.mark.parametrize("amount", ["NaN", "-Infinity", "ten"])
+def test_a_decimal_is_a_finite_number(amount):
+    with pytest.raises(ToolError, match="is not a number"):
+        call(identity(Decimal), {"value": amount})
+
+
+def test_numpys_style_describes_several_parameters_at_once():
+    def between(low: int, high: int): ...
+
+    between.__doc__ = "Pick.\n\nParameters\n----------\nlow, high : int\n    The ends."
+    listed = spec(tool(between))
+    assert listed.description == "Pick."
+    assert [schema["description"] for schema in listed.input_schema["properties"].values()] == ["The ends."] * 2
+
+
 def test_results_that_are_no_plain_value():
     assert returning(None, Stop | None).text == "null"
     assert returning(None, None) == ToolOutput()
@@ -286,7 +366,8 @@ def test_results_that_are_no_plain_value():
 
 def test_without_a_host_events_go_nowhere_and_the_rest_says_so():
     events.progress(1)
-    for use in (lambda: state.get("a"), lambda: sql.query("a", "SELECT 1"), lambda: toolcell_sdk.call("a")):
+    uses = [lambda: state.get("a"), lambda: sql.query("a", "SELECT 1"), lambda: toolcell_sdk.call("a")]
+    for use in (*uses, parallel.tools, lambda: parallel.call_all([("a", {})])):
         with pytest.raises(ToolError, match="works only inside toolcell") as raised:
             use()
         assert raised.value.kind == "unavailable"

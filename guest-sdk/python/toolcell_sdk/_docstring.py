@@ -4,7 +4,9 @@ import re
 
 _BODY = r"(?:\n+[ \t]+\S.*)"
 GOOGLE = re.compile(rf"^(?:Args|Arguments|Parameters|Params|Keyword Args|Keyword Arguments):[ \t]*({_BODY}+)", re.M)
-NUMPY = re.compile(rf"^(?:Other )?Parameters\n-{{3,}}((?:\n+\w+(?: *:.*)?(?=\n[ \t]|\n+\w|\Z){_BODY}*)+)", re.M)
+NUMPY = re.compile(
+    rf"^(?:Other )?Parameters\n-{{3,}}((?:\n+\w+(?:, *\w+)*(?: *:.*)?(?=\n[ \t]|\n+\w|\Z){_BODY}*)+)", re.M
+)
 SPHINX = re.compile(rf"^:(param|type) +(?:[^:\n]+ )?(\w+):(.*{_BODY}*)\n?", re.M)
 
 
@@ -20,8 +22,9 @@ def parse(docstring: str) -> tuple[str, dict[str, str]]:
         return "" if entries else section[0]
 
     def numpy(section: re.Match[str]) -> str:
-        _, *entries = re.split(r"^(\w+).*", section[1], flags=re.M)
-        parameters.update(zip(entries[::2], entries[1::2], strict=True))
+        _, *entries = re.split(r"^(\w+(?:, *\w+)*).*", section[1], flags=re.M)
+        for names, text in zip(entries[::2], entries[1::2], strict=True):
+            parameters.update(dict.fromkeys(re.findall(r"\w+", names), text))
         return ""
 
     def sphinx(field: re.Match[str]) -> str:

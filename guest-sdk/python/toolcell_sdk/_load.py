@@ -84,9 +84,12 @@ def _expect(kind: type, value: Any) -> Any:
 def _from_text(kind: Any, value: Any) -> Any:
     text = str(value) if kind is Decimal and type(value) in (int, float) else _expect(str, value)
     try:
-        return TEXTS[kind][1](text)
+        loaded = TEXTS[kind][1](text)
     except InvalidOperation:
-        raise ValueError(f"{text!r} is not a number") from None
+        loaded = Decimal("NaN")
+    if kind is Decimal and not loaded.is_finite():
+        raise ValueError(f"{text!r} is not a number")
+    return loaded
 
 
 def _choice(listed: list[Any], value: Any) -> Any:

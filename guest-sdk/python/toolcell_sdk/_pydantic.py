@@ -45,6 +45,15 @@ def schema_generator() -> Any:
         def field_title_should_be_set(self, schema: Any) -> bool:
             return False
 
+        def default_schema(self, schema: Any) -> Any:
+            described = super().default_schema(schema)
+            try:
+                json.dumps(described.get("default"), allow_nan=False)
+            except ValueError:
+                # JSON has no infinity. The default still applies.
+                del described["default"]
+            return described
+
     return WithoutTitles
 
 
@@ -72,5 +81,5 @@ def load(hint: Any, value: object) -> Any:
         raise ValueError("; ".join(faults)) from error
 
 
-def dump(value: object) -> Any:
-    return _adapter(type(value)).dump_python(value, mode="json", by_alias=True, warnings="error")
+def dump(value: object, declared: Any = None) -> Any:
+    return _adapter(declared or type(value)).dump_python(value, mode="json", by_alias=True, warnings="error")

@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
 
 from . import _docstring, _pydantic
 from ._context import Context
+from ._declared import as_declared
 from ._dump import to_json
 from ._error import ToolError
 from ._hints import NO_DEFAULT, UNIONS, Member
@@ -87,8 +88,7 @@ class Tool:
         description, described = _docstring.parse(inspect.getdoc(self.function) or "")
         try:
             members = [member._replace(description=described.get(member.name)) for member in self._members()]
-            shown = [member for member in members if not _is_context(member.hint)]
-            schemas = input_schema(shown), output_schema(self._type_hints().get("return", Any))
+            schemas = input_schema(list(_shown(members).values())), output_schema(self._type_hints().get("return", Any))
         except (TypeError, NameError) as error:
             code = getattr(inspect.unwrap(self.function), "__code__", None)
             place = f" ({code.co_filename}, line {code.co_firstlineno})" if code else ""
@@ -97,11 +97,13 @@ class Tool:
 
     def call(self, arguments: dict[str, Any]) -> ToolOutput[Any]:
         members = self._members()
+        shown = _shown(members)
         try:
-            values = load_members([member for member in members if not _is_context(member.hint)], arguments)
+            given = load_members(list(shown.values()), arguments)
         except ValueError as error:
             suggestion = "Correct the arguments and call the tool again."
             raise ToolError(f"Invalid arguments for {self.name}: {error}", suggestion) from error
+        values = {name: given[member.name] for name, member in shown.items() if member.name in given}
         for name, hint, _, default, _ in members:
             if _is_context(hint):
                 values[name] = Context()
@@ -111,10 +113,11 @@ class Tool:
         first = [values.pop(parameter.name) for parameter in parameters if parameter.kind is parameter.POSITIONAL_ONLY]
         returned = self.function(*first, **values)
         returned = _wait(returned) if inspect.isawaitable(returned) else returned
+        declared = self._type_hints().get("return", Any)
         # The host says "ok" for an empty result, which would mislead where `None` means that nothing was found.
-        if returned is None and self._type_hints().get("return") is not type(None):
+        if returned is None and declared is not type(None):
             return ToolOutput(content=["null"])
-        output = to_output(returned)
+        output = to_output(as_declared(declared, returned))
         if not _has_huge_integer(output.value):
             return output
         if self.spec().output_schema is not None:
@@ -142,6 +145,17 @@ def _member(parameter: inspect.Parameter, hint: Any) -> Member:
     if default is not parameter.empty:
         return Member(parameter.name, hint, False, default)
     return Member(parameter.name, hint, _field(hint) is None)
+
+
+def _shown(members: list[Member]) -> dict[str, Member]:
+    """The parameters that the model sees, by their names in Python. `Field(alias=…)` gives one another name."""
+    shown = {}
+    for member in members:
+        fields = filter(_pydantic.is_field, getattr(member.hint, "__metadata__", ()))
+        aliases = [field.validation_alias for field in fields if isinstance(field.validation_alias, str)]
+        if not _is_context(member.hint):
+            shown[member.name] = member._replace(name=aliases[-1]) if aliases else member
+    return shown
 
 
 def _or_none(hint: Any) -> Any:
