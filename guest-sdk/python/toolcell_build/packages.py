@@ -18,7 +18,7 @@ GUEST = [
     *(f"--platform={tag}_x86_64" for tag in ["manylinux_2_34", "manylinux_2_28", "manylinux_2_17", "manylinux2014"]),
 ]
 # The guest has no other source of time zones.
-ALWAYS = ["tzdata"]
+TIME_ZONES = "tzdata"
 NATIVE = re.compile(r"(.+?)(\.[\w-]+)?\.so(\.[\d.]+)?")
 INCLUDED = re.compile(r"^(?:-r|-c|--requirement|--constraint)[ =]*(\S+)", re.M)
 LOCAL = re.compile(r"^(?:.*file://)?((?:[./]|\w+/)[^#\[;\n]*)", re.M)
@@ -44,7 +44,7 @@ def key(project: Path) -> str:
             text = texts[file.resolve()] = file.read_bytes()
             files += [file.parent / name for name in INCLUDED.findall(text.decode(errors="replace"))]
     local = LOCAL.findall(b"\n".join(texts.values()).decode(errors="replace"))
-    return digest(list(texts.values()), [_versions(project / path.strip()) for path in local], GUEST, ALWAYS)
+    return digest(list(texts.values()), [_versions(project / path.strip()) for path in local], GUEST, TIME_ZONES)
 
 
 def _versions(path: Path) -> list[tuple[str, int]]:
@@ -58,15 +58,11 @@ def install(project: Path, folder: Path, cache: Path) -> None:
     has_requirements = (project / "requirements.txt").exists()
     if has_requirements and re.search(rb"^(-e|--editable)", (project / "requirements.txt").read_bytes(), re.M):
         raise BuildError("a component holds its own copy of each package, so drop the -e in requirements.txt")
-    wanted = [*ALWAYS, *(["--requirement=requirements.txt"] if has_requirements else [])]
-    command = ["install", f"--target={folder}", "--no-compile", "--no-warn-conflicts", *GUEST, *wanted]
-    try:
-        pip("installing packages", *command, cwd=project)
-    except BuildError:
-        # For another Python pip takes only wheels, so those packages that have none need one made.
-        with tempfile.TemporaryDirectory() as wheels:
-            pip("installing packages", "wheel", f"--wheel-dir={wheels}", *wanted, cwd=project)
-            pip("installing packages for Python 3.14", *command, f"--find-links={wheels}", cwd=project)
+    if has_requirements:
+        _install(project, folder, "--requirement=requirements.txt")
+    # By itself, since beside requirements that have hashes pip takes none without.
+    if not has_module(folder, TIME_ZONES):
+        _install(project, folder, TIME_ZONES)
 
     shutil.rmtree(folder / "bin", ignore_errors=True)
     for path in list(folder.rglob("*.so*")):
@@ -79,6 +75,17 @@ def install(project: Path, folder: Path, cache: Path) -> None:
             if stubs.is_dir() and not any(stubs.rglob("*.py")):
                 shutil.rmtree(stubs)
     pydantic_core.add_to(folder, cache)
+
+
+def _install(project: Path, folder: Path, wanted: str) -> None:
+    command = ["install", f"--target={folder}", "--no-compile", "--no-warn-conflicts", *GUEST, wanted]
+    try:
+        pip("installing packages", *command, cwd=project)
+    except BuildError:
+        # For another Python pip takes only wheels, so those packages that have none need one made.
+        with tempfile.TemporaryDirectory() as wheels:
+            pip("installing packages", "wheel", f"--wheel-dir={wheels}", wanted, cwd=project)
+            pip("installing packages for Python 3.14", *command, f"--find-links={wheels}", cwd=project)
 
 
 def has_module(folder: Path, name: str) -> bool:

@@ -13,16 +13,21 @@ MAX_BYTES = 64 << 20
 # This Python may be too old to parse the project, so its imports are found by their look.
 NAMES = r"\w[\w.]*(?: +as +\w+)?(?: *, *\w[\w.]*(?: +as +\w+)?)*"
 IMPORT = re.compile(rf"^[ \t]*(?:from +(\w[\w.]*) +import +(\([^)]*\)|.*)|import +({NAMES}) *(?:[#;]|$))", re.M)
+ANY_IMPORT = re.compile(r"^[ \t]*(?:from +[\w.]+ +)?import +(?:\([^)]*\)|.*)", re.M)
 
 
 def collect(project: Path, include: list[str]) -> dict[str, bytes]:
     """Its modules, its packages' data and what `include` names. Any other file might hold a secret."""
-    paths = set(_files(project, has_data=False, is_project=True))
+    paths, named = set(_files(project, has_data=False, is_project=True)), set()
     for written in include:
         path = Path(os.path.normpath(project / written))
         if project not in path.parents or not path.exists():
             raise BuildError(f"tool.toml includes {written!r}, which is no file or folder inside the project")
-        paths.update(_files(path, has_data=True) if path.is_dir() else [path])
+        if path.is_dir():
+            paths.update(_files(path, has_data=True))
+        else:
+            named.add(path)
+    paths = _without_tests(paths) | named
     if sum(path.stat().st_size for path in paths) > MAX_BYTES:
         raise BuildError(f"the project's files hold over {MAX_BYTES >> 20} MiB; give the tool large data as a mount")
     return {path.relative_to(project).as_posix(): path.read_bytes() for path in sorted(paths)}
@@ -31,12 +36,24 @@ def collect(project: Path, include: list[str]) -> dict[str, bytes]:
 def _files(folder: Path, *, has_data: bool, is_project: bool = False) -> Iterator[Path]:
     has_data = has_data or (not is_project and (folder / "__init__.py").exists())
     for path in folder.iterdir():
-        if path.name.startswith(".") or TEST.fullmatch(path.name):
+        if path.name.startswith("."):
             continue
         if path.is_file() and (has_data or path.suffix == ".py"):
             yield path
         elif path.is_dir() and path.name not in SKIPPED_FOLDERS and not _is_environment_or_loop(path):
             yield from _files(path, has_data=has_data)
+
+
+def _without_tests(paths: set[Path]) -> set[Path]:
+    """A module such as `t_test.py` only looks like a test if the rest of the project imports it."""
+    tests = {path for path in paths if TEST.fullmatch(path.name)}
+    unread = [path for path in paths - tests if path.suffix == ".py"]
+    while tests and unread:
+        words = set(re.findall(r"\w+", " ".join(ANY_IMPORT.findall(unread.pop().read_text("utf-8-sig", "replace")))))
+        imported = {path for path in tests if path.stem in words}
+        tests -= imported
+        unread += imported
+    return paths - tests
 
 
 def _is_environment_or_loop(folder: Path) -> bool:
