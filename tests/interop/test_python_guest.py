@@ -3,11 +3,13 @@
 import ast
 import asyncio
 import base64
+import contextlib
 import inspect
 import json
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
 import sys
 import threading
@@ -84,7 +86,7 @@ def desk(toolcell, tmp_path_factory):
                 "app.py": port(SERVER.read_text()) + "\nimport checks\n",
                 "checks.py": SERVER.with_name("checks.py").read_text(),
                 "requirements.txt": "\n".join(line for line in pinned if not line.startswith(("-", "fastmcp"))),
-                "tool.toml": 'name = "desk"\ninclude = ["rates.json"]',
+                "tool.toml": 'name = "desk"\ninclude = ["rates.json", "zones.db"]',
                 "toolcell.toml": CONFIG.format(url=project.url, port=mock.server_port, private=project.private),
                 "shop.sql": "CREATE TABLE products (name TEXT, price REAL); INSERT INTO products VALUES ('Tea', 2.5);",
                 "rates.json": '{"EUR": 1}',
@@ -99,6 +101,8 @@ def desk(toolcell, tmp_path_factory):
         for row in [("Who", "Hours"), ("Zoë", 1.5), ("Ann", 2), ("Zoë", 0.25)]:
             book.active.append(row)
         book.save(project.folder / "reports/week.xlsx")
+        with contextlib.closing(sqlite3.connect(project.folder / "zones.db")) as zones:
+            zones.executescript("PRAGMA journal_mode = WAL; CREATE TABLE zones AS SELECT 'Oslo' AS name")
         project.built = project.run("build").stderr
         yield project
         mock.shutdown()
@@ -286,6 +290,8 @@ raise ValueError(requests.get("{desk.url}/none").status_code)"""
         ("import checks, pathlib; pathlib.Path(checks.__file__).with_name('shop.sql').read_text()", "`include`"),
         ("import locale; locale.setlocale(locale.LC_TIME, 'de_DE.UTF-8')", "no locale 'de_DE.UTF-8'"),
         ("open('rates.json', 'w')", "Read-only"),
+        ("import sqlite3; sqlite3.connect('zones.db').execute('DELETE FROM zones')", "readonly"),
+        ("import sqlite3, tempfile; sqlite3.connect(tempfile.mkdtemp() + '/a.db')", "cannot be a temporary file"),
         ("result = '\\ud800'", "UnicodeEncodeError"),
         ("from toolcell_sdk import state; state.set('a', 1, ttl=-1)", "ValueError"),
         ("raise SystemExit(3)", "SystemExit: 3"),
@@ -303,7 +309,7 @@ folder = pathlib.Path(checks.__file__).parent
 files = sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
 result = [files, json.load(open("rates.json")), importlib.resources.read_text("letters", "greeting.txt")]"""
     files = ["app.py", "checks.py", "letters/__init__.py", "letters/greeting.txt", "letters/late.py", "rates.json"]
-    assert desk.value(code) == [files, {"EUR": 1}, "Dear all"]
+    assert desk.value(code) == [[*files, "zones.db"], {"EUR": 1}, "Dear all"]
     assert "warning: letters/late.py:2: importing numpy will fail" in desk.built
     assert re.search(r"late.py:3: .*yaml._yaml is native code", desk.built)
 
@@ -319,6 +325,35 @@ def test_sqlite_has_fresh_random_numbers_and_a_local_time(desk):
     code = f"import sqlite3; result = sqlite3.connect(':memory:').execute({query!r}).fetchone()"
     first, second = desk.value(code), desk.value(code)
     assert first[0] != second[0] and first[1] != second[1] and first[2] == "2024-02-01 00:00:00"
+
+
+def test_sqlite_reads_a_database_that_the_component_carries(desk):
+    code = """
+import sqlite3
+connections = [sqlite3.connect("zones.db"), sqlite3.connect("file:zones.db?mode=ro", uri=True)]
+result = [connection.execute("SELECT name FROM zones").fetchone() for connection in connections]"""
+    assert desk.value(code) == [["Oslo"], ["Oslo"]]
+
+
+def test_a_temporary_file_and_the_processors_time_are_the_calls(desk):
+    before = int(time.time())
+    spent = desk.value("""
+import shutil, tempfile, time
+with tempfile.NamedTemporaryFile(delete=False) as draft:
+    draft.write(b"a")
+shutil.move(draft.name, "/reports/moved.txt")
+result = time.process_time()""")
+    assert (desk.folder / "reports/moved.txt").stat().st_mtime >= before
+    assert 0 <= spent <= time.time() - before
+
+
+def test_calls_run_side_by_side_and_keep_their_order(desk):
+    code = """
+from toolcell_sdk import ToolError, parallel
+ended = parallel.call_all([("get_ticket", {"id": 8}), ("get_ticket", {"id": 7}), ("total_hours", None)])
+result = [end.kind if isinstance(end, ToolError) else end.value["id"] for end in ended]
+result += [parallel.call_all([]), parallel.tools()]"""
+    assert desk.value(code) == ["tool_error", 7, "denied", [], ["draw_load", "get_ticket", "local_time"]]
 
 
 def test_what_is_still_in_a_buffer_at_the_end_of_a_call_is_written(desk):
@@ -360,6 +395,10 @@ result = ToolOutput({"a": 1}, blocks, tokens=7, cost=0.5)"""
     assert (saved / "evaluate-1.xlsx").read_bytes() == (desk.folder / "reports/week.xlsx").read_bytes()
     assert (saved / "evaluate-1.csv").read_text() == "a,b"
 
+    code = "import toolcell_sdk; result = toolcell_sdk.File(data=b'a', name='sales.feather')"
+    desk.run("call", "evaluate", json.dumps({"code": code}), "--save", "saved")
+    assert (saved / "evaluate-1.feather").read_text() == "a"
+
     error = desk.result("import toolcell_sdk as t; raise t.ToolError('Busy.', 'Wait.', retryable=True)", 1)["error"]
     assert error == {"kind": "tool_error", "message": "Busy.", "suggestion": "Wait.", "retryable": True}
 
@@ -383,3 +422,7 @@ def test_an_edit_keeps_the_snapshot_and_a_fault_in_it_fails_the_build_with_its_l
     report = edited.run("build", status=1).stderr
     assert 'File "letters/__init__.py", line 2' in report and "ZeroDivisionError" in report
     assert "snapshot" not in report and "installing" not in report
+
+    edited.write({"letters/__init__.py": "\nfro os import path"})
+    report = edited.run("build", status=1).stderr
+    assert 'File "letters/__init__.py", line 2' in report and "SyntaxError" in report and "refused" not in report

@@ -5,6 +5,7 @@ import io
 import os
 import posixpath
 import stat
+import time
 import zlib
 from typing import Any
 
@@ -108,9 +109,11 @@ def parent_to_change(path: str) -> tuple[dict[str, Node], str]:
 def status(node: Node) -> os.stat_result:
     kind = stat.S_IFDIR | 0o755 if isinstance(node, dict) else stat.S_IFREG | 0o644
     size = len(zlib.decompress(node) if isinstance(node, bytes) else node)
-    times = {f"st_{which}time": float(MODIFIED) for which in "amc"}
-    nanoseconds = {f"{name}_ns": MODIFIED * 10**9 for name in times}
-    return os.stat_result((kind, id(node), 0, 1, 0, 0, size, MODIFIED, MODIFIED, MODIFIED), times | nanoseconds)
+    # A temporary file is as new as the call, and `shutil.move` gives its time to the copy in a mount.
+    modified = int(time.time()) if isinstance(node, bytearray) else MODIFIED
+    times = {f"st_{which}time": float(modified) for which in "amc"}
+    nanoseconds = {f"{name}_ns": modified * 10**9 for name in times}
+    return os.stat_result((kind, id(node), 0, 1, 0, 0, size, modified, modified, modified), times | nanoseconds)
 
 
 class OpenFile(io.RawIOBase):

@@ -5,6 +5,8 @@ import marshal
 import os
 import sys
 import tempfile
+import warnings
+from importlib.machinery import SourceFileLoader
 from typing import Any
 
 from toolcell_sdk._tool import TOOLS, Tool
@@ -43,6 +45,7 @@ def load(*, is_listing: bool) -> dict[str, Tool]:
     tempfile.tempdir = os.environ.get("TMPDIR") or TEMPORARY
     if is_listing:
         _pretend_variables(needed_variables)
+        _check_syntax_first()
     importlib.import_module("app")
 
     tools: dict[str, Tool] = {}
@@ -52,6 +55,26 @@ def load(*, is_listing: bool) -> dict[str, Tool]:
     if not tools:
         raise ValueError("app.py has no tools; mark a function with @tool, from toolcell_sdk")
     return tools
+
+
+def _check_syntax_first() -> None:
+    """At a syntax error Python asks the host for the file, and the host would report that refusal as the cause."""
+    loader: Any = SourceFileLoader
+    to_code = loader.source_to_code
+
+    def check_then_compile(self: Any, source: bytes, path: str, *rest: Any, **options: Any) -> Any:
+        try:
+            if path.startswith(PROJECT):
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore")
+                    # No file can have this name, so Python does not ask.
+                    to_code(self, source, "\ud800")
+        except SyntaxError as error:
+            error.filename = path
+            raise error.with_traceback(None) from None
+        return to_code(self, source, path, *rest, **options)
+
+    loader.source_to_code = check_then_compile
 
 
 def _pretend_variables(needed: list[str]) -> None:
