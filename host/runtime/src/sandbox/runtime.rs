@@ -21,7 +21,9 @@ pub(crate) struct Sandbox {
 
 impl Sandbox {
     pub(crate) fn start(mut admission: Admission, threads: usize) -> wasmtime::Result<Self> {
-        let optimised = Backend::start(Tier::Optimised, Layout::Roomy, admission.slots).or_else(|error| {
+        // Windows would commit the pool's tables, 4 GiB of them, at the start.
+        let layout = if cfg!(windows) { Layout::Compact } else { Layout::Roomy };
+        let optimised = Backend::start(Tier::Optimised, layout, admission.slots).or_else(|error| {
             tracing::debug!("no room for an instance pool, so calls will be slower: {error:#}");
             Backend::start(Tier::Optimised, Layout::Compact, admission.slots)
         })?;
