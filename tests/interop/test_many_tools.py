@@ -67,6 +67,52 @@ def test_an_mcp_client_finds_calls_and_approves(toolcell, site, mode):
     anyio.run(main)
 
 
+def test_a_stateless_client_is_told_to_call_directly_what_a_script_cannot_get_approved(toolcell, site):
+    server = StdioServerParameters(command=str(toolcell), args=["serve", *site(SEARCH, "echo")], env=dict(environ))
+
+    async def elicit(_context, _params):
+        return ElicitResult(action="accept", content={"approve": True})
+
+    async def main():
+        with anyio.fail_after(TIMEOUT):
+            async with Client(server, mode=STATELESS, elicitation_callback=elicit) as client:
+                refused = await client.call_tool("run_script", {"code": "return tools.echo({text: 'hi'})"})
+                assert refused.is_error and "Call echo directly instead" in refused.content[0].text
+                direct = await client.call_tool("call_tool", {"name": "echo", "arguments": {"text": "hi"}})
+                assert direct.content[0].text == "hi"
+
+    anyio.run(main)
+
+
+def test_a_count_of_part_of_a_result_does_not_pass_for_the_whole(toolcell, site, tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/rows.csv").write_text("2026-04-01,1,1\n" * 10_000)
+    (tmp_path / "shop.sql").write_text("CREATE TABLE t (n); INSERT INTO t VALUES " + ",".join(["(1)"] * 500))
+    config = """
+        component.script.calls = ['*']
+        component.files.mounts = [{ host = 'data', guest = '/data' }]
+        component.database.databases = ['shop']
+        database.shop.url = 'sqlite:shop.sql'
+    """
+    flags = site(config, "database", "files")
+
+    def run(code):
+        return printed(toolcell, "call", "run_script", json.dumps({"code": code}), *flags)
+
+    assert "The file goes on" in run("return (await tools.read_file({path: '/data/rows.csv'})).length")
+    assert "truncated" in run("return (await tools.query_database({query: 'SELECT n FROM t'})).rows.length")
+    every_page = r"""
+        let [rows, offset] = [0, 0];
+        while (offset >= 0) {
+          const page = await tools.read_file({path: '/data/rows.csv', offset});
+          rows += page.match(/^2026/gm).length;
+          offset = Number(page.match(/offset (\d+)/)?.[1] ?? -1);
+        }
+        return rows
+    """
+    assert run(every_page).strip() == "10000"
+
+
 def test_the_http_api_lists_two_tools_and_counts_a_call_under_its_own_name(toolcell, site, free_port):
     with listening([toolcell, "serve", *site(SEARCH, "calculator", "echo")], free_port()) as url:
         assert [tool["name"] for tool in json.load(urlopen(f"{url}/v1/tools"))] == ["call_tool", "find_tools"]

@@ -40,8 +40,10 @@ pub(crate) fn evaluate(ctx: Ctx<'_>, name: String, code: String) -> rquickjs::Re
 fn source(name: String) -> Option<&'static str> {
     Some(match name.as_str() {
         "collation" => include_str!("js/collation.js"),
+        "console" => include_str!("js/console.js"),
         "encoding" => include_str!("js/encoding.js"),
         "format" => include_str!("js/format.js"),
+        "notes" => include_str!("js/notes.js"),
         "url" => include_str!("js/url.js"),
         _ => return None,
     })

@@ -19,6 +19,7 @@ struct Json(#[schemars(with = "toolcell_sdk::Value")] Box<RawValue>);
 ///
 /// `await tools.NAME(arguments)` gives the tool's structured value, or else its text. An integer past 2^53 comes as a
 /// BigInt. A failed call throws an error with `kind` and `message`. `Promise.all` runs calls side by side.
+/// Long text comes in pages and rows may be truncated, as in a direct call, so check before you count.
 ///
 /// There are console, URL, URLSearchParams, TextEncoder, TextDecoder and setTimeout. There is no fetch, import, Intl,
 /// crypto or Node.js API, and nothing is kept between scripts. The time zone is UTC.

@@ -44,6 +44,19 @@ async fn a_call_gives_its_value_or_its_text_and_a_failure_can_be_caught() {
 }
 
 #[tokio::test]
+async fn a_last_statement_that_is_there_for_its_value_is_returned() {
+    assert_returns([
+        ("async function main() { return tools.echo({text: 'a'}) }\nmain();", json!("a")),
+        ("const main = async () => 1\nawait main().catch(console.error) // Go.", json!(1)),
+        ("(async (): Promise<number> => { return 2 })()", json!(2)),
+        ("const total = 3;\n({ total })", json!({"total": 3})),
+        ("await tools.echo({text: 'b'})", json!("b")),
+        ("const all = []; all.push(1)", json!("The script ended with no `return` and logged nothing.")),
+    ])
+    .await;
+}
+
+#[tokio::test]
 async fn no_value_is_changed_in_silence() {
     let id = 9_007_199_254_740_993_u64;
     assert_returns([
@@ -92,6 +105,9 @@ async fn an_error_says_where_it_was_and_what_had_run() {
         ("await tools.mirorr({})", "Did you mean mirror?"),
         ("tools.fail({message: 'Not awaited.'}); return 1", "Not awaited."),
         ("return [tools.echo({text: ''})]", "Await it."),
+        ("return {n: tools.mirror({value: {n: 1}}).n}", "Await it."),
+        ("return `${tools.echo({text: ''})}`", "Await it."),
+        ("```js\nreturn 1\n```", "Markdown fence"),
         ("await tools.echo('a', 'b')", "takes one object"),
         ("await new Promise(() => {})", "nothing will settle"),
         ("throw {code: 7}", r#"threw {"code":7}"#),

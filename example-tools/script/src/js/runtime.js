@@ -43,6 +43,14 @@
   const exactInteger = (_, value, { source }) =>
     typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? BigInt(source) : value;
 
+  // Without this, a missing `await` would give `undefined` or "[object Promise]", and no error.
+  const notAwaited = new Proxy(Object.create(Promise.prototype), {
+    get(target, name) {
+      if (name in target || (typeof name === "symbol" && name !== Symbol.toPrimitive)) return target[name];
+      throw new TypeError("A tool's call gives a promise. Await it.");
+    },
+  });
+
   const call =
     (tool) =>
     (args = {}, ...others) => {
@@ -52,16 +60,20 @@
       const { promise, resolve, reject } = Promise.withResolvers();
       // The error is made now, while the script's line is on the stack.
       waiting.add({ tool, json: stringify(args, toJsonValue), error: new Error(), resolve, reject });
-      return promise;
+      return Object.setPrototypeOf(promise, notAwaited);
     };
 
   function settle({ id, json, hasLongNumber, text, hasOtherContent, kind, retryable }) {
-    const { tool, error, resolve, reject } = running.get(id);
+    const { tool, json: args, error, resolve, reject } = running.get(id);
     running.delete(id);
     if (kind) return reject(Object.assign(error, { name: "ToolError", message: text, kind, tool, retryable }));
     if (hasOtherContent)
       print(`[${tool} also gave an image, a sound or a resource. Call it outside a script for that.]`);
-    resolve(json === undefined ? text : parse(json, hasLongNumber ? exactInteger : undefined));
+    const value = json === undefined ? text : parse(json, hasLongNumber ? exactInteger : undefined);
+    if (parts.notes || value?.truncated === true || (typeof value === "string" && value.endsWith(".]"))) {
+      load("notes").add(tool, args, value);
+    }
+    resolve(value);
   }
 
   function end() {
@@ -71,6 +83,7 @@
       log = `${log.slice(0, MAX_LOG_CHARS)}\n[The log was cut here, and ${droppedLines} more lines were dropped.]\n`;
     }
     if (timers.size && !failure) log += `[${timers.size} of the script's timers had not fired when it ended.]\n`;
+    log += parts.notes?.unheeded() ?? "";
     log = log.slice(0, -1).toWellFormed();
     if (failure) return { ...load("format").failure(failure.error), log };
     return { json: returned.json, log };
@@ -122,7 +135,10 @@
 
   Object.assign(globalThis, {
     tools,
-    console: { log: print, info: print, debug: print, warn: print, error: print, dir: print, table: print },
+    console: new Proxy(
+      { log: print, info: print, debug: print, warn: print, error: print, dir: print, table: print },
+      { get: (usual, name) => usual[name] ?? load("console")[name] },
+    ),
     setTimeout(callback, ms, ...args) {
       timers.set(++lastTimer, { id: lastTimer, due: performance.now() + (Number(ms) || 0), callback, args });
       return lastTimer;

@@ -130,10 +130,12 @@ impl Round {
 
     async fn decide(self: Arc<Self>, request: ApprovalRequest) -> Decision {
         if request.nested {
-            return deny(
-                "It was called by another tool, and this client can only approve a call by repeating it from the \
-                 start. Call it directly.",
-            );
+            // The host's usual advice follows this, and must not be taken to forbid the direct call.
+            return deny(&format!(
+                "This client cannot ask the user about a call from a script or another tool. Call {} directly \
+                 instead: that asks the user, is not a repeat, and needs nothing from the operator.",
+                request.tool
+            ));
         }
         let question = Question::about(request).await;
         match &self.answered {
