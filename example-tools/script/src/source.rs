@@ -46,8 +46,8 @@ pub(crate) fn to_javascript(code: &str) -> Result<String, SyntaxError> {
     }
 }
 
-/// Whether a script's last statement is there for its value, as `main()` is and `rows.push(row)` is not. Were that value
-/// lost, the model would run the script's calls again to get it.
+/// Whether a script's last statement is there for its value, as `main()` is and `rows.push(row)` is not. Were that
+/// value lost, the model would run the script's calls again to get it.
 fn is_answer(expression: &Expression<'_>) -> bool {
     match expression.without_parentheses() {
         Expression::AwaitExpression(it) => is_answer(&it.argument),
