@@ -3,7 +3,7 @@
 //!
 //! 1. [`link`], once for an engine, makes it importable.
 //! 2. [`Grants::configure`], once for a component, checks what the operator granted.
-//! 3. [`Capabilities::prepare`], for each call, sets up its state. With no grant that must not allocate.
+//! 3. [`Imports::prepare`], for each call that uses an import, sets up its state. With no grant that must not allocate.
 
 mod calls;
 mod env;
@@ -22,6 +22,7 @@ use std::sync::Arc;
 use toolcell_core::ToolError;
 use toolcell_core::config::{ComponentConfig, Config, ConfigError};
 use wasmtime::component::{HasSelf, Linker, ResourceTable};
+use wasmtime_wasi::filesystem::Dir;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtxView, WasiHttpView};
 
@@ -47,13 +48,13 @@ pub(crate) fn link(engine: &wasmtime::Engine) -> wasmtime::Result<Linker<Capabil
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
 
-    calls::link(&mut linker, |all| &mut all.calls)?;
-    env::link(&mut linker, |all| &all.env)?;
-    files::link(&mut linker, |all| all.files.view(&mut all.wasi, &mut all.table))?;
-    logging::link(&mut linker, |all| &mut all.events)?;
-    bindings::events::add_to_linker::<_, HasSelf<_>>(&mut linker, |all| &mut all.events)?;
-    bindings::sql::add_to_linker::<_, HasSelf<_>>(&mut linker, |all| &mut all.sql)?;
-    bindings::state::add_to_linker::<_, HasSelf<_>>(&mut linker, |all| &mut all.state)?;
+    calls::link(&mut linker, |all| &mut all.imports().calls)?;
+    env::link(&mut linker, |all| &all.grants.env)?;
+    files::link(&mut linker, |all| all.imports().files())?;
+    logging::link(&mut linker, |all| &mut all.imports().events)?;
+    bindings::events::add_to_linker::<_, HasSelf<_>>(&mut linker, |all| &mut all.imports().events)?;
+    bindings::sql::add_to_linker::<_, HasSelf<_>>(&mut linker, |all| &mut all.imports().sql)?;
+    bindings::state::add_to_linker::<_, HasSelf<_>>(&mut linker, |all| &mut all.imports().state)?;
     Ok(linker)
 }
 
@@ -86,7 +87,7 @@ impl Services {
 #[derive(Default)]
 pub(crate) struct Grants {
     calls: Arc<calls::Grant>,
-    env: Arc<env::Grant>,
+    env: env::Grant,
     files: Arc<files::Grant>,
     http: Arc<http::Grant>,
     sql: Arc<sql::Grant>,
@@ -103,7 +104,7 @@ impl Grants {
         let section = || Section { name: name.to_owned(), limits: own.limits };
         Ok(Self {
             calls: calls::Grant { section: section(), patterns: own.calls.clone() }.into(),
-            env: env::Grant::configure(config, name, own)?.into(),
+            env: env::Grant::configure(config, name, own)?,
             files: files::Grant::configure(config, section(), own, &services.paths)?.into(),
             http: http::Grant::configure(config, section(), &services.http)?.into(),
             sql: sql::Grant::configure(config, section(), own, &services.sql)?.into(),
@@ -137,10 +138,18 @@ impl Grants {
 pub(crate) struct Capabilities {
     pub(crate) call: Arc<CallState>,
     pub(crate) memory: MemoryMeter,
+    grants: Arc<Grants>,
+    /// Opened at once, so that a missing one ends the call before the guest runs. They then move to `imports`.
+    folders: Vec<Dir>,
+    /// Made when the guest first calls one, since a tool that only computes never does.
+    imports: Option<Box<Imports>>,
+}
+
+/// One call's state in each capability.
+struct Imports {
     wasi: WasiCtx,
     table: ResourceTable,
     calls: calls::Calls,
-    env: Arc<env::Grant>,
     events: events::Events,
     files: files::Files,
     http: http::Http,
@@ -149,44 +158,59 @@ pub(crate) struct Capabilities {
 }
 
 impl Capabilities {
-    pub(crate) fn prepare(grants: &Grants, call: Arc<CallState>, admission: Arc<Admission>) -> Result<Self, ToolError> {
-        let mut wasi = WasiCtx::builder();
-        wasi.max_random_size(MAX_RANDOM_BYTES).envs(&grants.env.0);
-        stdio::prepare(&mut wasi, &call);
-        let mut table = ResourceTable::new();
-        table.set_max_capacity(MAX_HOST_RESOURCES);
-        Ok(Self {
-            memory: MemoryMeter::new(call.budget().memory, admission),
-            calls: calls::Calls::new(grants.calls.clone(), call.clone()),
-            env: grants.env.clone(),
-            events: events::Events { call: call.clone() },
-            files: files::Files::prepare(grants.files.clone(), call.clone())?,
-            http: http::Http::prepare(grants.http.clone(), call.clone()),
-            sql: sql::Sql { grant: grants.sql.clone(), call: call.clone() },
-            state: state::State { grant: grants.state.clone(), call: call.clone() },
-            wasi: wasi.build(),
-            table,
-            call,
-        })
+    pub(crate) fn new(grants: Arc<Grants>, call: Arc<CallState>, admission: Arc<Admission>) -> Result<Self, ToolError> {
+        let folders = files::open_folders(&grants.files)?;
+        Ok(Self { memory: MemoryMeter::new(call.budget().memory, admission), call, grants, folders, imports: None })
+    }
+
+    fn imports(&mut self) -> &mut Imports {
+        let Self { call, grants, folders, imports, .. } = self;
+        imports.get_or_insert_with(|| Imports::prepare(grants, call, std::mem::take(folders)))
     }
 
     /// Gives a command its arguments and its stdin, and keeps its stdout whole, as its result.
     pub(crate) fn start_command(&mut self, arguments: &[String], stdin: String) -> stdio::Output {
         let mut wasi = WasiCtx::builder();
-        let stdout = stdio::prepare_command(wasi.envs(&self.env.0).args(arguments), &self.call, stdin);
-        std::mem::swap(self.wasi.cli(), wasi.build().cli());
+        let stdout = stdio::prepare_command(wasi.envs(&self.grants.env.0).args(arguments), &self.call, stdin);
+        std::mem::swap(self.imports().wasi.cli(), wasi.build().cli());
         stdout
+    }
+}
+
+impl Imports {
+    fn prepare(grants: &Grants, call: &Arc<CallState>, folders: Vec<Dir>) -> Box<Self> {
+        let mut wasi = WasiCtx::builder();
+        wasi.max_random_size(MAX_RANDOM_BYTES).envs(&grants.env.0);
+        stdio::prepare(&mut wasi, call);
+        let mut table = ResourceTable::new();
+        table.set_max_capacity(MAX_HOST_RESOURCES);
+        Box::new(Self {
+            calls: calls::Calls::new(grants.calls.clone(), call.clone()),
+            events: events::Events { call: call.clone() },
+            files: files::Files::prepare(grants.files.clone(), call.clone(), folders),
+            http: http::Http::prepare(grants.http.clone(), call.clone()),
+            sql: sql::Sql { grant: grants.sql.clone(), call: call.clone() },
+            state: state::State { grant: grants.state.clone(), call: call.clone() },
+            wasi: wasi.build(),
+            table,
+        })
+    }
+
+    fn files(&mut self) -> files::FilesView<'_> {
+        self.files.view(&mut self.wasi, &mut self.table)
     }
 }
 
 impl WasiView for Capabilities {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+        let Imports { wasi, table, .. } = self.imports();
+        WasiCtxView { ctx: wasi, table }
     }
 }
 
 impl WasiHttpView for Capabilities {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
-        self.http.view(&mut self.table)
+        let Imports { http, table, .. } = self.imports();
+        http.view(table)
     }
 }

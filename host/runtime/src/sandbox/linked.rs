@@ -96,7 +96,7 @@ impl Linked {
         // Pinned where they are made, here and below, since copying these large futures costs a quick call a tenth of its time.
         let guest = Box::pin(async move {
             let (_permit, _ticking) = (permit, this.sandbox.ticker.run());
-            let (mut store, instance) = this.store_for(&call, &grants, entry.inflation())?;
+            let (mut store, instance) = this.store_for(&call, grants, entry.inflation())?;
             // Instantiation runs guest code too.
             let ending = {
                 let work = pin!(async {
@@ -124,11 +124,11 @@ impl Linked {
     fn store_for(
         &self,
         call: &Arc<CallState>,
-        grants: &Grants,
+        grants: Arc<Grants>,
         inflation: u64,
     ) -> Result<(Store<Capabilities>, Option<Instance>), ToolError> {
         let budget = call.budget();
-        let mut capabilities = Capabilities::prepare(grants, call.clone(), self.sandbox.admission.clone())?;
+        let mut capabilities = Capabilities::new(grants, call.clone(), self.sandbox.admission.clone())?;
         let spare = if self.libraries.is_empty() { None } else { self.spare.take_within(budget) };
         let (mut store, instance, burned) = match spare {
             Some(spare) => {
@@ -214,7 +214,7 @@ impl Linked {
         let (_ticking, nobody) = (self.sandbox.ticker.run(), CallState::new(ToolCall::new("", Value::Null), None));
         nobody.start(budget, None);
         let admission = self.sandbox.admission.clone();
-        let mut store = self.new_store(Capabilities::prepare(&Grants::default(), nobody.clone(), admission).ok()?);
+        let mut store = self.new_store(Capabilities::new(Arc::default(), nobody.clone(), admission).ok()?);
         store.set_fuel(budget.fuel).ok()?;
         store.set_epoch_deadline(FIRST_SLICE);
         let instance = nobody.deadline().bound(ready.instantiate_async(&mut store)).await.ok()?.ok()?;

@@ -55,17 +55,20 @@ pub(super) struct Files {
     new_files: NewFiles,
 }
 
+/// Opens each folder afresh, so that one which the operator has replaced is not read through a stale handle.
+pub(super) fn open_folders(grant: &Grant) -> Result<Vec<Dir>, ToolError> {
+    grant.open().map_err(|(mount, error)| {
+        tracing::error!("cannot open {}, which {} mounts: {error}", mount.configured.display(), grant.section.name);
+        let message = format!("The tool's folder {} is unavailable.", path::shown(&mount.guest));
+        ToolError::of_kind(ErrorKind::Unavailable, message)
+            .suggestion("Try again later. The operator's log has the cause.")
+            .retryable()
+    })
+}
+
 impl Files {
-    /// Opens each folder afresh, so that one which the operator has replaced is not read through a stale handle.
-    pub(super) fn prepare(grant: Arc<Grant>, call: Arc<CallState>) -> Result<Self, ToolError> {
-        let folders = grant.open().map_err(|(mount, error)| {
-            tracing::error!("cannot open {}, which {} mounts: {error}", mount.configured.display(), grant.section.name);
-            let message = format!("The tool's folder {} is unavailable.", path::shown(&mount.guest));
-            ToolError::of_kind(ErrorKind::Unavailable, message)
-                .suggestion("Try again later. The operator's log has the cause.")
-                .retryable()
-        })?;
-        Ok(Self {
+    pub(super) fn prepare(grant: Arc<Grant>, call: Arc<CallState>, folders: Vec<Dir>) -> Self {
+        Self {
             grant,
             call,
             folders,
@@ -73,7 +76,7 @@ impl Files {
             places: BTreeMap::new(),
             spent: Spent::default(),
             new_files: NewFiles::default(),
-        })
+        }
     }
 
     pub(super) fn view<'a>(&'a mut self, wasi: &'a mut WasiCtx, table: &'a mut ResourceTable) -> FilesView<'a> {
