@@ -107,10 +107,9 @@ impl ToolResult {
 
     /// The text blocks, joined by newlines.
     pub fn text(&self) -> Cow<'_, str> {
-        let texts: Vec<&str> = self.content.iter().filter_map(Content::as_text).collect();
-        match texts[..] {
-            [only] => Cow::Borrowed(only),
-            _ => Cow::Owned(texts.join("\n")),
+        match &self.content[..] {
+            [Content::Text { text }] => Cow::Borrowed(text),
+            blocks => Cow::Owned(Vec::from_iter(blocks.iter().filter_map(Content::as_text)).join("\n")),
         }
     }
 

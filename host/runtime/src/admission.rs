@@ -9,8 +9,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
-use toolcell_core::ToolError;
 use toolcell_core::config::HostConfig;
+use toolcell_core::{Status, ToolError};
 
 use self::queue::{Party, Queue};
 use crate::failure::overloaded;
@@ -71,10 +71,11 @@ impl Admission {
         Ok(())
     }
 
-    /// How many calls run, and how many wait.
-    pub(crate) fn running_and_waiting(&self) -> (usize, usize) {
-        let queue = self.queue.lock();
-        (queue.running, queue.waiting())
+    /// How many calls run, how many wait, and how many may run.
+    pub(crate) fn status(&self) -> Status {
+        let (queue, mut status) = (self.queue.lock(), Status::default());
+        (status.running, status.queued, status.concurrency) = (queue.running, queue.waiting(), queue.caps.concurrency);
+        status
     }
 
     /// Whether some caller would have to wait.

@@ -111,10 +111,8 @@ impl Toolbox for Host {
     }
 
     fn status(&self) -> Status {
-        let catalog = self.pipeline.catalog();
-        let mut status = Status::default();
-        (status.running, status.queued) = self.pipeline.admission.running_and_waiting();
-        status.concurrency = self.pipeline.admission.caps().concurrency;
+        let mut status = self.pipeline.admission.status();
+        let catalog = self.pipeline.catalogs.borrow();
         status.has_search = catalog.has_search();
         status.revision = catalog.revision;
         status.loading = catalog.loaded.loading;

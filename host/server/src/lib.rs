@@ -29,6 +29,7 @@ mod settings;
 mod shared;
 mod shutdown;
 mod signer;
+mod timeout;
 mod tools;
 
 pub use builder::ServerBuilder;

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::panic::AssertUnwindSafe;
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -24,6 +25,7 @@ use crate::memory::Memory;
 use crate::metrics::Metrics;
 use crate::settings::Settings;
 use crate::shutdown::Shutdown;
+use crate::timeout::timeout_if_pending;
 
 /// Changes this close together are announced as one.
 const DEBOUNCE: Duration = Duration::from_millis(50);
@@ -143,7 +145,8 @@ impl Tools {
             is_large = taken.len() > LARGE_BYTES;
             (size, *text) = offload(is_large, || (parsed_size(taken.as_bytes()), taken)).await;
         }
-        let admitted = expired.run_until_cancelled(timeout(self.memory_timeout, self.memory.admit_call(size))).await;
+        let admission = pin!(self.memory.admit_call(size));
+        let admitted = expired.run_until_cancelled(timeout_if_pending(self.memory_timeout, admission)).await;
         let _memory = admitted.ok_or_else(|| shutting_down().retryable())?.map_err(|_| {
             ToolError::of_kind(ErrorKind::Overloaded, "The server is busy with large arguments and results.")
                 .suggestion("Try the same call again in a moment.")
@@ -152,7 +155,7 @@ impl Tools {
 
         // Only the host knows what a call has done, so it ends the call itself and says whether to repeat it.
         call.shutdown = Some(expired.clone());
-        let run = async {
+        let run = pin!(async {
             if !is_large {
                 return self.inner.execute(call).await;
             }
@@ -160,7 +163,7 @@ impl Tools {
             let inner = self.inner.clone();
             let run = async move { inner.execute(call).await }.in_current_span();
             offload_polls(&AtomicBool::new(true), run).boxed().await
-        };
+        });
         tokio::select! {
             biased;
             result = AssertUnwindSafe(run).catch_unwind() => {

@@ -13,7 +13,7 @@ use toolcell_core::schema::{MAX_VALUE_NESTING, nests_deeper_than};
 use super::Audit;
 
 pub(crate) struct RecordedArguments {
-    pub(super) sha256: String,
+    pub(super) sha256: [u8; 32],
     pub(super) json: Option<Box<RawValue>>,
 }
 
@@ -40,7 +40,7 @@ impl Audit {
             redactor.value(&mut value);
             to_raw_value(&SortedKeys(&value)).ok()
         });
-        RecordedArguments { sha256: hex::encode(Sha256::digest(text)), json }
+        RecordedArguments { sha256: Sha256::digest(text).into(), json }
     }
 }
 

@@ -23,6 +23,7 @@ use crate::call::{CallId, CallLog, CallState, Deadline, SentRequest};
 
 /// Keys may be added to a line. Any other change needs a new version.
 const VERSION: u32 = 1;
+const USUAL_LINE_BYTES: usize = 768;
 const MAX_ID_CHARS: usize = 256;
 /// A message may quote the arguments.
 const MAX_ERROR_CHARS: usize = 300;
@@ -72,7 +73,8 @@ struct Line {
     tool: String,
     component: Option<String>,
     component_sha256: Option<String>,
-    arguments_sha256: Option<String>,
+    #[serde(serialize_with = "in_hex")]
+    arguments_sha256: Option<[u8; 32]>,
     #[serde(skip_serializing_if = "Option::is_none")]
     arguments: Option<Box<RawValue>>,
     approved: Option<bool>,
@@ -230,8 +232,9 @@ impl Finished {
 
 impl Line {
     fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(USUAL_LINE_BYTES);
         // Every field has a JSON form.
-        let mut bytes = serde_json::to_vec(self).unwrap_or_default();
+        serde_json::to_writer(&mut bytes, self).unwrap_or_default();
         bytes.push(b'\n');
         bytes
     }
@@ -239,6 +242,12 @@ impl Line {
 
 fn rfc3339<S: Serializer>(time: &SystemTime, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(&humantime::format_rfc3339_millis(*time))
+}
+
+fn in_hex<S: Serializer>(hash: &Option<[u8; 32]>, serializer: S) -> Result<S::Ok, S::Error> {
+    let mut digits = [0; 64];
+    let written = hash.and_then(|hash| hex::encode_to_slice(hash, &mut digits).ok());
+    written.and_then(|()| str::from_utf8(&digits).ok()).serialize(serializer)
 }
 
 fn unwritable() -> ToolError {

@@ -80,6 +80,9 @@ impl CallLog {
     /// Tells the operator what `tool` printed, how it crashed and what it was refused.
     pub(crate) fn report(&self, tool: &str, redactor: &Redactor) {
         for (stream, printed) in [("stdout", &self.stdout), ("stderr", &self.stderr), ("log", &self.messages)] {
+            if printed.head.is_empty() {
+                continue;
+            }
             for line in redactor.scrubbed(printed.text()).lines().filter(|line| !line.is_empty()) {
                 tracing::info!(target: "toolcell::guest", "{tool} {stream}: {}", one_line(line));
             }

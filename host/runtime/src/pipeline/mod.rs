@@ -60,7 +60,7 @@ impl Pipeline {
             let whole = pin!(async {
                 let call = pending.call.clone();
                 let outcome = {
-                    let attempt = pin!(self.attempt(&mut pending, arguments));
+                    let attempt = pin!(self.attempt(&call, &mut pending, arguments));
                     unless_shut_down(call.request.shutdown.as_ref(), attempt).await
                 };
                 let result = pending.result(outcome);
@@ -73,12 +73,13 @@ impl Pipeline {
         pending.end(result).await
     }
 
+    /// The steps that few calls take are boxed, since the whole of this future is copied for every call.
     async fn attempt(
         self: &Arc<Self>,
+        call: &Arc<CallState>,
         pending: &mut PendingCall,
         arguments: Arguments,
     ) -> Result<ToolOutput, ToolError> {
-        let call = pending.call.clone();
         let mut arguments = pending.record_as_sent(arguments).await?;
         if find::wait_for_files(pending, &call.request.name, &self.catalogs).await? {
             arguments = pending.record_as_sent(arguments).await?;
@@ -87,15 +88,15 @@ impl Pipeline {
         let (policy, stores) = (&catalog.policy, &catalog.resources.services.stores);
         call.count_as_step()?;
         call.check_secrets()?;
-        let tool = find::tool(&catalog, &call)?;
+        let tool = find::tool(&catalog, call)?;
         pending.found(tool);
         let budget = pending.budget(&tool.budget);
 
         let schemas = tool.schemas(budget.timeout).await?;
         let mut value = pending.accept(arguments, schemas, budget.input, policy.repairs()).await?;
         if !self.hooks.is_empty() {
-            let seen = pending.hooked.insert(HookCall::new(&call, value));
-            self.hooks.before(seen).await?;
+            let seen = pending.hooked.insert(HookCall::new(call, value));
+            Box::pin(self.hooks.before(seen)).await?;
             let changed = seen.arguments.clone().into();
             value = pending.accept(changed, schemas, u64::MAX, false).await?;
         }
@@ -106,17 +107,17 @@ impl Pipeline {
         let mut meters = tool.meters_with(policy.meters_of(call.caller()));
         if !meters.is_empty() && (tool.spec.needs_approval || (call.parent.is_none() && self.admission.is_full())) {
             // Nobody should wait, or be asked, for a call that its rate will refuse. Other calls skip this extra check.
-            stores.check(&meters).await?;
+            Box::pin(stores.check(&meters)).await?;
         }
         if tool.spec.needs_approval {
-            let approval = pending.get_approval(tool, &value, self.approver.as_ref()).await;
+            let approval = Box::pin(pending.get_approval(tool, &value, self.approver.as_ref())).await;
             pending.record.approved(approval.is_ok());
             meters.to_mut().extend(approval?);
         }
         let permit = self.queue(pending, budget).await?;
         pending.record.reserve(tool.spec.can_change(), call.deadline()).await?;
         if !meters.is_empty() {
-            call.deadline().bound(stores.charge(&meters)).await??;
+            call.deadline().bound(Box::pin(stores.charge(&meters))).await??;
         }
 
         // While it runs the call counts as a change, since a tool that is dropped does not stop in the same instant.
@@ -126,12 +127,12 @@ impl Pipeline {
                 let run = Run { call: call.clone(), grants: grants.clone(), permit };
                 component.callable(*index, budget.timeout).await?.run(value, run).await
             }
-            Runner::Native(native) => call.deadline().bound(native.run(value, call.clone())).await?,
+            Runner::Native(native) => call.deadline().bound(Box::pin(native.run(value, call.clone()))).await?,
             // It holds each step to the deadline itself, so as to name the one that was stopped.
-            Runner::Composite(composite) => Box::pin(composite.run(value, &call)).await,
+            Runner::Composite(composite) => Box::pin(composite.run(value, call)).await,
         };
         if let (Err(error), Runner::Component { component, .. }) = (&outcome, &tool.runner) {
-            component.report_missing_needs(&call, error, &policy.config);
+            component.report_missing_needs(call, error, &policy.config);
         }
         // The host saw each change that a guest began. A native tool made none only if it says that a retry is safe.
         let is_accounted_for =

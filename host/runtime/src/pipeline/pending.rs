@@ -63,7 +63,7 @@ impl PendingCall {
         let pending = Self {
             redactor: call.redactor_with(catalog.policy.secrets_of(call.caller())).into_owned(),
             record: Record::begin(catalog.resources.audit.clone(), &call, catalog.policy.redactor()),
-            began: call.outer_deadline.elapsed(),
+            began: call.parent.as_ref().map_or(Duration::ZERO, |_| call.outer_deadline.elapsed()),
             repairs: Vec::new(),
             hooked: None,
             is_idempotent: false,

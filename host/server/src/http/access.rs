@@ -68,9 +68,15 @@ impl Access {
         Err(Refusal::new(StatusCode::FORBIDDEN, message))
     }
 
+    fn needs_token(&self) -> bool {
+        if !self.needs_token.load(Ordering::SeqCst) && self.tools.status().has_tokens {
+            self.needs_token.store(true, Ordering::SeqCst);
+        }
+        self.needs_token.load(Ordering::SeqCst)
+    }
+
     async fn identify(&self, headers: &HeaderMap) -> Result<Identity, Refusal> {
-        let has_tokens = self.tools.status().has_tokens;
-        if !(self.needs_token.fetch_or(has_tokens, Ordering::SeqCst) || has_tokens) {
+        if !self.needs_token() {
             return Ok(Identity::default());
         }
         let credentials = text(headers, AUTHORIZATION).and_then(|value| value.split_once(' '));

@@ -1,5 +1,6 @@
 //! Reading a request's body within limits of size, time and memory, and counting the memory of its response.
 
+use std::pin::pin;
 use std::sync::Arc;
 
 use axum::body::Body;
@@ -10,12 +11,12 @@ use http::StatusCode;
 use http_body::Body as _;
 use http_body_util::BodyExt;
 use tokio::sync::OwnedSemaphorePermit;
-use tokio::time::timeout;
 use toolcell_core::text;
 
 use super::refusal::Refusal;
 use crate::large::LARGE_BYTES;
 use crate::shared::Shared;
+use crate::timeout::timeout_if_pending;
 
 /// Hands `route` a body that is already in memory.
 pub(super) async fn read_whole<F: Future<Output = Response>>(
@@ -26,7 +27,8 @@ pub(super) async fn read_whole<F: Future<Output = Response>>(
     let _work = shared.shutdown.work.token();
     let (head, body) = request.into_parts();
     let too_slow = |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "The body took too long to arrive.");
-    let (bytes, reserved) = timeout(shared.settings.client_timeout, read(shared, body)).await.map_err(too_slow)??;
+    let arrived = timeout_if_pending(shared.settings.client_timeout, pin!(read(shared, body))).await;
+    let (bytes, reserved) = arrived.map_err(too_slow)??;
     let response = route(Request::from_parts(head, bytes.into())).await;
     if response.body().size_hint().exact().is_some_and(|len| len <= LARGE_BYTES as u64) {
         return Ok(response);
@@ -40,16 +42,20 @@ pub(super) async fn read_whole<F: Future<Output = Response>>(
     Ok(Response::from_parts(head, Body::new(counted)))
 }
 
-async fn read(shared: &Shared, body: Body) -> Result<(Vec<u8>, OwnedSemaphorePermit), Refusal> {
+async fn read(shared: &Shared, body: Body) -> Result<(Vec<u8>, Option<OwnedSemaphorePermit>), Refusal> {
     let reserve = |bytes| shared.tools.memory.try_reserve_request(bytes).ok_or_else(Refusal::out_of_memory);
     let limit = shared.settings.max_request_size as u64;
     check_size(body.size_hint().lower(), limit)?;
-    let (mut bytes, mut reserved) = (Vec::new(), reserve(0)?);
+    let (mut bytes, mut reserved) = (Vec::new(), None::<OwnedSemaphorePermit>);
     let mut chunks = body.into_data_stream();
     while let Some(chunk) = chunks.next().await {
         let chunk = chunk.map_err(Refusal::bad_request)?;
         check_size((bytes.len() + chunk.len()) as u64, limit)?;
-        reserved.merge(reserve(chunk.len())?);
+        let more = reserve(chunk.len())?;
+        match &mut reserved {
+            Some(reserved) => reserved.merge(more),
+            None => reserved = Some(more),
+        }
         bytes.extend_from_slice(&chunk);
     }
     Ok((bytes, reserved))
