@@ -40,7 +40,7 @@ pub(crate) fn start(verbosity: u8, is_server: bool) -> Option<Export> {
     let lines = lines.with_writer(writer).event_format(Line { has_time: is_server });
     let lines = lines.with_filter(filter_fn(is_wanted).with_max_level_hint(level));
     // At the more detailed levels the log shows those lines itself.
-    let printed = (level == Level::WARN).then(printed::collector);
+    let printed = printed::collector(level == Level::WARN);
     let log = tracing_subscriber::registry().with(lines).with(printed);
     match Export::from_env() {
         Ok(Some(export)) => {

@@ -20,8 +20,10 @@ pub(crate) async fn collect_printed<T>(work: impl Future<Output = T>) -> (T, Str
     (outcome, LINES.lock().take().unwrap_or_default().join("\n"))
 }
 
-pub(super) fn collector<S: Subscriber + for<'a> LookupSpan<'a>>() -> impl Layer<S> {
-    Collector.with_filter(filter_fn(|about| about.target() == "toolcell::guest").with_max_level_hint(Level::INFO))
+/// An `Option` of a layer would not do, since `None` makes tracing build every span that no other layer wants.
+pub(super) fn collector<S: Subscriber + for<'a> LookupSpan<'a>>(is_on: bool) -> impl Layer<S> {
+    let from_guests = filter_fn(move |about| is_on && about.target() == "toolcell::guest");
+    Collector.with_filter(from_guests.with_max_level_hint(Level::INFO))
 }
 
 struct Collector;
