@@ -125,7 +125,10 @@ impl AuditLog {
     async fn wake_after_other_calls(&self) {
         if !self.shared.is_wake_promised.swap(true, SeqCst) {
             tokio::task::yield_now().await;
-            self.writer.unpark();
+            // If the writer has taken the lines meanwhile, waking it would only cut its next batch short.
+            if self.shared.is_wake_promised.load(SeqCst) {
+                self.writer.unpark();
+            }
         }
     }
 
