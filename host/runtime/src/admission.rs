@@ -12,7 +12,7 @@ use tokio::sync::Semaphore;
 use toolcell_core::config::HostConfig;
 use toolcell_core::{Status, ToolError};
 
-use self::queue::{Party, Queue};
+use self::queue::{Party, Queue, SPARE_ONE_IN};
 use crate::failure::overloaded;
 
 const MAX_CONCURRENCY: usize = 100_000;
@@ -36,7 +36,11 @@ pub(crate) struct Admission {
 }
 
 /// A call's right to run.
-pub(crate) struct Permit(Option<(Arc<Admission>, Party)>);
+pub(crate) struct Permit {
+    place: Option<(Arc<Admission>, Party)>,
+    /// Its caller runs many calls, so this one leaves the last of the memory to others.
+    pub(crate) is_one_of_many: bool,
+}
 
 impl Admission {
     pub(crate) fn new(caps: HostConfig) -> Result<Self, InvalidCap> {
@@ -90,18 +94,22 @@ impl Admission {
         let permit = {
             let mut queue = self.queue.lock();
             if queue.try_start(party) {
-                return Ok(Permit(Some((self.clone(), party))));
+                return Ok(self.permit(&queue, party));
             }
             queue.wait(party).ok_or_else(|| overloaded("too many calls"))?
         };
         permit.await.map_err(|_| overloaded("too many calls"))
     }
 
+    fn permit(self: &Arc<Self>, queue: &Queue<Permit>, party: Party) -> Permit {
+        Permit { place: Some((self.clone(), party)), is_one_of_many: queue.is_busy(party) }
+    }
+
     fn admit(self: &Arc<Self>, queue: &mut Queue<Permit>) {
         while let Some((party, waiter)) = queue.start_next() {
-            if let Err(mut unwanted) = waiter.send(Permit(Some((self.clone(), party)))) {
+            if let Err(mut unwanted) = waiter.send(self.permit(queue, party)) {
                 // Its drop must not take the lock that is held here.
-                unwanted.0 = None;
+                unwanted.place = None;
                 queue.end(party);
             }
         }
@@ -116,8 +124,10 @@ impl Admission {
     }
 
     /// Takes `bytes` of the shared memory, if that much is left.
-    pub(crate) fn take_memory(&self, bytes: u64) -> bool {
-        let take = |held: u64| held.checked_add(bytes).filter(|total| *total <= self.memory_cap());
+    pub(crate) fn take_memory(&self, bytes: u64, is_one_of_many: bool) -> bool {
+        let cap = self.memory_cap();
+        let cap = if is_one_of_many { cap - cap / SPARE_ONE_IN as u64 } else { cap };
+        let take = |held: u64| held.checked_add(bytes).filter(|total| *total <= cap);
         let try_take = || self.memory_held.fetch_update(Relaxed, Relaxed, take).is_ok();
         try_take() || {
             (self.reclaim)();
@@ -132,7 +142,7 @@ impl Admission {
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        if let Some((admission, party)) = &self.0 {
+        if let Some((admission, party)) = &self.place {
             let mut queue = admission.queue.lock();
             queue.end(*party);
             admission.admit(&mut queue);

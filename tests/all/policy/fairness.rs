@@ -7,8 +7,9 @@ use tokio::task::JoinHandle;
 use toolcell::{CallContext, ErrorKind, Host, HostBuilder, ToolCall, ToolError, ToolResult, Toolbox};
 use toolcell_tests::builder_with_own_engine;
 
+use crate::handmade;
 use crate::outcome::{kind, value};
-use crate::rig::{Probe, eventually, spec, start, with_guests};
+use crate::rig::{Probe, echo, eventually, spec, start, with_guests};
 
 fn builder(caps: &str, probe: &Probe) -> HostBuilder {
     probe.attach(with_guests(builder_with_own_engine(), &format!("limits.timeout = '1h'\n[host]\n{caps}")))
@@ -41,6 +42,17 @@ async fn a_lone_caller_gets_nearly_all_and_others_still_start_at_once() {
         value(call.await.unwrap());
     }
     assert_eq!((host.status().running, host.status().queued), (0, 0));
+}
+
+#[tokio::test]
+async fn a_busy_caller_leaves_memory_to_others() {
+    // Exactly 32 of these would fill the host.
+    let large = handmade::function("large", "(memory 64)", "(loop (br 0)) unreachable");
+    let caps = "memory = '128MiB'\n[component.large.limits]\nfuel = 9_000_000_000_000_000";
+    let host = builder(caps, &Probe::new()).bytes("large", large).build().await.unwrap();
+    let calls = Vec::from_iter((0..40).map(|_| start(&host, call("large", "a"))));
+    eventually("ten are refused", async || calls.iter().filter(|call| call.is_finished()).count() == 10).await;
+    assert_eq!(value(host.execute(echo("hi").caller("b")).await), "hi");
 }
 
 #[tokio::test]

@@ -3,9 +3,10 @@
 use serde_json::json;
 use toolcell::config::CallerConfig;
 use toolcell::{Caller, ErrorKind, Host, Toolbox};
+use toolcell_tests::Site;
 
 use crate::outcome::{assert_fails, value};
-use crate::rig::{builder, echo, forward, host, refusal};
+use crate::rig::{builder, echo, eventually, forward, host, refusal};
 
 const AUTH: &str = "[auth]\nissuer = 'http://127.0.0.1:1'\naudience = 'http://127.0.0.1:2/mcp'\nrole_claim = 'role'";
 
@@ -24,6 +25,16 @@ async fn a_users_own_section_comes_first_then_the_first_role_as_written() {
     assert_eq!(tools(&host, "user:bo", &["alpha", "zeta"]), ["echo"]);
     assert_eq!(tools(&host, "user:bo", &["added", "other", "alpha"]), ["nap"]);
     assert_eq!(tools(&host, "user:bo", &["other", "user:ann"]), ["narrate"]);
+}
+
+#[tokio::test]
+async fn an_edit_that_misspells_a_role_lifts_no_restriction() {
+    let config = |role: &str| format!("{AUTH}\n[caller.'*']\n[caller.'role:{role}']\nallow = ['echo']");
+    let site = Site::new(&["echo"], &config("guest"));
+    let host = site.builder().watch(true).build().await.unwrap();
+    site.write("toolcell.toml", config("geust"));
+    eventually("the edit is in force", async || tools(&host, "user:bo", &["geust"]) == ["echo"]).await;
+    assert_eq!(tools(&host, "user:ann", &["guest"]), ["echo"]);
 }
 
 #[tokio::test]

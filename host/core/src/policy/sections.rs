@@ -17,12 +17,17 @@ pub fn are_required(config: &Config) -> bool {
 /// The section that applies to `caller`, with its key.
 pub fn section_of<'a>(config: &'a Config, caller: Caller<'_>) -> Option<(&'a str, &'a CallerConfig)> {
     let by_role = || {
-        let held = roles_in(config).filter(|(key, _)| caller.roles.iter().any(|role| *role == key[ROLE.len()..]));
+        let held = roles_in(config).filter(|(key, _)| is_for(key, caller));
         held.min_by_key(|(key, _)| config.caller_order.iter().position(|written| written == *key).unwrap_or(usize::MAX))
     };
     let own = config.caller.get_key_value(caller.name);
     let (key, section) = own.or_else(by_role).or_else(|| config.caller.get_key_value(ANY_CALLER))?;
     Some((key, section))
+}
+
+/// Whether the section `key` names `caller` or one of its roles.
+pub fn is_for(key: &str, caller: Caller<'_>) -> bool {
+    key == caller.name || key.strip_prefix(ROLE).is_some_and(|named| caller.roles.iter().any(|role| role == named))
 }
 
 fn roles_in(config: &Config) -> impl Iterator<Item = (&String, &CallerConfig)> {

@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, VecDeque};
 use tokio::sync::oneshot;
 use toolcell_core::config::HostConfig;
 
-/// A caller who already runs calls leaves up to one place in this many to others.
-const SPARE_ONE_IN: usize = 16;
+/// A busy caller leaves up to one part in this many of the places, and of the memory, to others.
+pub(super) const SPARE_ONE_IN: usize = 16;
+/// Up to this many calls of a caller may use the spare memory.
+const FEW_CALLS: usize = 4;
 
 /// Those whose calls count together.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,6 +57,13 @@ impl<P> Queue<P> {
     fn has_place(&self, party: Party, its_running: usize) -> bool {
         let spare = if party.is_operator { 0 } else { its_running.min(self.caps.concurrency / SPARE_ONE_IN) };
         self.running + spare < self.caps.concurrency
+    }
+
+    /// Whether `party` is a caller who runs more than a few calls.
+    pub(super) fn is_busy(&self, party: Party) -> bool {
+        self.running > FEW_CALLS
+            && !party.is_operator
+            && self.shares.get(&party).is_some_and(|it| it.running > FEW_CALLS)
     }
 
     fn share(&mut self, party: Party) -> &mut Share<P> {

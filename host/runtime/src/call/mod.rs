@@ -10,7 +10,8 @@ mod secrets;
 
 use std::fmt;
 use std::iter::successors;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, MutexGuard};
@@ -50,6 +51,8 @@ pub(crate) struct CallState {
     steps: AtomicU64,
     /// Orders the inner calls that run at once. The lock is fair, so they get it in the order that they asked.
     order: RwLock<()>,
+    /// As the permit of a root call has it.
+    is_one_of_many: AtomicBool,
 }
 
 /// What is settled when a call joins the queue.
@@ -102,6 +105,7 @@ impl CallState {
             parallel: LazyParallel::new(),
             steps: AtomicU64::new(0),
             order: RwLock::new(()),
+            is_one_of_many: AtomicBool::new(false),
             request,
             parent,
         })
@@ -110,6 +114,15 @@ impl CallState {
     /// Sets the call's limits, and starts its deadline.
     pub(crate) fn start(&self, budget: Budget, tools: Option<Box<dyn Tools>>) {
         self.started.get_or_init(|| Started { budget, deadline: self.outer_deadline.within(budget.timeout), tools });
+    }
+
+    pub(crate) fn set_one_of_many(&self, is_one_of_many: bool) {
+        self.is_one_of_many.store(is_one_of_many, Relaxed);
+    }
+
+    /// Whether its caller ran many other calls when its tree was admitted.
+    pub(crate) fn is_one_of_many(&self) -> bool {
+        self.ancestors().any(|call| call.is_one_of_many.load(Relaxed))
     }
 
     pub(crate) fn has_started(&self) -> bool {

@@ -23,13 +23,14 @@ pub(crate) enum Shortage {
 pub(crate) struct MemoryMeter {
     limit: u64,
     held: u64,
+    is_one_of_many: bool,
     shortage: Option<Shortage>,
     admission: Arc<Admission>,
 }
 
 impl MemoryMeter {
-    pub(super) fn new(limit: u64, admission: Arc<Admission>) -> Self {
-        Self { limit: limit.min(admission.memory_cap()), held: 0, shortage: None, admission }
+    pub(super) fn new(limit: u64, is_one_of_many: bool, admission: Arc<Admission>) -> Self {
+        Self { limit: limit.min(admission.memory_cap()), held: 0, is_one_of_many, shortage: None, admission }
     }
 
     /// Memories and tables never shrink, so this is also the peak.
@@ -53,7 +54,7 @@ impl MemoryMeter {
             self.shortage = Some(Shortage::Own(self.limit));
         } else if maximum.is_some_and(|maximum| desired > maximum) {
             self.shortage = Some(Shortage::Own(self.held));
-        } else if self.admission.take_memory(bytes) {
+        } else if self.admission.take_memory(bytes, self.is_one_of_many) {
             self.held += bytes;
             return true;
         } else {

@@ -160,7 +160,8 @@ struct Imports {
 impl Capabilities {
     pub(crate) fn new(grants: Arc<Grants>, call: Arc<CallState>, admission: Arc<Admission>) -> Result<Self, ToolError> {
         let folders = files::open_folders(&grants.files)?;
-        Ok(Self { memory: MemoryMeter::new(call.budget().memory, admission), call, grants, folders, imports: None })
+        let memory = MemoryMeter::new(call.budget().memory, call.is_one_of_many(), admission);
+        Ok(Self { memory, call, grants, folders, imports: None })
     }
 
     fn imports(&mut self) -> &mut Imports {

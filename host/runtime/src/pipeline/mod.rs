@@ -161,11 +161,13 @@ impl Pipeline {
     async fn queue(self: &Arc<Self>, pending: &PendingCall, budget: Budget) -> Result<Option<Permit>, ToolError> {
         let call = &pending.call;
         call.start(budget, Some(Box::new(InnerCalls { pipeline: self.clone(), catalog: pending.catalog.clone() })));
-        let host = Arc::as_ptr(self).addr();
-        match call.parent {
-            Some(_) => Ok(None),
-            None => call.deadline().bound(self.admission.enter(host, call.request.caller.as_deref())).await?.map(Some),
+        if call.parent.is_some() {
+            return Ok(None);
         }
+        let (host, caller) = (Arc::as_ptr(self).addr(), call.request.caller.as_deref());
+        let permit = call.deadline().bound(self.admission.enter(host, caller)).await??;
+        call.set_one_of_many(permit.is_one_of_many);
+        Ok(Some(permit))
     }
 
     pub(crate) async fn chain(

@@ -5,9 +5,11 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use toolcell_core::Caller;
 use toolcell_core::config::{CallerConfig, Config};
 use toolcell_core::names::is_near;
 use toolcell_core::policy::permissions::ToolNames;
+use toolcell_core::policy::sections;
 use toolcell_core::text::list;
 
 #[derive(Clone, Default)]
@@ -120,8 +122,11 @@ impl HeldRestrictions {
     }
 
     /// The sections that `caller` had until they were replaced.
-    pub(crate) fn sections_of<'a>(&'a self, caller: &'a str) -> impl Iterator<Item = &'a CallerConfig> {
-        self.callers.iter().filter(move |replaced| replaced.name == caller).map(|replaced| &replaced.section)
+    pub(crate) fn sections_of<'a>(&'a self, caller: Caller<'a>) -> impl Iterator<Item = &'a CallerConfig> {
+        self.callers
+            .iter()
+            .filter(move |replaced| sections::is_for(&replaced.name, caller))
+            .map(|replaced| &replaced.section)
     }
 
     /// The names that the token of `section` had before, whose counts go on.

@@ -125,14 +125,14 @@ impl Policy {
         };
         let mut configs = self.configs().filter(|config| sections::are_required(config));
         configs.all(|config| section_of(config, caller).is_some_and(|(_, section)| allows(section)))
-            && self.held.sections_of(caller.name).all(allows)
+            && self.held.sections_of(caller).all(allows)
     }
 
     pub(crate) fn meters_of(&self, caller: Option<Caller<'_>>) -> Vec<Meter> {
         let Some(caller) = caller else { return Vec::new() };
         let sections = self.configs().filter_map(|config| Some(section_of(config, caller)?.1));
         let mut meters = Meters::default();
-        for section in sections.chain(self.held.sections_of(caller.name)) {
+        for section in sections.chain(self.held.sections_of(caller)) {
             for name in std::iter::once(caller.name).chain(self.held.former_names(section)) {
                 meters.add(&Subject::Caller(name.to_owned()), section.rate, section.quota);
             }

@@ -118,7 +118,7 @@ impl Driver for Workers {
 
 impl<'a> Reservation<'a> {
     async fn wait_for(memory: &'a Admission, bytes: u64) -> Self {
-        while !memory.take_memory(bytes) {
+        while !memory.take_memory(bytes, false) {
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
         Self(memory, bytes)
