@@ -112,6 +112,28 @@ async fn a_client_that_leaves_early_finds_optimised_code_at_its_next_run() {
     assert_eq!(parts(&site.path("cache")), [0, 3]);
 }
 
+#[tokio::test]
+async fn a_run_that_finds_only_some_parts_optimised_compiles_nothing() {
+    let site = Site::new(&[], "");
+    let cache = site.path("cache");
+    site.write("tools/large.wasm", large().build());
+    exits(0, site.cli().arg("list").env("TOOLCELL_CACHE_DIR", &cache));
+    // The optimiser cannot write the last part here, so it leaves the cache as a run would find it midway.
+    fs::create_dir(entries(&cache, "list")[0].with_extension("toolcell-code")).unwrap();
+    call(&site);
+    until(async || entries(&cache, "code").iter().any(|entry| entry.is_file())).await;
+    let _lock = hold_optimiser(&cache);
+    assert!(!call(&site).contains("compiling"));
+}
+
+#[test]
+fn an_optimiser_that_starts_late_does_not_bring_back_a_removed_cache() {
+    let site = Site::new(&[], "");
+    let job = [("TOOLCELL_OPTIMISE_JOB", "Optimised Roomy 4294967296 60")];
+    let ended = site.cli().envs(job).env("TOOLCELL_CACHE_DIR", site.path("removed")).output().unwrap();
+    assert_eq!((ended.status.code(), site.path("removed").exists()), (Some(1), false));
+}
+
 #[test]
 fn what_the_quick_compiler_lacks_is_optimised_at_once() {
     let site = Site::new(&[], "");

@@ -9,6 +9,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, SystemTime};
 
+use super::parts::Parts;
 use crate::sandbox::settings::Tier;
 
 pub(super) const DIR_VARIABLE: &str = "TOOLCELL_CACHE_DIR";
@@ -119,15 +120,11 @@ impl Cache {
             staged.persist(dir.join(&name))?;
             Ok(())
         };
-        match (write(), entry) {
-            (Ok(()), Entry::Code(Tier::Optimised)) => self.remove(hash, Entry::Code(Tier::Quick)),
-            (Ok(()), _) | (_, Entry::Hash) => {}
-            (Err(error), _) => {
-                tracing::warn!(
-                    "cannot write to the cache in {}, so the next start compiles again: {error}",
-                    dir.display()
-                );
-            }
+        if let Err(error) = write()
+            && entry != Entry::Hash
+        {
+            let dir = dir.display();
+            tracing::warn!("cannot write to the cache in {dir}, so the next start compiles again: {error}");
         }
         let before = self.written.fetch_add(bytes.len() as u64, Relaxed);
         if before == 0 || before / EVICT_EVERY_BYTES != (before + bytes.len() as u64) / EVICT_EVERY_BYTES {
@@ -135,8 +132,13 @@ impl Cache {
         }
     }
 
-    fn remove(&self, hash: &str, entry: Entry) {
-        let _ = self.locate(hash, entry).map(|(dir, name)| fs::remove_file(dir.join(name)));
+    /// Removes a file's quick code if all of its parts are optimised. Until then a start needs every part of it.
+    pub(super) fn remove_quick_code(&self, parts: &Parts) {
+        if parts.iter().all(|part| self.has(&part.hash, Entry::Code(Tier::Optimised))) {
+            for (dir, name) in parts.iter().filter_map(|part| self.locate(&part.hash, Entry::Code(Tier::Quick))) {
+                let _ = fs::remove_file(dir.join(name));
+            }
+        }
     }
 
     fn locate(&self, hash: &str, entry: Entry) -> Option<(&Path, String)> {

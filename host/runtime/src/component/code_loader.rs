@@ -77,7 +77,9 @@ impl CodeLoader {
                 Err(error) => tracing::debug!("{} has no quick code: {}", contents.source.name(), error.cause),
             }
         }
-        self.link(self.compile_all(&job, &parts, &self.sandbox.optimised).await?).await
+        let compiled = self.compile_all(&job, &parts, &self.sandbox.optimised).await?;
+        self.cache.remove_quick_code(&parts);
+        self.link(compiled).await
     }
 
     fn bytes_to_optimise(&self, parts: &Parts) -> usize {

@@ -6,6 +6,7 @@
 
 use std::fs::TryLockError;
 use std::io::{self, Read, Seek, Write};
+use std::path::PathBuf;
 use std::pin::pin;
 use std::process::Stdio;
 use std::sync::Arc;
@@ -98,9 +99,11 @@ fn serve(settings: &str) -> wasmtime::Result<()> {
     #[cfg(unix)]
     let _ = rustix::process::nice(10);
     let engine = compiler::apply(settings)?;
-    let cache = Cache::open(None, &engine);
+    // Opening would bring back a cache that someone has removed since this process was started.
+    let dir = std::env::var_os(DIR_VARIABLE).map(PathBuf::from).filter(|dir| dir.is_dir());
+    let cache = Cache::open(Some(dir.ok_or_else(|| wasmtime::format_err!("the cache is gone"))?), &engine);
     let (lock, lock_path) = cache.lock_file().ok_or_else(|| wasmtime::format_err!("the cache cannot be written"))?;
-    // To go on would bring back a cache that someone has removed.
+    // So would writing, if it is removed later.
     std::thread::spawn(move || {
         while lock_path.exists() {
             std::thread::sleep(Duration::from_millis(100));
@@ -112,9 +115,10 @@ fn serve(settings: &str) -> wasmtime::Result<()> {
     let mut wasm = Vec::new();
     io::stdin().read_to_end(&mut wasm)?;
     let hash = sha256(&wasm);
-    let entry = Entry::Code(Tier::Optimised);
-    for part in Parts::of(wasm.into(), hash)?.iter().filter(|part| cache.check(&part.hash, entry).is_none()) {
+    let (parts, entry) = (Parts::of(wasm.into(), hash)?, Entry::Code(Tier::Optimised));
+    for part in parts.iter().filter(|part| cache.check(&part.hash, entry).is_none()) {
         cache.write(&part.hash, entry, &compiler::precompile(&engine, &part.wasm)?);
     }
+    cache.remove_quick_code(&parts);
     Ok(())
 }
