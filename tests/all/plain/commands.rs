@@ -35,6 +35,11 @@ async fn its_exit_status_decides_the_result() {
     assert_eq!(value(exit("0", "a warning").await), "out\n");
     assert_fails(exit("3", "no such city").await, ErrorKind::ToolError, ": no such city");
     assert_fails(exit("1", "").await, ErrorKind::ToolError, "The program failed: out");
+    let long = format!("starting\n{}no such city", "één more\n".repeat(5_000));
+    for part in [": starting", "more\nno such city"] {
+        let failed = host.call("command", json!({"args": ["exit", "1", "", long]})).await;
+        assert_fails(failed, ErrorKind::ToolError, part);
+    }
     assert_fails(host.call("command", json!({"args": ["flood"]})).await, ErrorKind::OutputTooLarge, "1MiB");
 }
 

@@ -4,7 +4,6 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use toolcell_core::repair::invalid;
-use toolcell_core::text::shorten;
 use toolcell_core::{Content, Resource, ToolError, ToolOutput, ToolSpec, names};
 use wasmtime::Store;
 use wasmtime::component::{ComponentExportIndex, Instance};
@@ -18,7 +17,8 @@ use crate::sandbox::GuestEntry;
 
 /// Any 0.2 version is found by this name.
 const INTERFACE: &str = "wasi:cli/run@0.2.0";
-const MAX_MESSAGE_CHARS: usize = 2_000;
+/// Kept from each end of what a failed program said. A crash explains itself first, and an error comes last.
+const END_CHARS: usize = 1_000;
 
 #[derive(Clone, Copy)]
 pub(super) struct Main(ComponentExportIndex);
@@ -114,7 +114,15 @@ fn failure(status: i32, stderr: &str, stdout: &[u8]) -> ToolError {
     let ending = if status == 1 { "failed".to_owned() } else { format!("exited with status {status}") };
     let stdout = String::from_utf8_lossy(stdout);
     ToolError::new(match [stderr.trim(), stdout.trim()].into_iter().find(|said| !said.is_empty()) {
-        Some(said) => format!("The program {ending}: {}", shorten(said, MAX_MESSAGE_CHARS)),
+        Some(said) => format!("The program {ending}: {}", both_ends(said)),
         None => format!("The program {ending}, and printed nothing."),
     })
+}
+
+fn both_ends(text: &str) -> String {
+    let mut starts = text.char_indices().map(|(start, _)| start);
+    match (starts.nth(END_CHARS), starts.nth_back(END_CHARS - 1)) {
+        (Some(head), Some(tail)) => format!("{}\n…\n{}", &text[..head], &text[tail..]),
+        _ => text.to_owned(),
+    }
 }
