@@ -138,6 +138,14 @@ def test_what_is_pushed_oras_pulls(project, publisher, wasm, about):
     assert config == {"architecture": "wasm", "layerDigests": [layer["digest"]], **about}
 
 
+def test_a_proxy_is_not_used_for_this_machine(project, publisher, free_port):
+    project.env = {name: value for name, value in project.env.items() if name.lower() != "no_proxy"}
+    project.env.update(dict.fromkeys(["HTTP_PROXY", "http_proxy"], f"http://127.0.0.1:{free_port()}"))
+    project.run("push", project.offer("a.wasm", component("count")), f"oci://{publisher.repository}:1")
+    project.run("add", f"oci://{publisher.repository}:1")
+    assert project.call("count") == "7"
+
+
 def test_without_the_password_it_says_how_to_log_in(project, publisher, registry):
     source, file = f"oci://{publisher.repository}:1", project.offer("a.wasm", component("a"))
     publisher.publish("1", component("count"))

@@ -11,6 +11,7 @@ use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciImageManifest};
 use oci_client::{Client, RegistryOperation};
 use reqwest::header::HeaderValue;
 use serde_json::{Value, json};
+use toolcell_core::config::is_loopback;
 use toolcell_core::manifest::Manifest;
 use wasmparser::{Parser, Payload};
 
@@ -36,7 +37,12 @@ impl Repository {
         let manifest = serde_json::to_vec(&manifest)?;
         let digest = digest_of(&manifest);
 
+        // A proxy cannot reach this machine's loopback, and would see the password. The only way to keep `oci-client`
+        // from the environment's proxy is to give it one that applies to no host.
+        let unused_proxy = is_loopback(&self.base).then(|| self.base.to_string());
         let client = Client::try_from(ClientConfig {
+            http_proxy: unused_proxy,
+            no_proxy: Some("*,0.0.0.0/0,::/0".to_owned()),
             protocol: if self.base.scheme() == "http" { ClientProtocol::Http } else { ClientProtocol::Https },
             // Several large registries refuse an upload in chunks.
             use_monolithic_push: true,
