@@ -22,9 +22,10 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     escape(text, |c| steers_terminal(c) && !matches!(c, '\n' | '\t'))
 }
 
-/// Like [`printable`], but it stays on one line, so it cannot forge the next.
+/// Like [`printable`], but it stays on one line, so it cannot forge the next. It also shows Unicode's tag characters,
+/// which spell text that a model reads and a terminal does not draw.
 pub fn one_line(text: &str) -> Cow<'_, str> {
-    escape(text, steers_terminal)
+    escape(text, |c| steers_terminal(c) || matches!(c, '\u{e0000}'..='\u{e007f}'))
 }
 
 fn steers_terminal(c: char) -> bool {

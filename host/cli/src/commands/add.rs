@@ -7,11 +7,10 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use toolcell_core::names;
 
-use crate::download::{MAX_WASM_BYTES, sha256};
 use crate::install::{self, Candidate, Consent, Site};
 use crate::signature::Key;
 use crate::source::Source;
-use crate::{Options, files, terminal};
+use crate::{Options, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -57,14 +56,18 @@ pub(crate) async fn run(args: Args, options: &Options) -> Result<ExitCode> {
 
 /// Grants and state go by the name, so a new file must not come into another's.
 fn check_name_is_free(site: &Site, name: &str) -> Result<()> {
-    let advice = format!("Use `toolcell update {name}` or `toolcell remove {name}`, or choose another with --name");
+    let locked = site.lock.component.get(name).map(|entry| &entry.sha256);
+    // `remove` would delete what may be the only copy of a file that was put there by hand.
+    let advice = match locked {
+        Some(_) => format!("Use `toolcell update {name}` or `toolcell remove {name}`, or choose another with --name"),
+        None => "Move that out of the way, or choose another name with --name".to_owned(),
+    };
     let is_same = |other: &String| other.eq_ignore_ascii_case(name);
     let config = site.config_file.path.display();
     ensure!(!site.config.component.keys().any(is_same), "{config} has a section for {name} already. {advice}");
     // An `add` that was cut off before it wrote the section has left its lock entry, and perhaps its file.
-    let locked = site.lock.component.get(name).map(|entry| &entry.sha256);
     for (_, path) in site.files().filter(|(other, _)| is_same(other)) {
-        let is_left_over = files::read_at_most(&path, MAX_WASM_BYTES).is_ok_and(|wasm| Some(&sha256(&wasm)) == locked);
+        let is_left_over = path == site.file(name) && locked.is_some_and(|hash| site.has_file(name, hash));
         ensure!(is_left_over, "there is a {} already. {advice}", path.display());
     }
     Ok(())

@@ -3,9 +3,8 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 
-use crate::download::{MAX_WASM_BYTES, sha256};
 use crate::files::{self, Change};
 use crate::install::{self, Site};
 use crate::lock::Entry;
@@ -25,14 +24,17 @@ pub(crate) async fn run(options: &Options) -> Result<ExitCode> {
             Ok(outcome) => _ = writeln!(io::stderr(), "{} {outcome}.", site.file(name).display()),
             Err(error) => status = terminal::exit_code(Err(error.context(format!("{name} is not restored")))),
         }
+        if !site.accepts(name, &entry.sha256) {
+            let fault = anyhow!("{name} will not load: the config pins another SHA-256. Run `toolcell update {name}`");
+            status = terminal::exit_code(Err(fault));
+        }
     }
     Ok(status)
 }
 
 /// The lock's hash settles which bytes these are, so their signature is not checked again.
 async fn restore(site: &Site, name: &str, entry: &Entry) -> Result<&'static str> {
-    let path = site.file(name);
-    if files::read_at_most(&path, MAX_WASM_BYTES).is_ok_and(|wasm| sha256(&wasm) == entry.sha256) {
+    if site.has_file(name, &entry.sha256) {
         return Ok("is in place");
     }
     let fetched = install::fetch(&entry.exact_source(), site.dir(), None).await?;
@@ -41,6 +43,6 @@ async fn restore(site: &Site, name: &str, entry: &Entry) -> Result<&'static str>
         fetched.sha256 == entry.sha256,
         "{source} has changed. To see how, and accept it, run `toolcell update {name}`"
     );
-    files::apply(&[Change { path, content: Some(fetched.wasm) }])?;
+    files::apply(&[Change { path: site.file(name), content: Some(fetched.wasm) }])?;
     Ok("is restored")
 }

@@ -43,7 +43,7 @@ pub(crate) async fn run(Args { name, from, key, consent }: Args, options: &Optio
             let source = from.clone().map_or_else(|| Ok(old.source.clone()), |from| install::recorded(&site, from))?;
             let key = key.clone().or_else(|| old.key.clone());
             let fetched = install::fetch(&source, site.dir(), key.as_ref()).await?;
-            let outcome = if fetched.sha256 == old.sha256 { "is up to date" } else { "is updated" };
+            let outcome = if site.is_installed(name, &fetched.sha256) { "is up to date" } else { "is updated" };
             if fetched.sha256 != old.sha256 {
                 terminal::print_text(&format!("{name} has a new version."))?;
             }

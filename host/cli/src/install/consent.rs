@@ -1,12 +1,13 @@
 //! Which of a manifest's needs are granted. A variable, a folder or a private address comes only from the operator.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use toolcell::config::HttpRule;
 use toolcell_core::config::expand_home;
 use toolcell_core::manifest::{Need, NeededMount, NeededSecret, Needs};
-use toolcell_core::policy::http::asked::Destination;
+use toolcell_core::policy::http::asked::{Destination, overlap};
 use toolcell_core::text::one_line;
 
 use super::draft::{Draft, Grant};
@@ -14,6 +15,8 @@ use super::tools::Tools;
 use crate::{files, terminal};
 
 const MAX_UNASKED_STATE: u64 = 1 << 20;
+/// A longer word in a variable's name is more likely a key.
+const MAX_WORD_BYTES: usize = 16;
 
 /// What the operator grants on the command line.
 #[derive(clap::Args)]
@@ -64,7 +67,7 @@ impl Consent {
             if is_flagged || asked_before.contains(&need.to_string()) || need.is_granted(&draft.config, &draft.name) {
                 continue;
             }
-            if self.yes && is_modest(need) {
+            if self.yes && is_modest(need) && !was_declined(need, asked_before, draft) {
                 draft.grant(&as_grant(need, ""))?;
             } else if !self.yes && can_be_offered(need, draft, tools) {
                 ask(need, draft, dir).await?;
@@ -82,7 +85,10 @@ impl Consent {
 
     fn grant_flags(&self, draft: &mut Draft, needs: &Needs, dir: &Path) -> Result<()> {
         for url in &self.http {
-            if !Need::Http(url).is_granted(&draft.config, &draft.name) {
+            // A rule that covers this URL may still allow less, such as only `GET`.
+            let mut rule = HttpRule::new(url.as_str());
+            rule.private = Destination::of(url) == Some(Destination::Private);
+            if !draft.config.component.get(&draft.name).is_some_and(|own| own.http.contains(&rule)) {
                 draft.grant(&as_grant(Need::Http(url), ""))?;
             }
         }
@@ -115,6 +121,16 @@ fn is_modest(need: Need<'_>) -> bool {
         || need.state_bytes().is_some_and(|bytes| bytes <= MAX_UNASKED_STATE)
 }
 
+/// Whether `need` asks again, in other words, for something that `--yes` would grant and the operator has withheld.
+fn was_declined(need: Need<'_>, asked_before: &[String], draft: &Draft) -> bool {
+    let mut alike = asked_before.iter().filter_map(|asked| match (need, asked.split_once(": ")?) {
+        (Need::Http(url), ("http", old)) if overlap(old, url) => Some(Need::Http(old)),
+        (Need::State(_), ("state", old)) => Some(Need::State(old)),
+        _ => None,
+    });
+    alike.any(|old| is_modest(old) && !old.is_granted(&draft.config, &draft.name))
+}
+
 /// A mere yes opens no private address, and grants nothing that would keep the host from starting.
 fn can_be_offered(need: Need<'_>, draft: &Draft, tools: &Tools) -> bool {
     match need {
@@ -133,9 +149,20 @@ async fn ask(need: Need<'_>, draft: &mut Draft, dir: &Path) -> Result<()> {
         Need::Mount(_) => "Which folder? [none]",
         _ => "Grant it? [y/N]",
     };
-    write!(io::stderr(), "\n{}\n{question} ", one_line(&need.to_string()))?;
-    let answer = terminal::read_line().await.context("there is no answer, so nothing is changed. Try --yes")?;
-    match (need, answer.trim()) {
+    loop {
+        write!(io::stderr(), "\n{}\n{question} ", one_line(&need.to_string()))?;
+        let answer = terminal::read_line().await.context("there is no answer, so nothing is changed. Try --yes")?;
+        let mut answered = draft.clone();
+        match take_answer(need, answer.trim(), &mut answered, dir) {
+            // A script's next line is meant for the next question, so only a person is asked again.
+            Err(error) if io::stdin().is_terminal() => terminal::show_error(&error),
+            taken => return taken.map(|()| *draft = answered),
+        }
+    }
+}
+
+fn take_answer(need: Need<'_>, answer: &str, draft: &mut Draft, dir: &Path) -> Result<()> {
+    match (need, answer) {
         (_, "") => Ok(()),
         (Need::Secret(secret), variable) => grant_secret(draft, secret, variable),
         (Need::Mount(mount), host) => grant_mount(draft, mount, host, dir),
@@ -155,9 +182,18 @@ fn only_secret<'a>(needs: &'a Needs, name: &str) -> Result<&'a NeededSecret> {
 }
 
 fn grant_secret(draft: &mut Draft, secret: &NeededSecret, variable: &str) -> Result<()> {
+    // Many keys would pass for a name. One that was given by mistake must reach neither the config nor a message.
     let is_name = !variable.is_empty() && variable.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    ensure!(is_name, "the secret {} takes the name of an environment variable, and not its value", secret.name);
-    if std::env::var_os(variable).is_none() {
+    let is_set = is_name && std::env::var_os(variable).is_some();
+    let is_usual = !variable.contains(char::is_lowercase)
+        && !variable.starts_with(char::is_numeric)
+        && variable.split('_').all(|word| word.len() <= MAX_WORD_BYTES);
+    ensure!(
+        is_set || is_name && is_usual,
+        "the secret {} takes the name of an environment variable, and not its value. If that is a name, set it first",
+        secret.name
+    );
+    if !is_set {
         tracing::warn!("{variable} is not set here, and toolcell will start only where it is");
     }
     draft.grant(&Grant::Secret { secret, variable }).map(drop)

@@ -66,7 +66,7 @@ pub(crate) async fn install(
     options: &Options,
 ) -> Result<()> {
     let Fetched { wasm, sha256, digest } = fetched;
-    let is_new = replaces.is_none_or(|old| old.sha256 != sha256);
+    let is_new = replaces.is_none() || !site.is_installed(name, &sha256);
     let component = examine(engine, name, &wasm).await?;
     let manifest = Manifest::find(&wasm).unwrap_or_else(|error| {
         tracing::warn!("its manifest is ignored: {}", one_line(&terminal::describe(&error.into())));

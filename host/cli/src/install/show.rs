@@ -5,6 +5,7 @@ use std::io;
 use std::time::Duration;
 
 use anyhow::Result;
+use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 use toolcell::{ComponentInfo, ToolSpec};
 use toolcell_core::manifest::{Manifest, Need, Needs};
@@ -16,6 +17,8 @@ use crate::imports::usable_grants;
 use crate::terminal::print_section;
 
 const MAX_DIFF_TIME: Duration = Duration::from_secs(2);
+/// Enough for a type, a format or the URL of a draft.
+const MAX_KEYWORD_BYTES: usize = 48;
 
 pub(super) fn manifest(manifest: Option<&Manifest>) -> io::Result<()> {
     let Some(Manifest { name, version, description, .. }) = manifest else { return Ok(()) };
@@ -93,13 +96,42 @@ fn need_line(need: Need<'_>) -> String {
 }
 
 /// Descriptions are shown whole, since a model will follow all that they say.
-fn tool_lines(tool: &ToolSpec) -> impl Iterator<Item = String> {
-    let description = tool.description.lines().filter(|line| !line.trim().is_empty()).map(|line| format!("  {line}"));
-    let parameters = tool.input_schema["properties"].as_object().into_iter().flatten().map(|(name, schema)| {
-        let about = schema["description"].as_str().map(|about| format!(": {about}"));
-        format!("  - {name}{}", about.unwrap_or_default())
-    });
-    std::iter::once(tool.name.clone()).chain(description).chain(parameters)
+fn tool_lines(tool: &ToolSpec) -> Vec<String> {
+    let about = tool.title.iter().chain([&tool.description]).flat_map(|text| text.lines());
+    let mut lines = vec![tool.name.clone()];
+    lines.extend(about.filter(|line| !line.trim().is_empty()).map(|line| format!("  {line}")));
+    lines.extend(schema_lines(&tool.input_schema, 1, None));
+    let result = tool.output_schema.as_ref().map(|schema| entry_lines("its result", schema, 1));
+    lines.extend(result.filter(|lines| lines[..] != ["  - its result"]).unwrap_or_default());
+    lines
+}
+
+/// A named part of a schema, and all that is said in it.
+fn entry_lines(name: &str, schema: &Value, depth: usize) -> Vec<String> {
+    let about = schema["description"].as_str();
+    let ending = about.map(|about| format!(": {about}")).unwrap_or_default();
+    let mut lines = vec![format!("{}- {name}{ending}", "  ".repeat(depth))];
+    lines.extend(schema_lines(schema, depth + 1, about));
+    lines
+}
+
+/// The parts of `schema`, and any text in it that could hold a sentence, under whatever key, unless that is `shown`.
+fn schema_lines(schema: &Value, depth: usize, shown: Option<&str>) -> Vec<String> {
+    let inner = |(key, value): (&String, &Value)| -> Vec<String> {
+        match value.as_object().filter(|_| matches!(key.as_str(), "properties" | "$defs")) {
+            Some(named) => named.iter().flat_map(|(name, schema)| entry_lines(name, schema, depth)).collect(),
+            None => schema_lines(value, depth, shown),
+        }
+    };
+    let is_prose = |text: &str| text.contains(char::is_whitespace) || text.len() > MAX_KEYWORD_BYTES;
+    match schema {
+        Value::Object(keys) => keys.iter().flat_map(inner).collect(),
+        Value::Array(items) => items.iter().flat_map(|item| schema_lines(item, depth, shown)).collect(),
+        Value::String(text) if is_prose(text) && shown != Some(text.as_str()) => {
+            vec![format!("{}{text}", "  ".repeat(depth))]
+        }
+        _ => Vec::new(),
+    }
 }
 
 fn difference(old: &ToolSpec, new: &ToolSpec) -> Vec<String> {

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use toolcell::config::Config;
 use toolcell_core::config::LOCK_FILE;
 
+use crate::download::{MAX_WASM_BYTES, sha256};
 use crate::files::{self, Change, TextFile};
 use crate::lock::Lock;
 use crate::options::{DEFAULT_TOOLS, Options};
@@ -48,6 +49,23 @@ impl Site {
     /// Where the component `name` is installed.
     pub(crate) fn file(&self, name: &str) -> PathBuf {
         self.tools_dir.join(format!("{name}.wasm"))
+    }
+
+    /// Whether the file of the component `name` has this `hash`.
+    pub(crate) fn has_file(&self, name: &str, hash: &str) -> bool {
+        files::read_at_most(&self.file(name), MAX_WASM_BYTES).is_ok_and(|wasm| sha256(&wasm) == hash)
+    }
+
+    /// Whether the config lets the component `name` have this `hash`.
+    pub(crate) fn accepts(&self, name: &str, hash: &str) -> bool {
+        let pin = self.config.component.get(name).and_then(|section| section.sha256.as_deref());
+        pin.is_none_or(|pin| pin.eq_ignore_ascii_case(hash))
+    }
+
+    /// Whether the lock, the config and the file all agree on this `hash`.
+    pub(crate) fn is_installed(&self, name: &str, hash: &str) -> bool {
+        let is_locked = self.lock.component.get(name).is_some_and(|entry| entry.sha256 == hash);
+        is_locked && self.accepts(name, hash) && self.has_file(name, hash)
     }
 
     /// The components in the tools directory, each with its name.

@@ -34,13 +34,23 @@ impl Tools {
         let (mut after, file) = (self.clone(), Some(file.to_owned()));
         let old = after.0.remove(&file).unwrap_or_default();
         for ToolSpec { name, .. } in new.iter().filter(|tool| !old.contains(&tool.name)) {
-            if let Some((owner, _)) = after.0.iter().find(|(_, names)| names.contains(name)) {
+            if let Some(owner) = after.owner_of(name) {
                 let owner = owner.as_ref().map_or_else(|| "the config".to_owned(), |file| format!("{file}.wasm"));
                 bail!("it has a tool named {name}, and that name is taken by {owner}");
             }
         }
         after.0.insert(file, new.iter().map(|tool| tool.name.clone()).collect());
         Ok(after)
+    }
+
+    /// The file that has a tool of this name, or one that a clash has given this name.
+    fn owner_of(&self, name: &str) -> Option<&Option<String>> {
+        let is_shared = |tool: &str| self.0.values().flatten().filter(|other| *other == tool).count() > 1;
+        let owner = self.0.iter().find(|(file, tools)| {
+            let is_renamed = |tool: &str| file.iter().any(|file| is_qualified(name, file, tool)) && is_shared(tool);
+            tools.iter().any(|tool| tool == name || is_renamed(tool))
+        });
+        owner.map(|(file, _)| file)
     }
 
     pub(super) fn has_match(&self, pattern: &str) -> bool {

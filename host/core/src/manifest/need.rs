@@ -5,7 +5,7 @@ use std::fmt;
 use super::{NeededMount, NeededSecret, Needs, check};
 use crate::config::{Config, Setting, resolve};
 use crate::names::matches;
-use crate::policy::http::asked::{covers, overlap};
+use crate::policy::http::asked::{covers, overlap, reaches};
 
 /// One entry of [`Needs`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,7 +51,7 @@ impl Need<'_> {
         let Some(own) = config.component.get(component) else { return false };
         let url = |setting: &Setting| resolve(config, &[], setting).unwrap_or_default();
         match self {
-            Self::Http(asked) => own.http.iter().any(|rule| covers(&url(&rule.url), asked)),
+            Self::Http(asked) => own.http.iter().any(|rule| reaches(&url(&rule.url), rule.private, asked)),
             Self::Secret(asked) => own.secrets.iter().any(|secret| {
                 let place = |header: &Option<String>| header.as_deref().map(str::to_ascii_lowercase);
                 (place(&secret.header), &secret.query) == (place(&asked.header), &asked.query)

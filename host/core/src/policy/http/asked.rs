@@ -52,6 +52,13 @@ pub fn covers(outer: &str, inner: &str) -> bool {
     matches!((UrlPattern::parse(outer), UrlPattern::parse(inner)), (Ok(outer), Ok(inner)) if outer.covers(&inner))
 }
 
+/// Like [`covers`], but an `inner` with a private name also needs a rule that is `private`.
+pub fn reaches(outer: &str, private: bool, inner: &str) -> bool {
+    let is_address = |pattern: UrlPattern| matches!(pattern.hosts, Hosts::One(Host::Ipv4(_) | Host::Ipv6(_)));
+    let is_public = matches!(Destination::of(inner), Some(Destination::Public | Destination::Wildcard));
+    covers(outer, inner) && (is_public || private || UrlPattern::parse(outer).is_ok_and(is_address))
+}
+
 /// Whether some URL fits the rules for both.
 pub fn overlap(one: &str, other: &str) -> bool {
     matches!((UrlPattern::parse(one), UrlPattern::parse(other)), (Ok(one), Ok(other)) if one.overlaps(&other))
