@@ -30,21 +30,8 @@ pub(super) fn anchor(text: &str) -> &str {
     &run[run.len().saturating_sub(MAX_ANCHOR_CHARS)..]
 }
 
-/// A regular expression for `text`. Encoders differ in which characters they escape, so each character may be spelt
-/// in its own way.
-pub(super) fn pattern(text: &str) -> String {
-    let literal = |spelling: &String| spelling.bytes().map(|byte| format!("\\x{byte:02x}")).collect::<String>();
-    text.chars().map(|c| format!("(?:{})", spellings(c).iter().map(literal).collect::<Vec<_>>().join("|"))).collect()
-}
-
-/// The most bytes that the [`pattern`] of `text` can match.
-pub(super) fn longest(text: &str) -> usize {
-    let longest = |c| spellings(c).iter().map(String::len).max().unwrap_or_default();
-    text.chars().map(|c| if c.is_ascii_alphanumeric() { 1 } else { longest(c) }).sum()
-}
-
-/// A spelling comes before any that it begins with.
-fn spellings(c: char) -> Vec<String> {
+/// The ways to write `c`, apart from the case of ASCII letters.
+pub(super) fn of(c: char) -> Vec<String> {
     if c.is_ascii_alphanumeric() {
         return vec![c.into()];
     }

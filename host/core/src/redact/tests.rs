@@ -60,6 +60,28 @@ fn long_tokens_fit() {
 }
 
 #[test]
+fn the_longest_secret_is_found_in_any_spelling() {
+    let secret = "a/".repeat(MAX_SECRET_BYTES / 2);
+    let text = format!("<{secret}> <{}>", secret.replace('/', "%2F"));
+    assert_eq!(scrubbed(&[&secret], &text), "<[redacted]> <[redacted]>");
+}
+
+#[test]
+fn a_secret_that_looks_escaped_is_found() {
+    let secret = r"a%25b&amp;\\c%";
+    for echo in [secret, r"a%2525b&amp;amp;\\\\c%25"] {
+        assert_eq!(scrubbed(&[secret], &format!("<{echo}>")), "<[redacted]>", "{echo}");
+    }
+}
+
+#[test]
+fn text_that_would_take_too_long_to_search_is_withheld() {
+    let secret = format!("{}b", "a".repeat(10_000));
+    let kept = scrubbed(&[&secret], &format!("<{}{secret}>", "a".repeat(10_000)));
+    assert!(kept.starts_with("<a") && kept.ends_with(MASK) && kept.len() < 1_000, "{kept}");
+}
+
+#[test]
 fn each_of_thousands_is_found() {
     let keys: Vec<String> = (0..3_000_u64).map(|n| format!("sk-live-{:016x}", n * 0x9e37_79b9_7f4a)).collect();
     let redactor = Redactor::new(keys.iter().map(String::as_str)).unwrap();
