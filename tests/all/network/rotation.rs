@@ -71,7 +71,11 @@ async fn a_components_settings_follow_their_files_and_keep_the_last_good_value()
     site.write("key", "");
     site.write("token", "dummy-new");
     eventually("the token changes", async || host.authenticate("dummy-new").is_some()).await;
+    site.write("region", "east");
+    eventually("a bad file holds up no other", async || region().await == "east").await;
     assert_eq!(key_sent(&host, &mock, request(&mock)).await.unwrap(), "dummy-second-key");
+    site.write("key", "dummy-third-key");
+    until_sent(&host, &mock, "a", Some("dummy-third-key")).await;
 }
 
 #[tokio::test]

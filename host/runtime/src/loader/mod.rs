@@ -14,12 +14,12 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::task::AbortOnDropHandle;
-use toolcell_core::config::{ConfigError, shared_setting_files};
+use toolcell_core::config::ConfigError;
 use toolcell_core::text::one_line;
 
 pub(crate) use self::options::{Base, LoadOptions};
 use self::scan::scan;
-use self::setting_files::SeenVersions;
+use self::setting_files::SettingWatch;
 use self::slots::FileSlots;
 use crate::catalog::Catalog;
 use crate::engine::Engine;
@@ -44,9 +44,7 @@ pub(crate) struct Loader {
     config_seen: Option<FileVersion>,
     config_tried: Option<FileVersion>,
     config_fault: Option<LoadError>,
-    setting_files: SeenVersions,
-    /// Why the change of a file that `from_file` names is not in force.
-    setting_fault: Option<String>,
+    setting_files: SettingWatch,
     dir_fault: Option<String>,
     /// The warnings that hold at present. Each is logged once, as it arises.
     warnings: BTreeSet<String>,
@@ -77,8 +75,7 @@ impl Loader {
             config_seen: version,
             config_tried: version,
             config_fault: None,
-            setting_files: SeenVersions::default(),
-            setting_fault: None,
+            setting_files: SettingWatch::default(),
             warnings: BTreeSet::new(),
             engine,
             policy,
@@ -165,7 +162,8 @@ impl Loader {
             Ok(None) => return false,
             Ok(Some(Ok(applied))) => {
                 tracing::info!("reloaded {}", path.display());
-                ((self.policy, self.resources), self.config_fault, self.setting_fault) = (applied, None, None);
+                ((self.policy, self.resources), self.config_fault) = (applied, None);
+                self.setting_files = SettingWatch::default();
                 return true;
             }
             Ok(Some(Err(Error::Config(ConfigError { line: Some(line), message, .. })))) => {
@@ -186,31 +184,17 @@ impl Loader {
             return false;
         }
         let (options, engine, natives) = (self.options.clone(), self.engine.clone(), self.natives.clone());
-        let (policy, opened, mut seen) =
+        let (policy, opened, mut files) =
             (self.policy.clone(), self.resources.clone(), std::mem::take(&mut self.setting_files));
-        let mut fault = self.setting_fault.clone();
         let work = move || {
-            let changes = seen.changes(&policy.config);
-            if changes.is_empty() {
-                return (seen, None);
-            }
-            let (shared, mut config) = (shared_setting_files(&policy.config), policy.config.clone());
-            let is_shared = changes.iter().any(|(path, _)| shared.contains(path));
-            config.setting_files.0.extend(changes);
-            if is_shared {
-                match options.apply(config.clone(), &engine, &natives, Some((&policy, &opened))) {
-                    Ok(applied) => return (seen, Some((applied, None))),
-                    Err(error) => fault = Some(format!("{error}; the last good value stays in force")),
-                }
-            }
-            // A caller's key needs no new connections, and does not wait for another file to be mended.
-            let rotated = policy.with_credentials_of(config).ok();
-            (seen, rotated.map(|policy| ((Arc::new(policy), opened), fault)))
+            let apply = |config| options.apply(config, &engine, &natives, Some((&policy, &opened)));
+            let changed = files.follow((policy.clone(), opened.clone()), apply);
+            (files, changed)
         };
-        let Ok((seen, changed)) = tokio::task::spawn_blocking(work).await else { return false };
-        self.setting_files = seen;
+        let Ok((files, changed)) = tokio::task::spawn_blocking(work).await else { return false };
+        self.setting_files = files;
         let Some(changed) = changed else { return false };
-        ((self.policy, self.resources), self.setting_fault) = changed;
+        (self.policy, self.resources) = changed;
         true
     }
 
@@ -234,7 +218,7 @@ impl Loader {
 
     fn warn(&mut self, catalog: &Catalog) {
         let mut warnings: BTreeSet<_> = catalog.warnings().into_iter().chain(self.dir_fault.clone()).collect();
-        warnings.extend(self.setting_fault.clone());
+        warnings.extend(self.setting_files.fault.clone());
         warnings.extend(catalog.loaded.errors.iter().map(ToString::to_string));
         if catalog.loaded.loading == 0 {
             warnings.extend(catalog.unmatched().iter().map(ToString::to_string));
