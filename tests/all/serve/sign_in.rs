@@ -121,6 +121,23 @@ async fn keys_follow_rotation() {
 }
 
 #[tokio::test]
+async fn requests_share_the_first_fetch_and_keys_in_use_are_fetched_ahead() {
+    let (key, issuer, served, _tools) = start().await;
+    let token = key.sign(&issuer.claims("ann", &[]));
+    let ask_after = async |ms| {
+        tokio::time::sleep(Duration::from_millis(ms)).await;
+        status_with(&served, &token).await
+    };
+    assert_eq!(join_all((0..20).map(&ask_after)).await, [200; 20]);
+    assert_eq!(issuer.fetches(), 1);
+
+    let_pass(Duration::from_secs(241)).await;
+    until(async || served.get("/healthz").send().await.is_ok()).await;
+    assert_eq!(status_with(&served, &token).await, 200);
+    until(async || issuer.fetches() == 2).await;
+}
+
+#[tokio::test]
 async fn an_issuer_that_is_down_lets_nobody_new_in() {
     let (key, issuer, served, _tools) = start().await;
     let claims = issuer.claims("ann", &[]);

@@ -13,6 +13,8 @@ use super::token::Key;
 
 /// Older keys are fetched again, so that one which was withdrawn stops working.
 const FRESH_FOR: Duration = Duration::from_secs(5 * 60);
+/// Keys in use are fetched before then, so that no request waits.
+const FETCH_AHEAD_AFTER: Duration = Duration::from_secs(4 * 60);
 /// While the issuer is down, those who have signed in go on for this long.
 const USABLE_FOR: Duration = Duration::from_secs(60 * 60);
 /// Anybody can send a token that names an unknown key, so this bounds the load on the issuer.
@@ -44,35 +46,35 @@ impl IssuerKeys {
         self.issuer == sign_in.issuer && self.jwks_url == sign_in.jwks_url
     }
 
-    /// The keys at hand, unless they are too old to trust.
+    /// The keys to try first, unless there are none that are recent enough to trust.
     pub(super) async fn cached(self: &Arc<Self>) -> Option<Arc<[Key]>> {
         let State { fetched, is_down } = self.state.lock().clone();
-        let (at, keys) = fetched.filter(|(at, _)| at.elapsed() < USABLE_FOR)?;
-        if at.elapsed() < FRESH_FOR {
-            return Some(keys);
-        }
-        if !is_down {
-            return self.refresh().await.or(Some(keys));
-        }
+        let age = fetched.map_or(Duration::MAX, |(at, _)| at.elapsed());
+        // A fetch that is under way will do.
+        let fetch = || tokio::spawn(self.clone().fetch_unless_begun(Instant::now(), FETCH_TIMEOUT));
         // Nobody waits for an issuer that is known to be down.
-        if self.last_fetch.try_lock().is_ok() {
-            tokio::spawn(self.clone().fetch_after(Instant::now()));
+        if age >= FRESH_FOR && !is_down {
+            fetch().await.ok()?;
+        } else if (FETCH_AHEAD_AFTER..USABLE_FOR).contains(&age) && self.last_fetch.try_lock().is_ok() {
+            drop(fetch());
         }
-        Some(keys)
+        let fetched = self.state.lock().fetched.clone();
+        fetched.filter(|(at, _)| at.elapsed() < USABLE_FOR).map(|(_, keys)| keys)
     }
 
     /// The keys from a fetch that begins from now on. All who wait share one.
     pub(super) async fn refresh(self: &Arc<Self>) -> Option<Arc<[Key]>> {
         // In a task, so that a client who leaves does not stop the fetch that others wait for.
-        tokio::spawn(self.clone().fetch_after(Instant::now())).await.ok()?;
+        tokio::spawn(self.clone().fetch_unless_begun(Instant::now(), Duration::ZERO)).await.ok()?;
         let State { fetched, is_down } = self.state.lock().clone();
         fetched.filter(|_| !is_down).map(|(_, keys)| keys)
     }
 
-    async fn fetch_after(self: Arc<Self>, asked: Instant) {
+    /// Fetches the keys, unless a fetch began at most `before` the time when they were `asked` for.
+    async fn fetch_unless_begun(self: Arc<Self>, asked: Instant, before: Duration) {
         let mut last = self.last_fetch.lock().await;
         match *last {
-            Some(began) if began >= asked => return,
+            Some(began) if began + before >= asked => return,
             Some(began) => sleep_until(began + BETWEEN_FETCHES).await,
             None => {}
         }
