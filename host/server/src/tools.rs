@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use futures::{FutureExt, Stream, StreamExt, stream};
 use parking_lot::Mutex;
+use rmcp::transport::common::server_side_http::session_id;
 use tokio::sync::OnceCell;
 use tokio::time::{sleep, timeout};
 use toolcell_core::text::{one_line, parsed_size, shorten};
@@ -195,13 +196,8 @@ impl Toolbox for Tools {
             let mut running = Running { tools: self, name: call.name.clone(), ended: false };
             let is_deferred = Arc::new(AtomicBool::new(false));
             call.approver = call.approver.map(|approver| noting_deferral(approver, is_deferred.clone()));
-            let result = self.run(call).await.unwrap_or_else(|error| {
-                // The host logs the failures that are its own.
-                let name = shorten(&running.name, 128);
-                let (name, ToolError { kind, message, .. }) = (one_line(&name), &error);
-                tracing::info!(target: "toolcell::failure", "a call of {name} ended as {kind}: {message}");
-                ToolResult::failure(&running.name, error)
-            });
+            let caller = call.caller.clone();
+            let result = self.run(call).await.unwrap_or_else(|error| own_failure(&running.name, caller, error));
             running.ended = true;
             // The client will make this call again with its user's answer, and it is counted then.
             if !is_deferred.load(Ordering::SeqCst) {
@@ -226,6 +222,22 @@ impl Toolbox for Tools {
     fn changed(&self, seen: u64) -> BoxFuture<'_, ()> {
         self.inner.changed(seen)
     }
+}
+
+/// The result of a call that the server ended itself. It has an id and a line in the log, as the host's failures do.
+fn own_failure(tool: &str, caller: Option<String>, error: ToolError) -> ToolResult {
+    let id = session_id().replace('-', "");
+    tracing::info!(
+        target: "toolcell::failure",
+        "call {id} of {}{} ended as {}: {}",
+        one_line(&shorten(tool, 128)),
+        caller.map_or_else(String::new, |caller| format!(" by {}", one_line(&caller))),
+        error.kind,
+        error.message,
+    );
+    let mut result = ToolResult::failure(tool, error);
+    result.call_id = Some(id);
+    result
 }
 
 fn noting_deferral(approver: Approver, is_deferred: Arc<AtomicBool>) -> Approver {

@@ -62,6 +62,7 @@ async fn a_call_waits_for_memory_and_is_then_told_to_retry() {
     tools.until_running(2).await;
     let (status, result) = fetch(served.post("/v1/tools/echo/call", &large)).await;
     assert_eq!((status, &result["error"]["kind"]), (503, &json!("overloaded")));
+    assert_eq!(result["call_id"].as_str().unwrap().len(), 32);
     assert_eq!(fetch(served.call("echo")).await.0, 200);
     tools.gate.add_permits(2);
     for call in held {
