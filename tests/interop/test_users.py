@@ -209,12 +209,28 @@ def test_one_trace_leads_from_the_client_to_the_upstream_request(toolcell, site,
 def test_a_failure_is_marked_under_the_traceparent_header(toolcell, site, upstream, collector, free_port):
     with listening([toolcell, "serve"], free_port()) as url:
         arguments = {"url": f"{upstream.url}/missing", "method": "GET"}
-        headers = {"traceparent": f"00-{'ab' * 16}-{'cd' * 8}-01"}
+        headers = {"traceparent": f"00-{'ab' * 16}-{'cd' * 8}-01", "tracestate": "vendor=1"}
         httpx2.post(f"{url}/v1/tools/expect_success/call", json=arguments, headers=headers, timeout=TIMEOUT)
     served, *failed = line_to("GET", spans := spans_in(collector))
     assert (served.name, served.parent_span_id.hex(), len(spans)) == ("POST /v1/tools/{name}/call", "cd" * 8, 3)
     assert [attributes(span)["error.type"] for span in failed] == ["tool_error", "404"]
     assert {(span.trace_id.hex(), span.status.code) for span in failed} == {("ab" * 16, Status.STATUS_CODE_ERROR)}
+    assert upstream.seen[0][1]["tracestate"] == "vendor=1"
+
+
+def test_a_name_that_is_no_tools_stays_out_of_the_trace(toolcell, site, collector):
+    assert subprocess.run([toolcell, "call", "made_up", "{}"], check=False, capture_output=True).returncode == 1
+    [span] = spans_in(collector)
+    assert (span.name, attributes(span)["error.type"]) == ("execute_tool", "unknown_tool")
+    assert "made_up" not in str(span)
+
+
+@pytest.mark.parametrize(("propagators", "is_passed_on"), [("none", False), ("baggage, tracecontext", True)])
+def test_the_propagators_decide_what_an_upstream_sees(propagators, is_passed_on, toolcell, site, upstream, collector):
+    command = [toolcell, "call", "request", json.dumps({"url": upstream.url})]
+    subprocess.run(command, env=os.environ | {"OTEL_PROPAGATORS": propagators}, check=True, capture_output=True)
+    [(_, headers, _)] = upstream.seen
+    assert ("traceparent" in headers, "tracestate" in headers, len(spans_in(collector))) == (is_passed_on, False, 2)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@
 use std::collections::HashMap;
 use std::fmt::Debug;
 
+use http::{HeaderMap, HeaderValue};
 use opentelemetry::propagation::TextMapPropagator;
 use opentelemetry::trace::{SpanBuilder, SpanKind, Status, TraceContextExt};
 use opentelemetry::{Context as Trace, KeyValue};
@@ -19,17 +20,23 @@ use tracing_subscriber::registry::LookupSpan;
 use tracing_subscriber::{Layer, Registry};
 
 pub(super) fn layer<S: Subscriber + for<'a> LookupSpan<'a>>(tracer: SdkTracer) -> impl Layer<S> {
-    toolcell::propagate_traces(traceparent);
+    let propagators = std::env::var("OTEL_PROPAGATORS").unwrap_or_default();
+    if propagators.is_empty() || propagators.split(',').any(|name| name.trim().eq_ignore_ascii_case("tracecontext")) {
+        toolcell::propagate_traces(add_trace_headers);
+    }
     let ours = filter_fn(|about| about.is_span() && about.target().starts_with("toolcell"));
     Spans(tracer).with_filter(ours.with_max_level_hint(Level::INFO))
 }
 
-fn traceparent(span: &Span) -> Option<String> {
+fn add_trace_headers(span: &Span, headers: &mut HeaderMap) {
+    let mut fields = HashMap::<String, String>::new();
     span.with_subscriber(|(id, subscriber)| {
-        let (span, mut headers) = (subscriber.downcast_ref::<Registry>()?.span(id)?, HashMap::<String, String>::new());
-        TraceContextPropagator::new().inject_context(&span.extensions().get::<Open>()?.trace, &mut headers);
-        headers.remove("traceparent")
-    })?
+        let span = subscriber.downcast_ref::<Registry>()?.span(id)?;
+        TraceContextPropagator::new().inject_context(&span.extensions().get::<Open>()?.trace, &mut fields);
+        Some(())
+    });
+    fields.retain(|_, value| !value.is_empty());
+    headers.extend(HeaderMap::<HeaderValue>::try_from(&fields).unwrap_or_default());
 }
 
 struct Spans(SdkTracer);
@@ -89,6 +96,13 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Spans {
         let Some(span) = context.span(&id) else { return };
         let Some(Open { trace, fields }) = span.extensions_mut().remove::<Open>() else { return };
         let ending = trace.span();
+        // Clients choose the names that they call, so only a real tool's may leave the process.
+        if let ("call", Some(tool)) = (span.name(), fields.get("tool"))
+            && fields.get("outcome") != Some("unknown_tool")
+        {
+            ending.update_name(format!("execute_tool {tool}"));
+            ending.set_attribute(KeyValue::new("gen_ai.tool.name", tool.to_owned()));
+        }
         ending.set_attributes(fields.number("status").map(|status| KeyValue::new("http.response.status_code", status)));
         if let Some(error) = error_type(span.name(), &fields) {
             ending.set_attribute(KeyValue::new("error.type", error.to_owned()));
@@ -116,13 +130,9 @@ fn describe(name: &str, fields: &Fields) -> Option<SpanBuilder> {
             ([Some("POST"), fields.get("route")], SpanKind::Server, attributes)
         }
         "call" => {
-            let attributes = vec![
-                executes,
-                ("gen_ai.tool.name", tool),
-                ("toolcell.call_id", fields.get("id")),
-                ("toolcell.caller", fields.get("caller")),
-            ];
-            ([Some("execute_tool"), tool], SpanKind::Internal, attributes)
+            let attributes =
+                vec![executes, ("toolcell.call_id", fields.get("id")), ("toolcell.caller", fields.get("caller"))];
+            ([Some("execute_tool"), None], SpanKind::Internal, attributes)
         }
         "request" => {
             let attributes =

@@ -3,19 +3,19 @@
 use std::sync::OnceLock;
 use std::time::Instant;
 
-use http::{HeaderValue, StatusCode};
+use http::{HeaderMap, StatusCode};
 use reqwest::Request;
 use tracing::Span;
 use tracing::field::Empty;
 
 use crate::call::{CallState, SentRequest};
 
-static TRACEPARENT: OnceLock<fn(&Span) -> Option<String>> = OnceLock::new();
+static ADD_TRACE_HEADERS: OnceLock<fn(&Span, &mut HeaderMap)> = OnceLock::new();
 
-/// Has each outgoing request carry the `traceparent` that `of_span` gives. Like a `tracing` subscriber, this is set
-/// once for the process, by the program that exports the spans.
-pub fn propagate_traces(of_span: fn(&Span) -> Option<String>) {
-    TRACEPARENT.get_or_init(|| of_span);
+/// Has `add_headers` put headers such as `traceparent` in each outgoing request, given its span. Like a `tracing`
+/// subscriber, this is set once for the process, by the program that exports the spans.
+pub fn propagate_traces(add_headers: fn(&Span, &mut HeaderMap)) {
+    ADD_TRACE_HEADERS.get_or_init(|| add_headers);
 }
 
 pub(super) struct RequestRecord<'a> {
@@ -36,9 +36,8 @@ impl<'a> RequestRecord<'a> {
             port = request.url().port_or_known_default(),
             status = Empty,
         );
-        let traceparent = TRACEPARENT.get().and_then(|of_span| HeaderValue::try_from(of_span(&span)?).ok());
-        if let Some(traceparent) = traceparent {
-            request.headers_mut().insert("traceparent", traceparent);
+        if let Some(add_headers) = ADD_TRACE_HEADERS.get() {
+            add_headers(&span, request.headers_mut());
         }
         let mut log = call.log();
         log.requests.push(SentRequest { method, host, began: Instant::now(), took: None, status: None });
