@@ -25,6 +25,8 @@ pub(super) fn blocks(result: &ToolResult, dir: &Path) -> Result<()> {
             }
             _ => continue,
         };
+        // This type says only that the tool did not know one.
+        let mime_type = mime_type.filter(|named| named.as_str() != "application/octet-stream");
         let extension = mime_type.and_then(mime2ext::mime2ext).or_else(|| extension_in(uri)).unwrap_or("bin");
         let path = write_new(dir, &names::make_valid(&result.tool), extension, &bytes);
         let _ = writeln!(io::stderr(), "Saved {:?}.", path.with_context(|| format!("cannot save in {dir:?}"))?);
