@@ -124,6 +124,28 @@ fn a_missing_toolchain_is_named_with_where_to_get_it() {
     }
 }
 
+#[test]
+fn a_script_that_writes_another_file_than_the_manifest_names_is_told_so() {
+    let site = Site::new(&[], "");
+    for (name, script) in [("bin/node", ""), ("bin/npm", "[ $1 = install ] || . ./script")] {
+        site.write(name, format!("#!/bin/sh\nPATH=/usr/bin:/bin\n{script}\n"));
+        fs::set_permissions(site.path(name), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+    site.write("my tool/wit/world.wit", "");
+    site.write("my tool/app.js", constant("answer", 2));
+    site.write("my tool/tool.toml", "name = 'word-count'");
+    let build = |status| exits(status, &mut command(&site, &["build", "my tool", "--out", "tools"]));
+
+    site.write("my tool/script", "true");
+    build(1).warns("must write word-count.wasm");
+    site.write("my tool/script", "cp app.js word_count.wasm");
+    site.write("my tool/word-count.wasm", constant("answer", 1));
+    build(1).warns("write name = \"word_count\"");
+    site.write("my tool/tool.toml", "name = 'word_count'");
+    build(0);
+    assert_eq!(exits(0, site.cli().args(["call", "answer"])).stdout, "2\n");
+}
+
 struct Stopped(Child);
 
 impl Drop for Stopped {

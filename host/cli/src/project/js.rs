@@ -1,10 +1,12 @@
 //! Projects in TypeScript or JavaScript. The steps of their build are in `guest-sdk/typescript/build`.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::SystemTime;
 use std::{fs, io};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use include_dir::{Dir, include_dir};
 
 use super::template::{copy_imports, replace, unpack};
@@ -62,10 +64,7 @@ fn build(project: &Project) -> Result<PathBuf> {
     let has_node = project.ask(Command::new("node").args(["-e", VERSION_CHECK])).is_some();
     ensure!(has_node, "this needs Node.js 20 or later. Install it from https://nodejs.org");
     if builds_itself(project) {
-        let npm = if cfg!(windows) { "npm.cmd" } else { "npm" };
-        project.run(Command::new(npm).arg("install"))?;
-        project.run(Command::new(npm).args(["run", "build"]))?;
-        return Ok(project.dir.join(format!("{}.wasm", project.manifest.name)));
+        return run_own_script(project);
     }
     let has_include = !project.manifest.include.is_empty();
     ensure!(!has_include, "`include` in tool.toml is for Python. Import the file: import text from \"./notes.md\"");
@@ -83,4 +82,31 @@ fn build(project: &Project) -> Result<PathBuf> {
 fn builds_itself(project: &Project) -> bool {
     let package = fs::read_to_string(project.dir.join("package.json")).unwrap_or_default();
     project.dir.join("wit").is_dir() && !package.contains("\"toolcell-sdk\"")
+}
+
+fn run_own_script(project: &Project) -> Result<PathBuf> {
+    let npm = if cfg!(windows) { "npm.cmd" } else { "npm" };
+    project.run(Command::new(npm).arg("install"))?;
+    let before = components_in(&project.dir);
+    project.run(Command::new(npm).args(["run", "build"]))?;
+    let after = components_in(&project.dir);
+
+    // A file that has the manifest's name may be left from an earlier build, and would pass for the new code.
+    let name = project.manifest.name.as_str();
+    let written: Vec<&str> = after.difference(&before).map(|(stem, _)| stem.as_str()).collect();
+    if let Some(other) = written.first().filter(|_| !written.contains(&name)) {
+        bail!("`npm run build` wrote {other}.wasm, and not {name}.wasm. In tool.toml, write name = {other:?}");
+    }
+    let component = project.dir.join(format!("{name}.wasm"));
+    ensure!(component.is_file(), "`npm run build` must write {name}.wasm beside tool.toml, which gives that name");
+    Ok(component)
+}
+
+/// The name of each `.wasm` file without its ending, and when it was last written.
+fn components_in(dir: &Path) -> BTreeSet<(String, SystemTime)> {
+    let version = |entry: fs::DirEntry| {
+        let stem = entry.file_name().to_str()?.strip_suffix(".wasm")?.to_owned();
+        Some((stem, entry.path().metadata().ok()?.modified().ok()?))
+    };
+    fs::read_dir(dir).into_iter().flatten().flatten().filter_map(version).collect()
 }
