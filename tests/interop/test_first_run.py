@@ -1,4 +1,4 @@
-"""Agent frameworks, on their defaults, call a Python tool on their first run, when nothing has been compiled."""
+"""Agent frameworks, on their defaults, call a never-seen Python tool on their first run."""
 
 import asyncio
 import shutil
@@ -47,9 +47,22 @@ async def pydantic_agent(server, client):
         await transport.close()
 
 
+@pytest.fixture(scope="module")
+def cache_with_another_tool(toolcell, tools, tmp_path_factory):
+    other, cache = tmp_path_factory.mktemp("other"), tmp_path_factory.mktemp("cache")
+    custom_section = b"\0\6\5other"
+    (other / "other.wasm").write_bytes((tools / "echo.wasm").read_bytes() + custom_section)
+    subprocess.run([toolcell, "list", "--strict", "--tools", other], env={"TOOLCELL_CACHE_DIR": cache}, check=True)
+    return cache
+
+
+# An unoptimised build takes nearly all of a framework's patience to compile the interpreter.
+@pytest.mark.parametrize("is_cache_empty", [False, pytest.param(True, marks=pytest.mark.optimised)])
 @pytest.mark.parametrize("run", [openai_agents, pydantic_agent])
-def test_an_agent_calls_a_python_tool_on_its_first_run(run, toolcell, tools, tmp_path):
+def test_an_agent_calls_a_python_tool_on_its_first_run(run, is_cache_empty, toolcell, tools, tmp_path, request):
     cache = tmp_path / "cache"
+    if not is_cache_empty:
+        shutil.copytree(request.getfixturevalue("cache_with_another_tool"), cache)
     server = {
         "command": str(toolcell),
         "args": ["serve", "--tools", str(tools)],

@@ -79,7 +79,9 @@ def test_an_example_runs_with_the_real_library(home, library):
 def test_a_result_is_the_one_that_the_cli_gives(make, toolcell):
     ours = make().call("add", {"a": "1", "b": 2})
     theirs = json.loads(subprocess.check_output([toolcell, "call", "add", '{"a": "1", "b": 2}', "--json"]))
-    assert ours.to_dict() | {"usage": None} == theirs | {"usage": None}
+    assert ours.to_dict().keys() == theirs.keys()
+    varying = {"usage": None, "call_id": None}
+    assert ours.to_dict() | varying == theirs | varying
     assert (ours.tool, ours.structured, ours.error) == ("add", {"sum": 3}, None)
     assert [each.path for each in ours.repairs] == ["/a"]
     assert ours.usage.fuel > 0
