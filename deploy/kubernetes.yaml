@@ -13,6 +13,7 @@ data:
 
     [caller.app]
     token = { from_env = "APP_TOKEN" }
+    metrics = true      # this token may also read /metrics
 
     [component.memory]
     state = "1MiB"
