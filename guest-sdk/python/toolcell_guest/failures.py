@@ -1,8 +1,10 @@
 """Tells the model what was raised, and the author where."""
 
+import linecache
 import sys
 import traceback
 from pathlib import Path
+from typing import Any
 
 from toolcell_sdk import ToolError
 
@@ -50,6 +52,13 @@ def show(error: BaseException) -> None:
     if why := _missing_module(error):
         error.add_note(why)
     sys.stderr.write(in_project("".join(traceback.format_exception(type(error), error, frames))))
+
+
+def skip_source_of_frozen_modules() -> None:
+    """A traceback would ask the host for `<frozen os>`, and the host would report that refusal as the cause."""
+    cache: Any = linecache
+    update = cache.updatecache
+    cache.updatecache = lambda name, *rest: [] if name.startswith("<frozen ") else update(name, *rest)
 
 
 def in_project(text: str) -> str:

@@ -38,6 +38,7 @@ def finish() -> None:
     from . import failures, http_client, httpx_transport, libraries, process, project, sqlite_functions, waiting
 
     process.count_time_from_the_call()
+    failures.skip_source_of_frozen_modules()
     waiting.install()
     http_client.install()
     sys.meta_path[:0] = [
