@@ -18,7 +18,8 @@ use crate::sandbox::GuestEntry;
 /// Any 0.2 version is found by this name.
 const INTERFACE: &str = "wasi:cli/run@0.2.0";
 /// Kept from each end of what a failed program said. A crash explains itself first, and an error comes last.
-const END_CHARS: usize = 1_000;
+/// Both ends must fit in an error, with room for a note of what the program was refused.
+const END_CHARS: usize = 500;
 
 #[derive(Clone, Copy)]
 pub(super) struct Main(ComponentExportIndex);
