@@ -90,7 +90,9 @@ def test_a_host_serves_guests_and_functions_on_stdio():
 def test_stdout_holds_only_mcp_and_the_server_ends_quietly(stop):
     pipes = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
     hello = '{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"a","version":"1"}}'
-    with subprocess.Popen([sys.executable, "-uc", SERVER], text=True, **pipes) as server:
+    # A job in the background inherits a SIGINT that is ignored.
+    program = f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler){SERVER}"
+    with subprocess.Popen([sys.executable, "-uc", program], text=True, **pipes) as server:
         for method, params in [("initialize", hello), ("tools/call", '{"name":"shout","arguments":{"text":"a"}}')]:
             print(f'{{"jsonrpc":"2.0","id":"{method}","method":"{method}","params":{params}}}', file=server.stdin)
             server.stdin.flush()
