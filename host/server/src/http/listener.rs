@@ -89,7 +89,8 @@ async fn serve(stream: TcpStream, routes: Arc<Routes>, shared: Arc<Shared>, _wor
 /// Errors are ignored, since a socket works without these.
 fn set_socket_options(
     stream: &TcpStream,
-    #[cfg_attr(not(target_os = "linux"), expect(unused))] client_timeout: Duration,
+    #[cfg_attr(not(target_os = "linux"), expect(unused, reason = "only Linux has the option that takes it"))]
+    client_timeout: Duration,
 ) {
     let _ = stream.set_nodelay(true);
     // Drops a client that has stopped reading, or has vanished.
