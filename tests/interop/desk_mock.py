@@ -1,4 +1,4 @@
-"""A help desk's HTTP API, for the tools that the tests write in Python and TypeScript."""
+"""A help desk's HTTP API and its timesheet, for the tools that the tests write in Python and TypeScript."""
 
 import gzip
 import json
@@ -6,7 +6,16 @@ import queue
 import threading
 from http.server import BaseHTTPRequestHandler
 
+import openpyxl
+
 TOKEN = "a-token-for-the-desk"
+
+
+def save_timesheet(path):
+    book = openpyxl.Workbook()
+    for row in [("Who", "Hours"), ("Zoë", 1.5), ("Ann", 2), ("Zoë", 0.25)]:
+        book.active.append(row)
+    book.save(path)
 
 
 class Desk(BaseHTTPRequestHandler):

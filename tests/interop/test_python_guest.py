@@ -17,9 +17,8 @@ import time
 from http.server import ThreadingHTTPServer
 from pathlib import Path
 
-import openpyxl
 import pytest
-from desk_mock import TOKEN, Desk
+from desk_mock import TOKEN, Desk, save_timesheet
 from fastmcp import Client
 from fastmcp.client.transports import StdioTransport
 
@@ -97,10 +96,7 @@ def desk(toolcell, tmp_path_factory):
                 "reports/private.txt": "private",
             }
         )
-        book = openpyxl.Workbook()
-        for row in [("Who", "Hours"), ("Zoë", 1.5), ("Ann", 2), ("Zoë", 0.25)]:
-            book.active.append(row)
-        book.save(project.folder / "reports/week.xlsx")
+        save_timesheet(project.folder / "reports/week.xlsx")
         with contextlib.closing(sqlite3.connect(project.folder / "zones.db")) as zones:
             zones.executescript("PRAGMA journal_mode = WAL; CREATE TABLE zones AS SELECT 'Oslo' AS name")
         project.built = project.run("build").stderr

@@ -10,9 +10,8 @@ import time
 from http.server import ThreadingHTTPServer
 from pathlib import Path
 
-import openpyxl
 import pytest
-from desk_mock import TOKEN, Desk
+from desk_mock import TOKEN, Desk, save_timesheet
 
 HERE = Path(__file__).parent
 FIXTURES = HERE / "typescript-fixtures"
@@ -92,10 +91,7 @@ def desk(toolcell, tmp_path_factory):
                 "archive/old.txt": "old",
             }
         )
-        book = openpyxl.Workbook()
-        for row in [("Who", "Hours"), ("Zoë", 1.5), ("Ann", 2), ("Zoë", 0.25)]:
-            book.active.append(row)
-        book.save(folder / "reports/week.xlsx")
+        save_timesheet(folder / "reports/week.xlsx")
         project.run(toolcell, "build")
         (folder.parent / "node_modules").symlink_to((HERE / "node_modules").resolve())
         yield project
