@@ -1,6 +1,6 @@
 //! `toolcell dev`: builds a project and runs its cases, on each save.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -14,6 +14,8 @@ use crate::project::Project;
 use crate::{Options, terminal};
 
 const POLL: Duration = Duration::from_millis(150);
+/// Nothing says who wrote a file. One that still changes after this many extra rounds is the build's or a case's.
+const MAX_EXTRA_ROUNDS: usize = 2;
 /// Folders that toolchains fill.
 const UNWATCHED: &[&str] = &["__pycache__", "node_modules", "target"];
 
@@ -32,16 +34,24 @@ pub(crate) async fn run(Args { dir }: Args, options: &Options) -> Result<ExitCod
     let is_source = |path: &PathBuf| {
         language.sources.iter().chain(&[".toml"]).any(|ending| path.to_string_lossy().ends_with(ending))
     };
-    let mut before = versions(&dir);
+    let (mut before, mut outputs, mut extra_rounds) = (versions(&dir), BTreeSet::new(), 0);
     loop {
         if let Err(error) = build_and_test(&dir, options).await {
             terminal::show_error(&error);
         }
-        writeln!(io::stderr(), "Waiting for a change. Ctrl-C stops.\n")?;
-        // A source that was saved meanwhile starts another round. What the build or a case wrote does not.
-        let mut seen = versions(&dir);
-        seen.retain(|path, _| !is_source(path));
-        seen.extend(before.into_iter().filter(|(path, _)| is_source(path)));
+        let after = versions(&dir);
+        let paths = before.keys().chain(after.keys()).filter(|path| !is_source(path));
+        let changed: BTreeSet<_> = paths.filter(|path| before.get(*path) != after.get(*path)).cloned().collect();
+        if changed.is_subset(&outputs) || extra_rounds == MAX_EXTRA_ROUNDS {
+            (outputs, extra_rounds) = (changed, 0);
+            writeln!(io::stderr(), "Waiting for a change. Ctrl-C stops.\n")?;
+        } else {
+            extra_rounds += 1;
+        }
+        // Whatever else was saved meanwhile starts another round.
+        let mut seen = before;
+        seen.retain(|path, _| !outputs.contains(path));
+        seen.extend(after.into_iter().filter(|(path, _)| outputs.contains(path)));
         before = next_change(&dir, &seen).await;
     }
 }
