@@ -1,10 +1,11 @@
 //! Makes sure that the host will accept new grants, so that no install keeps it from starting.
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 use toolcell::Error;
-use toolcell::config::{ComponentConfig, Config, HttpRule, Setting};
+use toolcell::config::{ComponentConfig, Config, HttpRule, Mount, Setting};
 use toolcell_core::config::base_dir;
 use toolcell_core::policy::http::HttpPolicy;
 use tracing::Dispatch;
@@ -46,6 +47,10 @@ fn http(name: &str, own: &ComponentConfig) -> Result<()> {
 async fn mounts(name: &str, config: &Config, options: &Options) -> Result<()> {
     let mut config = config.clone();
     let mounts = config.component.remove(name).unwrap_or_default().mounts;
+    // A host would create its audit log.
+    if let Some(audit) = config.audit.take() {
+        spare_audit_log(&mounts, &audit.path)?;
+    }
     let section = mounts.into_iter().fold(ComponentConfig::default(), ComponentConfig::mount);
     config.component = [(name.to_owned(), section)].into();
     let host = options.builder()?.config(config).strict(false).start_timeout(Duration::ZERO).build();
@@ -55,6 +60,16 @@ async fn mounts(name: &str, config: &Config, options: &Options) -> Result<()> {
         }
         // Anything else is for want of the file, which is not there yet, or was wrong before.
         _ => Ok(()),
+    }
+}
+
+/// Refuses a mount that could change the `log`, or any step of the way to it.
+fn spare_audit_log(mounts: &[Mount], log: &Path) -> Result<()> {
+    let steps: Vec<_> = std::path::absolute(log)?.ancestors().flat_map(Path::canonicalize).collect();
+    let mut folders = mounts.iter().filter(|mount| mount.write).flat_map(|mount| mount.host.canonicalize());
+    match folders.find(|folder| steps.iter().any(|step| step.starts_with(folder))) {
+        Some(folder) => bail!("a writable mount of {} would cover the audit log, {}", folder.display(), log.display()),
+        None => Ok(()),
     }
 }
 
