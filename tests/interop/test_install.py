@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import tomli
-from install_fixtures import TIMEOUT, component, outside_program, program
+from install_fixtures import TIMEOUT, component, outside_program, program, with_manifest
 
 HERE = Path(__file__).parent
 API = "https://api.example.com/v1/"
@@ -169,17 +169,51 @@ def test_an_install_that_is_killed_or_cannot_write_changes_nothing(project, tick
         (project.dir / "toolcell.toml").write_text("# saved meanwhile")
         assert "edited meanwhile" in process.communicate("b\n", timeout=TIMEOUT)[0]
     (project.dir / "tools").write_text("not a folder")
-    project.refuses("add", tickets, "--yes", saying="tools/tickets.wasm")
+    project.refuses("add", tickets, "--yes", saying="cannot change tools/")
     assert not (project.dir / "toolcell.lock").exists()
 
 
-def test_an_add_that_was_cut_off_between_its_files_is_finished_by_the_next(project, tickets):
-    project.run("add", tickets, "--yes")
-    whole = project.files()
-    (project.dir / "toolcell.toml").unlink()
-    assert project.call("count") == "7"
-    project.run("add", tickets, "--yes")
-    assert project.files() == whole
+def test_state_passes_to_the_same_tool_and_to_another_only_when_asked(project, guest):
+    wasm, recall = guest("memory").read_bytes(), ["call", "recall", '{"key": "city"}']
+    ours = project.offer("notes.wasm", with_manifest(wasm, needs={"state": "1MiB"}))
+    theirs = project.offer("theirs.wasm", with_manifest(wasm, version="2.0.0", needs={"state": "1MiB"}))
+    project.run("add", ours, "--yes")
+    project.run("call", "remember", '{"key": "city", "text": "Lyon"}')
+    project.run("remove", "notes")
+    assert str(ours) in project.refuses("add", theirs, "--name", "notes", "--yes", saying="--inherit-state")
+    project.run("add", ours, "--yes")
+    assert "Lyon" in project.run(*recall)
+
+    project.run("remove", "notes")
+    project.run("add", theirs, "--name", "notes", "--yes", "--inherit-state")
+    assert "Lyon" in project.run(*recall)
+    project.run("remove", "notes")
+    project.refuses("add", ours, "--yes", saying="--inherit-state")
+
+
+def test_state_keeps_its_owner_through_changes_by_hand(project):
+    config, file = project.dir / "toolcell.toml", project.dir / "tools/a.wasm"
+    stranger = ["add", project.offer("stranger.wasm", component("b")), "--name", "a"]
+    file.parent.mkdir()
+    file.write_bytes(component("a"))
+    config.write_text("[component.a]\nstate = '1KiB'")
+    project.run("remove", "a")
+    project.refuses(*stranger, saying="an earlier a")
+    # It has no grant this time, and the state is still there.
+    project.run("add", project.offer("a.wasm", component("a")))
+    project.run("remove", "a")
+    project.refuses(*stranger, saying="an earlier a")
+    project.run("add", project.offer("a.wasm", component("a", gives=8)))
+    file.unlink()
+    config.unlink()
+    project.refuses(*stranger, saying="an earlier a")
+
+
+def test_checking_a_mount_spares_the_audit_log_and_does_not_create_it(project, tickets):
+    (project.dir / "toolcell.toml").write_text("[audit]\npath = 'reports/audit.jsonl'\n")
+    project.refuses("add", tickets, "--yes", "--mount", "/etc=reports", saying="the audit log")
+    project.run("add", tickets, "--yes", "--mount", "/read=reports")
+    assert not (project.dir / "reports/audit.jsonl").exists()
 
 
 @pytest.mark.parametrize("comma", [",", ""])

@@ -28,9 +28,16 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         url, authorization = urlsplit(self.path), self.headers["Authorization"]
         self.server.seen.append((url.path, parse_qs(url.query), authorization))
+        sent = self.rfile.read(int(self.headers["Content-Length"] or 0))
         status, headers, body = self.server.routes.get(url.path, (404, {}, b""))
         if self.server.challenge and url.path.startswith("/v2/") and authorization != "Bearer the-token":
             status, headers, body = 401, {"WWW-Authenticate": self.server.challenge}, b""
+        elif self.command == "POST":
+            status, headers = 202, {"Location": "/v2/acme/tool/blobs/upload"}
+        elif self.command == "PUT":
+            path = url.path.replace("upload", parse_qs(url.query).get("digest", [""])[0])
+            self.server.routes[path] = (200, {}, sent)
+            status, headers, body = 201, {"Location": path}, b""
         self.send_response(status)
         length = {"Content-Length": len(body)} if isinstance(body, bytes) else {}
         for name, value in {**length, **headers}.items():
@@ -38,6 +45,12 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         with suppress(ConnectionError):
             self.wfile.writelines([body] if isinstance(body, bytes) else body)
+
+    def do_POST(self):
+        self.do_GET()
+
+    def do_PUT(self):
+        self.do_GET()
 
     def log_message(self, *_):
         pass
@@ -106,6 +119,54 @@ def test_a_bearer_token_goes_to_the_registry_and_not_where_it_redirects(project,
     project.refuses("update", saying="cannot go in a header")
 
 
+def test_a_push_trades_the_password_for_a_bearer_token(project, servers):
+    registry, other = servers
+    registry.challenge = f'Bearer realm="{other.url}/token",service="registry"'
+    basic = base64.b64encode(b"ann:secret").decode()
+    (project.home / "config.json").write_text(json.dumps({"auths": {registry.host: {"auth": basic}}}))
+    project.env["DOCKER_CONFIG"] = str(project.home)
+    push = ["push", project.offer("tool.wasm", WASM), registry.source]
+
+    other.routes["/token"] = (401, {}, b"")
+    project.refuses(*push, saying="refused access, and you are logged in as ann")
+    other.routes["/token"] = (200, {}, b'{"token": "the-token"}')
+    pushed = project.run(*push).split()[-1]
+    asked = {"scope": ["repository:acme/tool:pull,push"], "service": ["registry"]}
+    assert other.seen[-1] == ("/token", asked, f"Basic {basic}")
+    assert {authorization for *_, authorization in registry.seen} == {None, "Bearer the-token"}
+    project.run("add", registry.source)
+    assert pushed.endswith(project.locked("tool")["digest"]) and project.call("count") == "7"
+
+
+def test_a_token_in_a_url_is_sent_but_neither_saved_nor_shown(project, servers):
+    site, token = servers[0], "s3cr3t"
+    url, file, lock = f"{site.url}/tool.wasm?t={token}", project.dir / "tools/tool.wasm", project.dir / "toolcell.lock"
+    site.routes = {
+        "/tool.wasm": (200, {}, WASM),
+        "/echo.wasm": (403, {}, f"bad token {token}".encode()),
+        "/loop.wasm": (302, {"Location": f"/loop.wasm?t={token}"}, b""),
+    }
+    printed = project.refuses("add", url.replace("tool", "echo"), saying="403")
+    printed += project.refuses("add", url.replace("tool", "loop"), saying="too many")
+    printed += project.refuses("add", f"http://{token}@{site.host}/tool.wasm", saying="password", status=2)
+    printed += project.refuses("add", f"oci://ann:{token}@{site.host}/tool:1", saying="expected", status=2)
+    printed += project.refuses("add", url, "--http", url, saying="a query")
+    printed += project.run("add", f"{url}#{token}", "-vv")
+    assert site.seen[-1] == ("/tool.wasm", {"t": [token]}, None)
+    assert project.locked("tool")["source"] == f"{site.url}/tool.wasm?REDACTED"
+
+    file.unlink()
+    printed += project.refuses("sync", saying="toolcell sync --from URL")
+    printed += project.refuses("update", saying="toolcell update tool --from URL")
+    printed += project.run("sync", "--from", url) + project.run("update", "tool", "--from", url)
+
+    # A lock that holds a query still works, and loses it when it is next written.
+    lock.write_text(lock.read_text().replace("REDACTED", f"t={token}"))
+    file.unlink()
+    printed += project.run("sync") + project.run("update")
+    assert token not in printed + str(project.files()) and project.call("count") == "7"
+
+
 def test_a_signature_is_found_among_native_referrers(project, servers):
     registry = servers[0]
     digest = registry.artifact(registry.put("blobs", "application/wasm", WASM), "1")["digest"]
@@ -161,8 +222,8 @@ def test_a_url_is_followed_through_redirects_and_within_limits(project, servers)
     for name, saying in [("loop", "too many"), ("vast", "larger than 256MiB"), ("short", "body"), ("absent", "404")]:
         project.refuses("add", f"{site.url}/{name}.wasm", saying=saying)
     project.refuses("add", f"http://ann:secret@{site.host}/a.wasm", saying="password", status=2)
-    project.run("add", f"{site.url}/v1/tool.wasm?download=1")
-    assert project.locked("tool")["source"] == f"{site.url}/v1/tool.wasm?download=1"
+    project.run("add", f"{site.url}/v1/tool.wasm")
+    assert project.locked("tool")["source"] == f"{site.url}/v1/tool.wasm"
     assert project.call("count") == "7"
 
 

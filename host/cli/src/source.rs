@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 use toolcell_core::config::is_loopback;
 use url::Url;
 
+/// Stands for a URL's query wherever a source is shown or saved, since a query may hold a token.
+const REDACTED: &str = "REDACTED";
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub(crate) enum Source {
@@ -29,6 +32,23 @@ impl Source {
         let last = last.unwrap_or_default();
         last.rsplit_once('.').filter(|(_, ending)| ending.eq_ignore_ascii_case("wasm")).map_or(last, |(stem, _)| stem)
     }
+
+    pub(crate) fn has_query(&self) -> bool {
+        matches!(self, Self::Url(url) if url.query().is_some())
+    }
+
+    /// Whether it was saved without its query, and so cannot be fetched.
+    pub(crate) fn is_redacted(&self) -> bool {
+        matches!(self, Self::Url(url) if url.query() == Some(REDACTED))
+    }
+
+    /// Whether both give versions of one tool. A query may choose the file, and is not kept to compare.
+    pub(crate) fn is_same_place(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Oci(a), Self::Oci(b)) => (a.registry(), a.repository()) == (b.registry(), b.repository()),
+            _ => self == other && !self.has_query(),
+        }
+    }
 }
 
 impl FromStr for Source {
@@ -39,7 +59,9 @@ impl FromStr for Source {
             None => Ok(Self::Path(text.into())),
             Some(("oci", rest)) => reference(rest).map(Self::Oci),
             Some(("https" | "http", _)) => {
-                let url = Url::parse(text)?;
+                let mut url = Url::parse(text)?;
+                // No server is sent it.
+                url.set_fragment(None);
                 ensure!(url.scheme() == "https" || is_loopback(&url), "only this machine may serve it as plain HTTP");
                 let has_user = !url.username().is_empty() || url.password().is_some();
                 ensure!(!has_user, "a URL may not hold a user or a password, which the lock would record");
@@ -79,7 +101,10 @@ impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Path(path) => write!(f, "{}", path.display()),
-            Self::Url(url) => write!(f, "{url}"),
+            Self::Url(url) => match url.as_str().split_once('?') {
+                Some((place, _)) => write!(f, "{place}?{REDACTED}"),
+                None => write!(f, "{url}"),
+            },
             Self::Oci(reference) => write!(f, "oci://{reference}"),
         }
     }

@@ -4,10 +4,11 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use toolcell_core::names;
 
 use crate::install::{self, Candidate, Consent, Site};
+use crate::lock::Owner;
 use crate::signature::Key;
 use crate::source::Source;
 use crate::{Options, terminal};
@@ -25,6 +26,9 @@ pub(crate) struct Args {
     /// Require the file to have this SHA-256
     #[arg(long, value_name = "HEX")]
     sha256: Option<String>,
+    /// Let it have the state that another tool left under its name
+    #[arg(long)]
+    inherit_state: bool,
     #[command(flatten)]
     consent: Consent,
 }
@@ -37,7 +41,7 @@ pub(crate) async fn run(args: Args, options: &Options) -> Result<ExitCode> {
     let name = &args.name.unwrap_or_else(|| source.name().to_owned());
     ensure!(names::is_valid(name), "it cannot be named {name:?}: {}. Choose one with --name", names::RULE);
     let key = args.key.as_deref().map(Key::read).transpose()?;
-    let mut site = Site::open(options)?;
+    let mut site = install::open(options)?;
     check_name_is_free(&site, name)?;
 
     let add = async {
@@ -47,6 +51,9 @@ pub(crate) async fn run(args: Args, options: &Options) -> Result<ExitCode> {
         ensure!(is_expected, "its SHA-256 is {}, and not the one given", fetched.sha256);
         let signed = if key.is_some() { "Its signature holds." } else { "No signature was checked." };
         let candidate = Candidate { name, source, key, fetched };
+        if !args.inherit_state {
+            check_state_is_its_own(&site, &candidate)?;
+        }
         install::install(&mut site, candidate, None, &args.consent, &install::engine()?, options).await?;
         let _ = writeln!(io::stderr(), "\nAdded {}. {signed}", site.file(name).display());
         anyhow::Ok(())
@@ -56,19 +63,32 @@ pub(crate) async fn run(args: Args, options: &Options) -> Result<ExitCode> {
 
 /// Grants and state go by the name, so a new file must not come into another's.
 fn check_name_is_free(site: &Site, name: &str) -> Result<()> {
-    let locked = site.lock.component.get(name).map(|entry| &entry.sha256);
     // `remove` would delete what may be the only copy of a file that was put there by hand.
-    let advice = match locked {
-        Some(_) => format!("Use `toolcell update {name}` or `toolcell remove {name}`, or choose another with --name"),
-        None => "Move that out of the way, or choose another name with --name".to_owned(),
+    let advice = if site.lock.component.contains_key(name) {
+        format!("Use `toolcell update {name}` or `toolcell remove {name}`, or choose another with --name")
+    } else {
+        "Move that out of the way, or choose another name with --name".to_owned()
     };
     let is_same = |other: &String| other.eq_ignore_ascii_case(name);
     let config = site.config_file.path.display();
     ensure!(!site.config.component.keys().any(is_same), "{config} has a section for {name} already. {advice}");
-    // An `add` that was cut off before it wrote the section has left its lock entry, and perhaps its file.
-    for (_, path) in site.files().filter(|(other, _)| is_same(other)) {
-        let is_left_over = path == site.file(name) && locked.is_some_and(|hash| site.has_file(name, hash));
-        ensure!(is_left_over, "there is a {} already. {advice}", path.display());
+    if let Some((_, path)) = site.files().find(|(other, _)| is_same(other)) {
+        bail!("there is a {} already. {advice}", path.display());
     }
     Ok(())
+}
+
+/// This holds whatever the tool asks for now, since an update may ask for state.
+fn check_state_is_its_own(site: &Site, Candidate { name, source, key, fetched }: &Candidate<'_>) -> Result<()> {
+    // A component that was deleted by hand is still in the lock.
+    let owner = site.lock.component.get(*name).map(Owner::of).or_else(|| site.lock.state_owner.get(*name).cloned());
+    let Some(owner) = owner.filter(|owner| !owner.matches(source, &fetched.sha256, key.as_ref())) else {
+        return Ok(());
+    };
+    let from = owner.source.map(|source| format!(", from {source}")).unwrap_or_default();
+    let signed = if owner.key.is_some() { ", which was added with --key" } else { "" };
+    bail!(
+        "the store may hold the state of an earlier {name}{from}{signed}. Choose another name with --name to start \
+         empty, or let this tool read and change that state with --inherit-state"
+    )
 }

@@ -20,7 +20,7 @@ mod update;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use crate::Options;
+use crate::{Options, install};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -47,7 +47,7 @@ pub(crate) enum Command {
     /// Install a tool from a file, a URL or a registry, and ask about each thing that it needs
     Add(add::Args),
     /// Restore the files that toolcell.lock names
-    Sync,
+    Sync(sync::Args),
     /// Fetch installed tools again, show what changed, and ask about new needs
     Update(update::Args),
     /// Remove a component's file, its sections and its entry in the lock
@@ -69,6 +69,9 @@ impl Command {
     }
 
     pub(crate) async fn run(self, options: &Options) -> anyhow::Result<ExitCode> {
+        if matches!(self, Self::List(_) | Self::Call(_) | Self::Answer(_) | Self::Serve(_) | Self::Run(_)) {
+            install::recover(options);
+        }
         match self {
             Self::List(args) => list::run(args, options).await,
             Self::Call(args) => call::run(args, options).await,
@@ -81,7 +84,7 @@ impl Command {
             Self::Dev(args) => dev::run(args, options).await,
             Self::Test(args) => test::run(args, options).await,
             Self::Add(args) => add::run(args, options).await,
-            Self::Sync => sync::run(options).await,
+            Self::Sync(args) => sync::run(args, options).await,
             Self::Update(args) => update::run(args, options).await,
             Self::Remove(args) => remove::run(args, options).await,
             Self::Push(args) => push::run(args).await,

@@ -6,8 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use toolcell_core::text::one_line;
 
-use crate::install::{self, Site};
-use crate::{Options, terminal};
+use crate::{Options, install, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -16,9 +15,9 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(Args { name }: Args, options: &Options) -> Result<ExitCode> {
-    let mut site = Site::open(options)?;
-    let had_state = site.config.component.get(&name).is_some_and(|section| section.state.is_some());
-    let note = if had_state { " Its state stays in the store, for the next component of this name." } else { "" };
+    let mut site = install::open(options)?;
     let removed = install::remove(&mut site, &name).await.with_context(|| format!("{name} is not removed"));
+    let has_state = site.lock.state_owner.contains_key(&name);
+    let note = if has_state { " Its state stays in the store, in case you add it again." } else { "" };
     Ok(terminal::exit_code(removed.map(|()| _ = writeln!(io::stderr(), "Removed {}.{note}", one_line(&name)))))
 }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::install::{self, Candidate, Consent, Site};
+use crate::install::{self, Candidate, Consent};
 use crate::signature::Key;
 use crate::source::Source;
 use crate::{Options, terminal};
@@ -29,7 +29,7 @@ pub(crate) async fn run(Args { name, from, key, consent }: Args, options: &Optio
     ensure!(name.is_some() || !consent.names_grants(), "a grant is for one component, so name it");
     let from = from.as_deref().map(str::parse::<Source>).transpose()?;
     let key = key.as_deref().map(Key::read).transpose()?;
-    let mut names = Vec::from_iter(Site::open(options)?.lock.component.into_keys());
+    let mut names = Vec::from_iter(install::open(options)?.lock.component.into_keys());
     names.retain(|locked| name.as_ref().is_none_or(|name| name == locked));
     let missing = name.map_or_else(|| "nothing".to_owned(), |name| format!("no {name}"));
     ensure!(!names.is_empty(), "the lock names {missing}. Install tools with `toolcell add`");
@@ -38,9 +38,13 @@ pub(crate) async fn run(Args { name, from, key, consent }: Args, options: &Optio
     for name in &names {
         let update = async {
             // Opened anew, since the update before this one may have changed it.
-            let mut site = Site::open(options)?;
+            let mut site = install::open(options)?;
             let old = site.lock.component.get(name).context("it was removed meanwhile")?.clone();
             let source = from.clone().map_or_else(|| Ok(old.source.clone()), |from| install::recorded(&site, from))?;
+            ensure!(
+                !source.is_redacted(),
+                "the lock has only {source}. Give the whole URL: `toolcell update {name} --from URL`"
+            );
             let key = key.clone().or_else(|| old.key.clone());
             let fetched = install::fetch(&source, site.dir(), key.as_ref()).await?;
             let outcome = if site.is_installed(name, &fetched.sha256) { "is up to date" } else { "is updated" };

@@ -10,7 +10,7 @@ use std::path::{self, Path};
 use anyhow::{Context, Result};
 use toolcell_core::text::size;
 
-pub(crate) use self::replace::{Change, apply};
+pub(crate) use self::replace::{Change, apply, remove_partial};
 pub(crate) use self::text::TextFile;
 
 pub(crate) fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {

@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tempfile::TempPath;
 
+const PARTIAL_START: &str = ".toolcell-";
+const PARTIAL_END: &str = ".partial";
+
 /// What a file is to hold. With no content, it is removed.
 pub(crate) struct Change {
     pub(crate) path: PathBuf,
@@ -22,10 +25,22 @@ pub(crate) fn apply(changes: &[Change]) -> Result<()> {
         for Change { path, content } in replaced.iter().rev() {
             if let Err(error) = stage(path, content.as_deref()).and_then(|staged| put(path, staged)) {
                 tracing::error!("cannot put {} back as it was: {error}", path.display());
+                // The files are as they were after some step. To skip one would leave them as no step does.
+                break;
             }
         }
         new_dirs.iter().for_each(|dir| _ = fs::remove_dir(dir));
     })
+}
+
+/// Deletes the files that a killed [`apply`] had not yet renamed.
+pub(crate) fn remove_partial(dir: &Path) {
+    let is_partial = |name: &str| name.starts_with(PARTIAL_START) && name.ends_with(PARTIAL_END);
+    for entry in dir.read_dir().into_iter().flatten().flatten() {
+        if entry.file_name().to_str().is_some_and(is_partial) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
 }
 
 /// Adds to `replaced` the change that undoes each one that it makes.
@@ -33,11 +48,12 @@ fn replace_each(changes: &[Change], replaced: &mut Vec<Change>) -> Result<()> {
     let cannot = |path: &Path| format!("cannot change {}", path.display());
     let mut ready = Vec::new();
     for Change { path, content } in changes {
-        let undo = Change { path: path.clone(), content: super::read_if_present(path, u64::MAX)? };
-        ready.push((stage(path, content.as_deref()).with_context(|| cannot(path))?, undo));
+        ready.push((path, stage(path, content.as_deref()).with_context(|| cannot(path))?));
     }
-    for (staged, undo) in ready {
-        put(&undo.path, staged).with_context(|| cannot(&undo.path))?;
+    for (path, staged) in ready {
+        // Read only now, since an earlier change may have been to the same file.
+        let undo = Change { path: path.clone(), content: super::read_if_present(path, u64::MAX)? };
+        put(path, staged).with_context(|| cannot(path))?;
         replaced.push(undo);
     }
     Ok(())
@@ -52,7 +68,7 @@ fn stage(path: &Path, content: Option<&[u8]>) -> io::Result<Option<TempPath>> {
     if old.is_none() {
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     }
-    let mut file = builder.prefix(".toolcell-").tempfile_in(super::parent(path))?;
+    let mut file = builder.prefix(PARTIAL_START).suffix(PARTIAL_END).tempfile_in(super::parent(path))?;
     if let Some(old) = old {
         #[cfg(unix)]
         {

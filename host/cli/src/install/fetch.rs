@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use reqwest::StatusCode;
+use reqwest::{Response, StatusCode};
 use url::Url;
 
 use crate::download::{self, MAX_DOCUMENT_BYTES, MAX_WASM_BYTES};
@@ -37,8 +37,19 @@ pub(crate) async fn fetch(source: &Source, base: &Path, key: Option<&Key>) -> Re
             }
         })
     };
-    let (wasm, digest) = download::in_time(fetch).await.with_context(|| format!("cannot get {source}"))?;
+    let (wasm, digest) =
+        download::in_time(fetch).await.map_err(without_query).with_context(|| format!("cannot get {source}"))?;
     Ok(Fetched { sha256: download::sha256(&wasm), wasm, digest })
+}
+
+/// A failed request names its URL, which may have a token of the operator's or from a redirect.
+fn without_query(mut error: anyhow::Error) -> anyhow::Error {
+    if let Some(url) = error.downcast_mut().and_then(reqwest::Error::url_mut) {
+        url.set_query(None);
+        url.set_fragment(None);
+        let _ = (url.set_username(""), url.set_password(None));
+    }
+    error
 }
 
 fn from_path(path: &Path, key: Option<&Key>) -> Result<Vec<u8>> {
@@ -53,7 +64,13 @@ fn from_path(path: &Path, key: Option<&Key>) -> Result<Vec<u8>> {
 
 async fn from_url(url: &Url, key: Option<&Key>) -> Result<Vec<u8>> {
     let client = download::client(url)?;
-    let wasm = download::body(client.get(url.clone()).send().await?, MAX_WASM_BYTES, Some(url.path())).await?;
+    let body = async |response: Response, limit, label| {
+        // A server's own words may repeat the query.
+        let status = response.status();
+        ensure!(status.is_success() || url.query().is_none(), "the server answered {status}");
+        download::body(response, limit, label).await
+    };
+    let wasm = body(client.get(url.clone()).send().await?, MAX_WASM_BYTES, Some(url.path())).await?;
     let Some(key) = key else { return Ok(wasm) };
     let mut bundles = Vec::new();
     for place in bundle_places(url.path()) {
@@ -62,7 +79,7 @@ async fn from_url(url: &Url, key: Option<&Key>) -> Result<Vec<u8>> {
         let response = client.get(url).send().await?;
         // Object stores answer 403 for a file that is not there.
         if !matches!(response.status(), StatusCode::NOT_FOUND | StatusCode::FORBIDDEN) {
-            let bundle = download::body(response, MAX_DOCUMENT_BYTES, None).await;
+            let bundle = body(response, MAX_DOCUMENT_BYTES, None).await;
             bundles.push(bundle.context("its signature cannot be read")?);
         }
     }

@@ -1,12 +1,12 @@
 //! Installing, updating and removing a component.
 //!
-//! Nothing is written until all has been fetched, checked and agreed. The files are then renamed in an order in which
-//! the host starts after each step, and in which the same command finishes the job.
+//! Nothing is written until all has been fetched, checked and agreed.
 
 mod check;
 mod consent;
 mod draft;
 mod fetch;
+mod pending;
 mod show;
 mod site;
 mod tools;
@@ -24,8 +24,9 @@ pub(crate) use self::draft::EMPTY_CONFIG;
 pub(crate) use self::fetch::{Fetched, fetch};
 pub(crate) use self::site::Site;
 use self::tools::Tools;
-use crate::files::{self, Change};
-use crate::lock::Entry;
+use crate::download::{self, MAX_WASM_BYTES};
+use crate::files;
+use crate::lock::{Entry, Owner};
 use crate::options::{self, Options};
 use crate::signature::Key;
 use crate::source::Source;
@@ -41,6 +42,28 @@ pub(crate) struct Candidate<'a> {
 
 pub(crate) fn engine() -> Result<Engine> {
     Ok(Engine::builder().compiler(options::compiler()?).build()?)
+}
+
+/// Lets a host start on the whole of an install that was killed, or on none of it.
+pub(crate) fn recover(options: &Options) {
+    let is_pending = options.config_path().is_some_and(|config| config.with_file_name(pending::NOTE).exists());
+    if is_pending && let Err(error) = open(options) {
+        tracing::warn!("{}", one_line(&terminal::describe(&error)));
+    }
+}
+
+/// The site, with no install left half done.
+pub(crate) fn open(options: &Options) -> Result<Site> {
+    loop {
+        let mut site = Site::open(options)?;
+        let note = site.dir().join(pending::NOTE);
+        if !note.exists() {
+            [site.dir(), &site.tools_dir].into_iter().for_each(files::remove_partial);
+            return Ok(site);
+        }
+        let cannot = || format!("cannot finish an install that was cut off. To give it up, delete {}", note.display());
+        pending::recover(&mut site).with_context(cannot)?;
+    }
 }
 
 /// Loads `wasm` with no grants, which also compiles it into the cache.
@@ -99,34 +122,34 @@ pub(crate) async fn install(
 
     let (tools, needs) = (component.tools.into_iter().map(|tool| tool.name), needs.each().map(|need| need.to_string()));
     let entry = Entry { source, digest, sha256, key, tools: tools.collect(), needs: needs.collect() };
-    site.lock.component.insert(name.to_owned(), entry);
-    let file = is_new.then(|| Change { path: site.file(name), content: Some(wasm) });
-    let config = (is_new || consent.names_grants()).then(|| site.config_file.change_to(&draft.text())).transpose()?;
-    let (config, lock) = (config.flatten(), site.lock_change()?);
-    let in_order = if replaces.is_some() { [file, config, lock] } else { [lock, file, config] };
-    files::apply(&Vec::from_iter(in_order.into_iter().flatten()))
+    if is_new {
+        return pending::install(site, name, entry, wasm, &draft.text());
+    }
+    site.lock.insert(name, entry);
+    let config = consent.names_grants().then(|| site.config_file.change_to(&draft.text())).transpose()?.flatten();
+    files::apply(&Vec::from_iter(config.into_iter().chain(site.lock_change()?)))
 }
 
 /// Removes the component `name`, with its section and those of its tools.
 pub(crate) async fn remove(site: &mut Site, name: &str) -> Result<()> {
-    let paths: Vec<_> = site.files().filter(|(file, _)| file == name).map(|(_, path)| path).collect();
-    let has_section = site.config.component.contains_key(name);
-    ensure!(has_section || !paths.is_empty() || site.lock.component.contains_key(name), "it is not installed");
+    let (section, entry) = (site.config.component.get(name), site.lock.component.get(name));
+    let file = site.files_named(name).next();
+    ensure!(section.is_some() || entry.is_some() || file.is_some(), "it is not installed");
     let before = Tools::of(site, &engine()?).await;
     let after = before.with(name, &[])?;
 
-    let mut draft = Draft::new(&site.config_file, name)?;
-    let tool_sections: Vec<_> = site.config.tool.keys().filter(|tool| before.loses(tool, &after)).collect();
+    let tool_sections: Vec<_> = site.config.tool.keys().filter(|tool| before.loses(tool, &after)).cloned().collect();
     let mut kept = site.config.clone();
     kept.component.remove(name);
-    kept.tool.retain(|tool, _| !tool_sections.contains(&tool));
+    kept.tool.retain(|tool, _| !tool_sections.contains(tool));
     before.check_references(&after, &kept)?;
-    draft.remove("component", name)?;
-    tool_sections.iter().try_for_each(|tool| draft.remove("tool", tool))?;
 
-    let config = (has_section || !tool_sections.is_empty()).then(|| site.config_file.change_to(&draft.text()));
-    let lock = site.lock.component.remove(name).map(|_| site.lock_change());
-    let (config, lock) = (config.transpose()?.flatten(), lock.transpose()?.flatten());
-    let removed = paths.into_iter().map(|path| Change { path, content: None });
-    files::apply(&Vec::from_iter(config.into_iter().chain(removed).chain(lock)))
+    // A grant that was taken back has left its state too.
+    let asked_for_state = entry.is_some_and(|entry| entry.needs.iter().any(|need| need.starts_with("state: ")));
+    let state_owner = (asked_for_state || section.is_some_and(|section| section.state.is_some())).then(|| {
+        let wasm = file.and_then(|file| files::read_at_most(&file, MAX_WASM_BYTES).ok());
+        let by_hand = Owner { source: None, sha256: wasm.as_deref().map(download::sha256), key: None };
+        entry.map_or(by_hand, Owner::of)
+    });
+    pending::remove(site, name, tool_sections, state_owner)
 }

@@ -10,7 +10,7 @@ use toolcell_core::config::LOCK_FILE;
 
 use crate::download::{MAX_WASM_BYTES, sha256};
 use crate::files::{self, Change, TextFile};
-use crate::lock::Lock;
+use crate::lock::{Entry, Lock};
 use crate::options::{DEFAULT_TOOLS, Options};
 
 pub(crate) struct Site {
@@ -18,13 +18,13 @@ pub(crate) struct Site {
     pub(crate) config_file: TextFile,
     pub(crate) lock: Lock,
     pub(crate) lock_file: TextFile,
-    tools_dir: PathBuf,
+    pub(super) tools_dir: PathBuf,
     _exclusive: Option<File>,
 }
 
 impl Site {
     /// Waits for any other install in the same directory to end.
-    pub(crate) fn open(options: &Options) -> Result<Self> {
+    pub(super) fn open(options: &Options) -> Result<Self> {
         let path = options.config_path().context("with --tools, name the config too, with --config")?;
         let exclusive = lock_directory(files::parent(path));
         let (config_file, lock_file) = (TextFile::open(path)?, TextFile::open(path.with_file_name(LOCK_FILE))?);
@@ -56,10 +56,14 @@ impl Site {
         files::read_at_most(&self.file(name), MAX_WASM_BYTES).is_ok_and(|wasm| sha256(&wasm) == hash)
     }
 
+    /// The hash that the config requires of the component `name`.
+    pub(super) fn pin(&self, name: &str) -> Option<&str> {
+        self.config.component.get(name)?.sha256.as_deref()
+    }
+
     /// Whether the config lets the component `name` have this `hash`.
     pub(crate) fn accepts(&self, name: &str, hash: &str) -> bool {
-        let pin = self.config.component.get(name).and_then(|section| section.sha256.as_deref());
-        pin.is_none_or(|pin| pin.eq_ignore_ascii_case(hash))
+        self.pin(name).is_none_or(|pin| pin.eq_ignore_ascii_case(hash))
     }
 
     /// Whether the lock, the config and the file all agree on this `hash`.
@@ -77,8 +81,23 @@ impl Site {
         })
     }
 
-    /// The change that saves the lock as it now is.
-    pub(crate) fn lock_change(&self) -> Result<Option<Change>> {
+    /// There may be several, whose endings differ in case.
+    pub(super) fn files_named(&self, name: &str) -> impl Iterator<Item = PathBuf> {
+        self.files().filter(move |(file, _)| file == name).map(|(_, path)| path)
+    }
+
+    /// The change that saves the lock as it now is. No empty lock is made.
+    pub(super) fn lock_change(&self) -> Result<Option<Change>> {
+        if !self.lock_file.exists() && self.lock == Lock::default() {
+            return Ok(None);
+        }
+        for (name, Entry { source, .. }) in &self.lock.component {
+            if source.has_query() && !source.is_redacted() {
+                tracing::warn!(
+                    "the lock omits the query in the URL of {name}, so `sync` and `update` will need --from"
+                );
+            }
+        }
         self.lock_file.change_to(&self.lock.to_toml()?)
     }
 }

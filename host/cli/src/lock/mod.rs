@@ -1,5 +1,7 @@
 //! `toolcell.lock`: where each installed file came from, and which bytes it has.
 
+mod owner;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -8,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use toolcell_core::config::parse_toml;
 use toolcell_core::names;
 
+pub(crate) use self::owner::Owner;
 use crate::download::is_sha256;
 use crate::signature::Key;
 use crate::source::Source;
@@ -22,6 +25,9 @@ pub(crate) struct Lock {
     /// By the file's name without `.wasm`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) component: BTreeMap<String, Entry>,
+    /// For each name whose component was removed and may have left state.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) state_owner: BTreeMap<String, Owner>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,7 +50,7 @@ pub(crate) struct Entry {
 
 impl Default for Lock {
     fn default() -> Self {
-        Self { version: VERSION, component: BTreeMap::new() }
+        Self { version: VERSION, component: BTreeMap::new(), state_owner: BTreeMap::new() }
     }
 }
 
@@ -65,6 +71,14 @@ impl Lock {
             ensure!(has_digest || !matches!(source, Source::Oci(_)), "{file}: {name}: `digest` must be sha256:HEX");
         }
         Ok(lock)
+    }
+
+    /// Any state that was left under `name` now belongs to `entry`.
+    pub(crate) fn insert(&mut self, name: &str, entry: Entry) {
+        if let Some(owner) = self.state_owner.get_mut(name) {
+            *owner = Owner::of(&entry);
+        }
+        self.component.insert(name.to_owned(), entry);
     }
 
     pub(crate) fn to_toml(&self) -> Result<String> {
