@@ -49,9 +49,14 @@ fn fetch(
     );
     if kind == Kind::Html && !raw {
         let extent = if whole_page == Some(true) { Extent::WholePage } else { Extent::MainContent };
-        let Converted { markdown, left_out } = html::to_markdown(&text, &source, extent)?;
+        let Converted { markdown, left_out, touching_digits } = html::to_markdown(&text, &source, extent)?;
         if left_out > 0 {
             notes += &format!("\n[This is the main content. `whole_page` adds about {left_out} characters.]");
+        }
+        if let Some((left, right)) = touching_digits {
+            notes += &format!(
+                "\n[Digits in adjacent elements, such as {left} and {right}, may be one number or two. `raw` shows them.]"
+            );
         }
         let no_text = "[The page has no text. It may need JavaScript. `raw` gives its source.]";
         text = if markdown.is_empty() { no_text.into() } else { markdown.into() };

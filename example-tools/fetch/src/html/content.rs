@@ -5,6 +5,7 @@
 
 use htmd::node::Node;
 
+use super::svg;
 use super::tree::{UNREAD, descendants, has_style, has_word, is, text_length, walk};
 
 const SURROUNDING_ROLES: &[&str] =
@@ -49,8 +50,9 @@ const BANNER_NAMES: &[&str] = &[
 const FOLDED_BLOCKS: &[&str] =
     &["article", "dd", "div", "dl", "li", "main", "ol", "p", "pre", "section", "table", "tbody", "tr", "ul"];
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) enum Extent {
+    #[default]
     MainContent,
     WholePage,
 }
@@ -65,7 +67,10 @@ pub(super) fn roots(document: Node<'_>, extent: Extent) -> Vec<Node<'_>> {
     let content = walk(document.clone(), |node| !is_left_out(node, extent, false));
     let length: usize = content.filter_map(|node| Some(node.text()?.trim().len())).sum();
     // Some pages mark only a heading, or a place that a script will fill.
-    if mains.iter().map(text_length).sum::<usize>() * 10 > length { mains } else { vec![document] }
+    let is_filled = mains.iter().map(text_length).sum::<usize>() * 10 > length;
+    // What a slot shows is outside the element that holds it.
+    let has_slot = mains.iter().cloned().flat_map(descendants).any(|inner| is(&inner, &["slot"]));
+    if is_filled && !has_slot { mains } else { vec![document] }
 }
 
 /// How many characters `whole_page` gives of `node`, without white space.
@@ -80,6 +85,9 @@ pub(super) fn is_section(node: &Node<'_>) -> bool {
 }
 
 pub(super) fn is_left_out(node: &Node<'_>, extent: Extent, is_in_section: bool) -> bool {
+    if svg::is_description(node) {
+        return extent == Extent::MainContent;
+    }
     is(node, UNREAD)
         || is_hidden(node, extent)
         || (extent == Extent::MainContent && surrounds_content(node, is_in_section))
@@ -92,6 +100,9 @@ fn is_main(node: &Node<'_>) -> bool {
 pub(super) fn is_hidden(node: &Node<'_>, extent: Extent) -> bool {
     // KaTeX draws each formula twice, and this copy has its exponents only in its styles.
     if has_word(node, "class", &["katex-html"]) {
+        return true;
+    }
+    if svg::is_hidden(node) {
         return true;
     }
     let is_hidden = node.attr("hidden").is_some_and(|how| how != "until-found") || has_style(node, "display", "none");

@@ -3,8 +3,11 @@
 
 mod content;
 mod list;
+mod seam;
+mod shadow;
 mod simplify;
 mod special;
+mod svg;
 mod table;
 mod tex;
 mod tree;
@@ -31,12 +34,14 @@ pub(crate) struct Converted {
     pub(crate) markdown: String,
     /// How many more characters the whole page has.
     pub(crate) left_out: usize,
+    /// The first digits that touch across the edge of an element, and may be one number or two.
+    pub(crate) touching_digits: Option<(String, String)>,
 }
 
 pub(crate) fn to_markdown(html: &str, url: &str, extent: Extent) -> Result<Converted> {
     let converter = converter();
     let simple = {
-        let tree = converter.html_to_tree(html)?;
+        let tree = converter.html_to_tree(&shadow::expose(html))?;
         let base = descendants(tree.root()).find_map(|node| attribute(&node, "href").filter(|_| is(&node, &["base"])));
         let base = base.and_then(|base| http::resolve(url, &base).ok());
         let simplify = |extent| simplify::simplify(tree.root(), base.as_deref().unwrap_or(url), extent);
@@ -44,7 +49,7 @@ pub(crate) fn to_markdown(html: &str, url: &str, extent: Extent) -> Result<Conve
     };
     let restore = |c: char| UNESCAPED.iter().find(|(_, stand_in)| *stand_in == c).map_or(c, |(original, _)| *original);
     let markdown = converter.convert(&simple.html)?.trim().chars().map(restore).collect();
-    Ok(Converted { markdown, left_out: simple.left_out })
+    Ok(Converted { markdown, left_out: simple.left_out, touching_digits: simple.touching_digits })
 }
 
 /// The encoding that a `<meta>` element names, wherever that is.

@@ -4,8 +4,10 @@ use htmd::node::Node;
 use toolcell_sdk::http;
 
 use super::content::{self, Extent};
-use super::tree::{HEADINGS, attribute, children, descendants, has_style, has_word, is, text, text_length};
-use super::{UNESCAPED, list, special, table, tex};
+use super::seam::Seam;
+use super::shadow::Hosts;
+use super::tree::{HEADINGS, attribute, descendants, has_style, has_word, is, text, text_length};
+use super::{UNESCAPED, list, special, svg, table, tex};
 
 /// The converter recurses, and a few hundred unclosed tags would overflow its stack. Past these depths a block is only a
 /// line break, and then an inline element is only its text.
@@ -58,21 +60,30 @@ struct Place {
     in_aria_table: bool,
     /// The number of this list item, where the converter would count wrongly.
     number: Option<i64>,
+    /// The host in whose shadow root it is.
+    host: Option<usize>,
 }
 
 enum Step<'a> {
     Visit(Node<'a>, Place),
     Write(String),
     EndLine,
+    Seam(Seam),
+    Unslotted(usize, Place),
 }
 
+#[derive(Default)]
 struct Writer<'a> {
     base: &'a str,
     extent: Extent,
     html: String,
     steps: Vec<Step<'a>>,
+    hosts: Hosts<'a>,
+    /// The last one since any text, and where it is in `html`.
+    seam: Option<(Seam, usize)>,
     has_content: bool,
     left_out: usize,
+    touching_digits: Option<(String, String)>,
 }
 
 #[derive(Default)]
@@ -80,6 +91,7 @@ pub(super) struct Simplified {
     pub(super) html: String,
     /// How many more characters the whole page has.
     pub(super) left_out: usize,
+    pub(super) touching_digits: Option<(String, String)>,
 }
 
 /// There is none if nothing is left to read.
@@ -87,22 +99,31 @@ pub(super) fn simplify<'a>(document: Node<'a>, base: &'a str, extent: Extent) ->
     let roots = content::roots(document.clone(), extent);
     let left_out = content::whole_length(&document).saturating_sub(roots.iter().map(content::whole_length).sum());
     let steps = roots.into_iter().rev().map(|root| Step::Visit(root, Place::default())).collect();
-    let mut writer = Writer { base, extent, html: String::new(), steps, has_content: false, left_out };
+    let mut writer = Writer { base, extent, steps, left_out, ..Writer::default() };
     while let Some(step) = writer.steps.pop() {
         match step {
             Step::Visit(node, place) => writer.visit(&node, place),
             Step::Write(html) => writer.html += &html,
             Step::EndLine if writer.html.ends_with('\n') => {}
             Step::EndLine => writer.html.push('\n'),
+            Step::Seam(seam) => writer.seam = Some((seam, writer.html.len())),
+            Step::Unslotted(host, place) => {
+                let children = writer.hosts.unslotted(host).into_iter().rev();
+                writer.steps.extend(children.map(|child| Step::Visit(child, place)));
+            }
         }
     }
-    let is_title = |node: &Node<'_>| is(node, &["title"]) && node.parent().is_some_and(|parent| !is(&parent, &["svg"]));
+    let is_title = |node: &Node<'_>| is(node, &["title"]) && !svg::is_description(node);
     let title = descendants(document)
         .find(is_title)
         .filter(|title| !writer.html.contains("<h1>") && !text(title).trim().is_empty());
     let heading = title.map(|title| format!("<h1>{}</h1>", escape(&text(&title)))).unwrap_or_default();
     let html = format!("<!doctype html><body>{heading}{}", writer.html);
-    writer.has_content.then_some(Simplified { html, left_out: writer.left_out })
+    writer.has_content.then_some(Simplified {
+        html,
+        left_out: writer.left_out,
+        touching_digits: writer.touching_digits,
+    })
 }
 
 impl<'a> Writer<'a> {
@@ -128,7 +149,8 @@ impl<'a> Writer<'a> {
             return self.write_text(&format!(" {label} "));
         }
         // Nothing in a table's cell or in code is the site's navigation.
-        let extent = if place.in_table || place.in_code { Extent::WholePage } else { self.extent };
+        let is_content = (place.in_table || place.in_code) && !svg::is_description(node);
+        let extent = if is_content { Extent::WholePage } else { self.extent };
         if content::is_left_out(node, extent, place.in_section) {
             self.left_out += content::whole_length(node);
             return;
@@ -154,13 +176,27 @@ impl<'a> Writer<'a> {
             self.html += &escape(&before);
             self.steps.push(Step::Write(escape(&after)));
         }
+        self.queue_children(node, place);
+    }
+
+    fn queue_children(&mut self, node: &Node<'a>, place: Place) {
+        let next_host = self.hosts.count();
+        let (children, host) = self.hosts.children(node, place.host);
+        if host == Some(next_host) {
+            self.steps.extend([Step::Unslotted(next_host, place), Step::Seam(Seam::Apart)]);
+        }
         let numbers = list::irregular_numbers(node).unwrap_or_default();
         let mut numbers = numbers.into_iter().rev();
         let separates = !place.in_code && special::separates_children(node);
-        for (index, child) in Vec::from_iter(children(node)).into_iter().rev().enumerate() {
-            self.steps.extend((separates && index > 0).then(|| Step::Write(" ".into())));
+        let mut next = None::<Node<'a>>;
+        for child in children.into_iter().rev().filter(|child| child.comment().is_none()) {
+            // React writes one text as several, with comments between them.
+            let next = next.replace(child.clone()).filter(|next| next.text().is_none() || child.text().is_none());
+            self.steps.extend(next.filter(|_| !place.in_code).map(|next| {
+                if separates { Step::Write(" ".into()) } else { Step::Seam(Seam::between(&child, &next)) }
+            }));
             let number = is(&child, &["li"]).then(|| numbers.next()).flatten();
-            self.steps.push(Step::Visit(child, Place { number, ..place }));
+            self.steps.push(Step::Visit(child, Place { number, host, ..place }));
         }
     }
 
@@ -244,7 +280,7 @@ impl<'a> Writer<'a> {
     fn open_link(&mut self, node: &Node<'a>, place: &mut Place) {
         let Some(href) = attribute(node, "href") else { return };
         let is_own_heading = place.in_heading && href.starts_with('#');
-        let is_empty = text_length(node) == 0 && !descendants(node.clone()).any(|inner| is(&inner, &["img"]));
+        let is_empty = text_length(node) == 0 && !descendants(node.clone()).any(|inner| is(&inner, &["img", "slot"]));
         if let Some(url) = self.absolute(&href).filter(|_| !is_own_heading && !is_empty) {
             self.open("a", &format!(" href=\"{}\"", escape(&url)), place);
             place.in_link = true;
@@ -307,8 +343,25 @@ impl<'a> Writer<'a> {
     }
 
     fn write_text(&mut self, text: &str) {
+        self.close_seam(text);
         self.has_content |= !text.trim().is_empty();
         self.html += &escape(text);
+    }
+
+    /// Keeps `text` from fusing with the text of an earlier element.
+    fn close_seam(&mut self, text: &str) -> Option<()> {
+        let (next, (seam, at)) = (text.chars().next()?, self.seam.take()?);
+        // The converter merges adjacent emphasis. Any other tag sets the texts apart.
+        let (before, after) = self.html.split_at_checked(at)?;
+        let before = before.trim_end_matches("</b>").trim_end_matches("</i>").trim_end_matches("</b>");
+        let touches = after.split_inclusive('>').all(|tag| tag == "<b>" || tag == "<i>");
+        let last = before.chars().next_back().filter(|_| touches)?;
+        if seam != Seam::Apart && last.is_numeric() && next.is_numeric() && self.touching_digits.is_none() {
+            let left = before.rsplit(|c: char| !c.is_numeric()).next()?;
+            let right = text.split(|c: char| !c.is_numeric()).next()?;
+            self.touching_digits = Some((format!("{left:.20}"), format!("{right:.20}")));
+        }
+        seam.separates(last, next).then(|| self.html.insert(at, ' '))
     }
 }
 

@@ -4,6 +4,7 @@ use std::iter::successors;
 
 use htmd::node::Node;
 
+use super::svg;
 use super::tree::{attribute, children, has_style, has_word, is, text, text_length};
 
 /// More than any formula has on one symbol.
@@ -23,7 +24,11 @@ pub(super) fn marks(node: &Node<'_>) -> Vec<&'static str> {
     let is_lowered = is_part(node, &["msub", "munder", "msubsup", "munderover"], 1)
         || script_index(node).is_some_and(|index| index % 2 == 0);
     // On a cell, this property places the content and does not lower it.
-    let is_aligned = |value| !is(node, &["td", "th", "img"]) && has_style(node, "vertical-align", value);
+    let is_aligned = |value| {
+        (!is(node, &["td", "th", "img", "svg"]) && has_style(node, "vertical-align", value))
+            || has_style(node, "baseline-shift", value)
+            || has_word(node, "baseline-shift", &[value])
+    };
     let marks = [
         ("del", is_struck(node) || is_in_struck_row),
         ("ins", is(node, &["ins"])),
@@ -52,7 +57,7 @@ pub(super) fn punctuation(node: &Node<'_>) -> Vec<(String, String)> {
         (is(node, &["msqrt"]), "√(", ")"),
         (is(node, &["mfenced"]), open.as_str(), close.as_str()),
         (is(node, &["mtr", "rt"]), "(", ")"),
-        (is(node, &["mtd"]), " ", " "),
+        (is(node, &["mtd"]) || svg::is_line(node) || svg::is_description(node), " ", " "),
         (is(node, &["q"]), "“", "”"),
     ];
     pairs.into_iter().filter(|(applies, ..)| *applies).map(|(_, before, after)| (before.into(), after.into())).collect()
@@ -89,6 +94,10 @@ pub(super) fn tag<'a>(node: &'a Node<'_>, in_aria_table: bool) -> &'a str {
     let is_native = is(node, &["table", "tr", "th", "td"]);
     let has_role = |roles| !is_native && has_word(node, "role", roles);
     let keeps_spaces = || has_style(node, "white-space", "pre") && !has_style(node, "white-space", "pre-");
+    let is_block = || {
+        ["block", "flex", "grid", "list-item", "table-row"].iter().any(|layout| has_style(node, "display", layout))
+            && !has_style(node, "display", "inline")
+    };
     match own {
         _ if has_role(&["table", "grid", "treegrid"]) => "table",
         _ if in_aria_table && has_role(&["row"]) => "tr",
@@ -96,7 +105,8 @@ pub(super) fn tag<'a>(node: &'a Node<'_>, in_aria_table: bool) -> &'a str {
         _ if in_aria_table && has_role(&["cell", "gridcell"]) => "td",
         "listing" | "textarea" | "xmp" => "pre",
         "div" if keeps_spaces() => "pre",
-        "span" if has_style(node, "display", "block") && !has_style(node, "display", "inline") => "div",
+        "data" | "small" | "span" | "time" if is_block() => "div",
+        _ if svg::is_label(node) => "div",
         _ => own,
     }
 }

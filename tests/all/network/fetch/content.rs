@@ -48,6 +48,8 @@ async fn what_is_left_out_is_counted_and_can_be_had() {
         "Text<aside>Missing</aside>",
         "Text<noscript>Missing</noscript>",
         "Text<p hidden>Missing",
+        "Text<svg><rect><title>Missing</title></rect></svg>",
+        "Text<svg><desc>Missing</desc></svg>",
         "Text<ul style='display: none'><li>Missing</ul>",
     ] {
         let main = web.read("text/html", page, json!({})).await;
@@ -57,6 +59,42 @@ async fn what_is_left_out_is_counted_and_can_be_had() {
     }
     let page = "<title> </title><main>Text<script>track()</script></main><nav> </nav>";
     assert_eq!(web.read("text/html", page, json!({})).await, "Text");
+}
+
+#[tokio::test]
+async fn the_text_in_a_drawing_is_read() {
+    let pages = [
+        ("<svg><style>a{}</style><metadata>x</metadata><text>12</text><g><text>34</text></g></svg>", "12\n\n34"),
+        (
+            "<svg><text><tspan y=1>1</tspan><tspan y=2>2</tspan><tspan baseline-shift=super>3</tspan></text></svg>",
+            "1 2 <sup>3</sup>",
+        ),
+        ("<svg><switch><foreignObject><p>Tea</p></foreignObject><text>Te...</text></switch></svg>", "Tea"),
+        ("<svg><text display=none>No</text><text>Yes</text></svg>", "Yes"),
+        ("Tea<svg><title>icon</title><path/></svg>pot", "Teapot"),
+    ];
+    Web::start().await.assert_converts(&pages).await;
+}
+
+#[tokio::test]
+async fn a_shadow_root_is_read_with_its_slots_filled() {
+    let pages = [
+        (
+            "<x-a><TEMPLATE shadowrootmode=open><template>No</template><p>Yes</TEMPLATE></x-a><template>No</template>",
+            "Yes",
+        ),
+        (
+            "<x-a><template shadowrootmode=open><slot name=a>No</slot>: <slot></slot> <slot name=b>each</slot><slot></slot>\
+             </template>4<b slot=a>Tea</b><p slot=none>Spare</p></x-a>",
+            "**Tea**: 4 each\n\nSpare",
+        ),
+        (
+            "<x-a><template shadowrootmode=open><main>See <x-b><template shadowrootmode=closed><a href=a><slot></slot></a>\
+             </template><slot></slot></x-b>.</main></template>this</x-a>",
+            "See [this](SITE/docs/a).",
+        ),
+    ];
+    Web::start().await.assert_converts(&pages).await;
 }
 
 #[tokio::test]

@@ -126,3 +126,35 @@ async fn tags_that_are_never_closed_lose_nothing() {
     }
     assert!(web.read("text/html", "<sup>x".repeat(500) + "end", json!({})).await.contains("xend"));
 }
+
+#[tokio::test]
+async fn adjacent_elements_are_spaced_and_words_stay_whole() {
+    let pages = [
+        ("<span>Ann Lee</span><span><time>22 May</time></span><span>News</span>", "Ann Lee 22 May News"),
+        (
+            "<span>T</span><span>ea</span><span>pot</span> <span>12</span><span>.50</span><span>kg</span>",
+            "Teapot 12.50kg",
+        ),
+        ("<span lang=en>Java</span><span>Script</span> <code><span>a</span><span>B</span></code>", "JavaScript `aB`"),
+        ("<span>東</span><span>京</span> <span>10</span><sup>6</sup>", "東京 10<sup>6</sup>"),
+        ("<p style='display: flex'>12<!-- -->34<span>56</span>", "1234 56"),
+        ("<p class=flex><span>12</span><span>34</span><span>.5</span><span>cups</span>", "12 34.5 cups"),
+        ("<span style='margin-right: .5em'>a</span>b<span style='padding-left: 0px'>c</span>", "a bc"),
+        ("<span style='display: table-cell'>1</span>2<small style='display: list-item'>3</small>", "1 2\n\n3"),
+    ];
+    Web::start().await.assert_converts(&pages).await;
+}
+
+#[tokio::test]
+async fn digits_that_may_be_one_number_or_two_get_a_note() {
+    let web = Web::start().await;
+    let note = "[Digits in adjacent elements, such as 12 and 34, may be one number or two. `raw` shows them.]";
+    for (page, expected) in [
+        ("<span>12</span><span>34</span>", "12 34"),
+        ("<b>12</b><!-- --><b>34</b>", "**12** **34**"),
+        ("$12<span class=cents>34</span>", "$1234"),
+        ("<span style='font-size: 9pt'>12</span><span style='font-size: 9pt'>34</span>", "1234"),
+    ] {
+        assert_eq!(web.read("text/html", page, json!({})).await, format!("{note}\n\n{expected}"));
+    }
+}
