@@ -1,12 +1,13 @@
 //! Picks values out of JSON with JSONPath. It needs no grants.
 
+mod comparisons;
 mod numbers;
 
 use serde_json_path::JsonPath;
 use toolcell_sdk::serde_json::{self, value::RawValue};
 use toolcell_sdk::{Result, ToolError, ToolOutput, Value, tool};
 
-use self::numbers::{StandIns, quote_oversized};
+use self::numbers::{StandIns, quote_oversized, whole_as_integers};
 
 /// Select values from a JSON document with JSONPath (RFC 9535), and return the list of matches.
 ///
@@ -33,8 +34,16 @@ fn json_query(
 }
 
 fn select(json: &str, path: &str) -> Result<Vec<Value>> {
-    let document: Value = serde_json::from_str(json).map_err(not_json)?;
-    Ok(parse_path(path)?.query(&document).into_iter().cloned().collect())
+    let path = comparisons::corrected(path).ok_or_else(|| ToolError::new("The path nests too many comparisons."))?;
+    let (query, parse) = (parse_path(&path)?, |json: &str| serde_json::from_str::<Value>(json).map_err(not_json));
+    // Inside a list or an object the library tells 1.0 from 1. So it searches a copy, and the matches are read from
+    // the same places in the document.
+    let Some(copy) = path.contains('=').then(|| whole_as_integers(json)).filter(|copy| copy != json) else {
+        return Ok(query.query(&parse(json)?).into_iter().cloned().collect());
+    };
+    let places = Vec::from_iter(query.query_located(&parse(&copy)?).locations().map(|place| place.to_json_pointer()));
+    let document = parse(json)?;
+    Ok(places.iter().filter_map(|place| document.pointer(place)).cloned().collect())
 }
 
 fn not_json(error: serde_json::Error) -> ToolError {

@@ -67,6 +67,14 @@ pub(crate) fn quote_oversized(json: &str) -> String {
     replace(json, |at| Some(&json[at]).filter(|number| !fits(number)).map(|number| format!("\"{number}\"")))
 }
 
+/// `json`, whose numbers floats hold, with 1.0 written as 1 and -0 as 0.
+pub(crate) fn whole_as_integers(json: &str) -> String {
+    replace(json, |at| {
+        let number = Some(&json[at]).filter(|number| number.contains(['.', 'e', 'E', '-']))?.parse::<f64>().ok()?;
+        (number.fract() == 0.0).then(|| (number + 0.0).to_string())
+    })
+}
+
 fn fits(number: &str) -> bool {
     if !number.contains(['.', 'e', 'E']) {
         return number.parse::<i64>().is_ok() || number.parse::<u64>().is_ok();
