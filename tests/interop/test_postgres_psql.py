@@ -21,6 +21,20 @@ SCHEMA = """
     CREATE FUNCTION enter() RETURNS text LANGUAGE sql AS $$SELECT sign_in('7')$$;
     CREATE FUNCTION hold() RETURNS void LANGUAGE sql AS $$SELECT pg_advisory_lock(3)$$;
     CREATE FUNCTION scratch() RETURNS void LANGUAGE plpgsql AS $$BEGIN CREATE TEMP TABLE kept (n int); END$$;
+    CREATE FUNCTION run(command text) RETURNS void LANGUAGE plpgsql AS $$BEGIN EXECUTE command; END$$;
+    CREATE FUNCTION on_login() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN PERFORM enter(); RETURN NEW; END$$;
+    CREATE FUNCTION on_follow() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN LISTEN news; RETURN NEW; END$$;
+    CREATE TABLE logins (n int);
+    CREATE TABLE follows (n int);
+    CREATE TRIGGER on_login BEFORE INSERT ON logins FOR EACH ROW EXECUTE FUNCTION on_login();
+    CREATE TRIGGER on_follow AFTER INSERT ON follows EXECUTE FUNCTION on_follow();
+    CREATE TABLE visits (tenant text DEFAULT sign_in('7'));
+    CREATE TABLE jobs AS SELECT 'SET app.tenant = 7' AS command;
+    CREATE FUNCTION as_tenant() RETURNS text LANGUAGE plpgsql AS $$DECLARE is_local bool = false;
+        BEGIN RETURN set_config('app.tenant', '7', is_local); END$$;
+    CREATE TABLE guarded AS SELECT '7' AS tenant;
+    ALTER TABLE guarded ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+    CREATE POLICY own ON guarded USING (tenant = sign_in('7'));
 """
 # Every row of every table, and every sequence's position.
 CONTENTS = """
@@ -91,6 +105,10 @@ DO $$BEGIN CREATE TEMP TABLE work (id serial PRIMARY KEY, n text) ON COMMIT DROP
 DO $$BEGIN CREATE TEMP TABLE work AS SELECT 'x' AS n; INSERT INTO history TABLE work; DROP TABLE work; END$$
 DO $$BEGIN PERFORM pg_advisory_lock(5); DELETE FROM parts WHERE n = 0; PERFORM pg_advisory_unlock(5); END$$
 DO $$BEGIN EXECUTE format('SET LOCAL app.%I = 7', 'a'); EXECUTE 'UPDATE posts ' || 'SET ' || 'score = 3'; END$$
+DO $$DECLARE command text = 'UPDATE posts ' || 'SET ' || 'score = 4'; BEGIN EXECUTE command; END$$
+SELECT run('INSERT INTO history VALUES (''run'')')
+SELECT count(*) FROM logins, follows, visits
+CREATE INDEX ON follows (n)
 DO $$BEGIN PERFORM setseed(0.5); INSERT INTO history VALUES (random()); END$$
 DO $$BEGIN DELETE FROM users; RAISE 'stop'; END$$
 DELETE FROM users WHERE name = 'bob'
@@ -171,6 +189,15 @@ DO $$BEGIN EXECUTE 'SET app.' || 'tenant = 7'; END$$
 DO $$BEGIN PERFORM setseed(0.5); END$$
 DO $$BEGIN SET ROLE tools; END$$
 DO $$BEGIN LISTEN news; END$$
+DO $$DECLARE command text = 'SET app' || '.tenant = 7'; BEGIN EXECUTE command; END$$
+SELECT run('SET app.tenant = 7')
+SELECT run('LISTEN news')
+SELECT run(command) FROM jobs
+SELECT as_tenant()
+INSERT INTO logins VALUES (1)
+INSERT INTO follows VALUES (1)
+INSERT INTO visits DEFAULT VALUES
+TABLE guarded
 DO $$BEGIN EXECUTE 'PREPARE p AS SELECT 1'; END$$
 DO $$BEGIN EXECUTE 'DECLARE c CURSOR WITH HOLD FOR SELECT 1'; END$$
 DO $$BEGIN CREATE TEMP TABLE a (n int) ON COMMIT DROP; CREATE TEMP TABLE b (n int); END$$

@@ -5,8 +5,24 @@
 -- nor a LISTEN that has yet to commit. For those, this reads the code that ran. Users' objects start at OID 16384.
 WITH RECURSIVE locks AS (
     SELECT * FROM pg_catalog.pg_locks WHERE pid = pg_backend_pid()
+), written AS (
+    SELECT relation FROM locks WHERE mode IN ('RowExclusiveLock', 'AccessExclusiveLock') AND relation >= 16384
+), attached (source) AS (
+    -- What the server runs for a table or a view, though the statement does not name it.
+    SELECT pg_get_triggerdef(oid) FROM written JOIN pg_catalog.pg_trigger ON tgrelid = relation WHERE NOT tgisinternal
+    UNION ALL
+    SELECT pg_get_expr(adbin, adrelid) FROM written JOIN pg_catalog.pg_attrdef ON adrelid = relation
+    UNION ALL
+    SELECT pg_get_expr(conbin, conrelid) FROM written JOIN pg_catalog.pg_constraint ON conrelid = relation
+    UNION ALL
+    SELECT pg_get_ruledef(oid) FROM locks JOIN pg_catalog.pg_rewrite ON ev_class = relation WHERE relation >= 16384
+    UNION ALL
+    SELECT concat(pg_get_expr(polqual, polrelid), pg_get_expr(polwithcheck, polrelid))
+    FROM locks JOIN pg_catalog.pg_policy ON polrelid = relation
+    UNION ALL
+    SELECT evtfoid::regprocedure::text FROM pg_catalog.pg_event_trigger WHERE $1 = '' OR $2
 ), code (source, is_body) AS (
-    SELECT $1 COLLATE "C", $2
+    (SELECT $1 COLLATE "C", $2 UNION SELECT source COLLATE "C", true FROM attached)
     UNION
     -- A body in standard SQL is not kept as text.
     SELECT CASE prosrc WHEN '' THEN pg_get_functiondef(pg_proc.oid) ELSE prosrc END COLLATE "C", true
@@ -15,11 +31,6 @@ WITH RECURSIVE locks AS (
         SELECT DISTINCT coalesce(called[1], lower(called[2]))::name
         FROM regexp_matches(source, '(?:"([^"]+)"|(\w+))\s*\(', 'g') AS called
     ))
-), code_and_triggers AS (
-    SELECT source FROM code
-    UNION ALL
-    SELECT prosrc
-    FROM locks JOIN pg_catalog.pg_trigger ON tgrelid = relation JOIN pg_catalog.pg_proc ON pg_proc.oid = tgfoid
 )
 SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
     -- READ ONLY lets a notification through, and the rollback would then drop it.
@@ -36,7 +47,7 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
             SELECT jsonb_object_keys($3::jsonb)
         ) AS names (name)
         WHERE CASE WHEN current_setting(name) IS DISTINCT FROM $3::jsonb ->> name THEN NOT EXISTS (
-            SELECT FROM code_and_triggers WHERE source ~* format(
+            SELECT FROM code WHERE source ~* format(
                 '\mSET\s+LOCAL\s+%1$s\M|\mset_config\s*\(\s*''%1$s''[^;]*,\s*true\s*\)',
                 replace(name, 'TimeZone', 'time\s*zone')
             )
@@ -45,7 +56,10 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
     ), (
         SELECT 'the setting ' || name
         FROM code, regexp_matches(
-            source, '\mSET\s+(?:SESSION\s+)?"?(\w+\.[\w.]+)|\mset_config\s*\(\s*''([\w.]+)''[^;]*,\s*false\s*\)', 'gi'
+            source,
+            '\mSET\s+(?:SESSION\s+)?"?(\w+\.[\w.]+)'
+                '|\mset_config\s*\(\s*''([\w.]+)''(?:[^;]*,\s*false\s*\)|(?![^;]*,\s*true\s*\)))',
+            'gi'
         ) AS found, coalesce(found[1], found[2]) AS name
         WHERE is_body AND name ~ '\.' AND current_setting(name, true) <> ''
         LIMIT 1
@@ -54,9 +68,26 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
         SELECT 'a setting'
         FROM code
         WHERE is_body AND (
-            source ~* '\mset_config\s*\((?!\s*''[\w.]+''(::text)?\s*,)[^;]*,\s*false\s*\)'
+            source ~* '\mset_config\s*\((?!\s*''[\w.]+''(::text)?\s*,)([^;]*,\s*false\s*\)|(?![^;]*,\s*true\s*\)))'
             OR source ~* '\mEXECUTE\s+(format\s*\(\s*)?''\s*SET\s+(SESSION\s+)?[\w."]*[%'']'
         )
+        LIMIT 1
+    ), (
+        -- A command in a variable is judged by the quoted commands that it may have been made from.
+        SELECT 'a setting that its EXECUTE may make'
+        FROM code
+        WHERE is_body
+            AND source ~* '(;|\*/|\m(BEGIN|THEN|ELSE|LOOP))(\s|--[^\n]*\n)*EXECUTE\M(?![\s(]*(format\s*\(\s*)?(E?''|\$\w*\$)[\s(]*\w)'
+            AND (
+                EXISTS (
+                    SELECT FROM code
+                    WHERE source ~* '(?<!\|\|\s*)(''|\$\w*\$)\s*(LISTEN\s|SET\s+(SESSION\s+)?("?\w+\.|[\w"]*[%'']))'
+                ) OR NOT EXISTS (
+                    SELECT FROM code
+                    WHERE source ~* '(''|\$\w*\$)[\s(]*(SELECT|WITH|INSERT|UPDATE|DELETE|MERGE|CREATE|ALTER|DROP|TRUNCATE'
+                        '|GRANT|REVOKE|COMMENT|REFRESH|ANALYZE|CALL|COPY|LOCK)\M'
+                )
+            )
         LIMIT 1
     ), (
         SELECT 'the effect of setseed()'
@@ -74,7 +105,7 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
                 WHERE (classid, objid) = (object.classid, object.objid) AND deptype IN ('a', 'i')
             )
             AND NOT EXISTS (
-                SELECT FROM code_and_triggers, regexp_matches(
+                SELECT FROM code, regexp_matches(
                     source, '\mTEMP\w*\s+TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?"?(\w+)[^;]*\mON\s+COMMIT\s+DROP', 'gi'
                 ) AS dropped
                 WHERE lower(dropped[1]) = (SELECT lower(relname) FROM pg_catalog.pg_class WHERE oid = object.objid)
@@ -95,5 +126,5 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
     ),
     (SELECT 'a prepared statement' FROM pg_catalog.pg_prepared_statements WHERE from_sql LIMIT 1),
     (SELECT 'a cursor' FROM pg_catalog.pg_cursors WHERE is_holdable LIMIT 1),
-    (SELECT 'LISTEN' FROM code WHERE is_body AND source ~* '(^|;|\mBEGIN|\mTHEN|\mEXECUTE[^;'']*'')\s*LISTEN\s' LIMIT 1)
+    (SELECT 'LISTEN' FROM code WHERE is_body AND source ~* '(^|;|\*/|\m(BEGIN|THEN|ELSE|LOOP)|\mEXECUTE[^;'']*'')(\s|--[^\n]*\n)*LISTEN\s' LIMIT 1)
 )
