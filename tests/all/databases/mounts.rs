@@ -24,3 +24,30 @@ async fn no_mount_opens_a_databases_files_under_any_name() {
     }
     allowed(open("todo.md").await);
 }
+
+#[tokio::test]
+async fn a_database_of_the_embedders_own_keeps_its_locks() {
+    let site = Site::new("[component.disk]\nmounts = [{ host = 'notes', guest = '/notes' }]");
+    let path = site.path("notes/app.db");
+    let application = rusqlite::Connection::open(&path).unwrap();
+    application.execute_batch("PRAGMA journal_mode = WAL; CREATE TABLE t (a)").unwrap();
+    let host = site.host().await;
+
+    let open = |name| host.call("file", json!({"op": "reopen", "path": format!("/notes/{name}"), "n": 1}));
+    for name in ["app.db", "app.db-shm", "app.db", "app.db-shm"] {
+        let result = open(name).await;
+        assert!(result.is_error() && result.text().contains("belongs to a database"), "{name}: {}", result.text());
+    }
+    // Another program that finds no lock takes itself for the last one, and removes the log as it leaves.
+    let count = || {
+        let script = "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); \
+            print(db.execute('SELECT count(*) FROM t').fetchone()[0]); db.close()";
+        std::process::Command::new("python3").args(["-c", script]).arg(&path).output().unwrap().stdout
+    };
+    assert_eq!(count(), b"0\n");
+    application.execute_batch("INSERT INTO t VALUES (1)").unwrap();
+    assert_eq!(count(), b"1\n");
+
+    drop(application);
+    allowed(open("app.db").await);
+}

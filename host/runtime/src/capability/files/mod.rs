@@ -10,6 +10,8 @@ mod escape;
 mod grant;
 mod hints;
 mod listing;
+#[cfg(unix)]
+mod locked;
 mod moving;
 mod open;
 mod path;

@@ -17,6 +17,7 @@ use super::path::{Fd, Intent, Place, Reached, Target, shown};
 
 /// A descriptor, a stream each way, and a pollable for each stream.
 const RESOURCES_FOR_A_FILE: u64 = 5;
+const IS_DATABASE: &str = "belongs to a database, and can only be queried";
 
 /// What the resource table holds for a folder above the mounts.
 pub(super) struct Above;
@@ -117,11 +118,20 @@ impl FilesView<'_> {
         }
         let folder = self.handle(&target.folder())?;
         if self.files.grant.protected.is_database(folder, &target.path).await {
-            return Err(self.forbid_place(&target.place, "belongs to a database, and can only be queried"));
+            return Err(self.forbid_place(&target.place, IS_DATABASE));
         }
         // With a trailing slash it follows a symlink that the look did not.
         let opened = self.filesystem().open_at(target.folder(), follow, target.path.clone(), how, mode).await;
-        self.note_escape(target, opened).await
+        let fd = self.note_escape(target, opened).await?;
+        #[cfg(unix)]
+        if let Descriptor::File(File { file, .. }) = self.table.get(&fd)? {
+            let file = file.clone();
+            if spawn_blocking(move || super::locked::keep_if_sqlite(file)).await {
+                self.table.delete(fd)?;
+                return Err(self.forbid_place(&target.place, IS_DATABASE));
+            }
+        }
+        Ok(fd)
     }
 
     pub(super) fn check_kind(&self, place: &Place, found: &DescriptorStat, writes: bool) -> FsResult<()> {
