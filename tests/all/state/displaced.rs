@@ -9,6 +9,7 @@ use toolcell::ErrorKind;
 
 use super::Store;
 use super::suite::{STATE, recall, remember};
+use crate::rig::eventually;
 
 #[tokio::test]
 async fn writes_are_kept_after_the_folder_is_removed() {
@@ -46,11 +47,35 @@ async fn a_replaced_file_is_used_whole_and_the_one_moved_away_is_complete() {
 }
 
 #[tokio::test]
+async fn a_copy_made_between_calls_is_whole_and_can_be_copied_back() {
+    let (store, backup) = (Store::sqlite(), Store::sqlite());
+    let hosts = [store.host(STATE).await, store.host(STATE).await];
+    let log = store.folder.path().join("state.db-wal");
+    assert_eq!(remember(&hosts[0], "city", "Rome").await, None);
+    eventually("the store is idle", async || !log.exists()).await;
+    fs::copy(store.file(), backup.file()).unwrap();
+
+    assert_eq!(remember(&hosts[0], "city", "Oslo").await, None);
+    assert_eq!(remember(&hosts[1], "later", &"x".repeat(500)).await, None);
+    eventually("the store is idle", async || !log.exists()).await;
+    fs::copy(backup.file(), store.file()).unwrap();
+
+    assert_eq!(remember(&hosts[1], "after", "1").await, None);
+    assert_eq!(recall(&hosts[0], "city").await.as_deref(), Ok("Rome"));
+    assert_eq!(hosts[0].call("list_memories", json!({})).await.value(), json!({"keys": ["after", "city"]}));
+}
+
+#[tokio::test]
 async fn nothing_is_lost_with_the_log_alone() {
     let store = Store::sqlite();
     let host = store.host(STATE).await;
-    assert_eq!(remember(&host, "before", "1").await, None);
-    fs::remove_file(store.folder.path().join("state.db-wal")).unwrap();
+    let log = store.folder.path().join("state.db-wal");
+    // It is there only for a moment after each step.
+    eventually("the log is removed", async || {
+        assert_eq!(remember(&host, "before", "1").await, None);
+        fs::remove_file(&log).is_ok()
+    })
+    .await;
     assert_eq!(remember(&host, "after", "2").await, None);
 
     let keys = store.host(STATE).await.call("list_memories", json!({})).await.value();

@@ -13,6 +13,8 @@ const SUFFIXES: [&str; 3] = ["", "-wal", "-shm"];
 pub(super) struct StoreFile {
     path: PathBuf,
     open: Option<Open>,
+    /// The database that was closed for want of steps.
+    closed: Option<FileId>,
 }
 
 struct Open {
@@ -25,7 +27,15 @@ impl StoreFile {
     pub(super) fn open(path: &Path) -> Result<Self, Cause> {
         // SQLite reads a relative path that starts with `file:` as a URI.
         let path = std::path::absolute(path)?;
-        Ok(Self { open: Some(Open::new(&path)?), path })
+        Open::new(&path)?.close();
+        Ok(Self { closed: file_id(&path), open: None, path })
+    }
+
+    pub(super) fn close(&mut self) {
+        if let Some(open) = self.open.take() {
+            self.closed = open.files[0].1;
+            open.close();
+        }
     }
 
     /// Whether the connection's files are the ones that the next process would open.
@@ -37,16 +47,18 @@ impl StoreFile {
 
     /// Whether the next [`connection`](Self::connection) will leave its files for others.
     pub(super) fn is_displaced(&self) -> bool {
-        self.open.is_some() && !self.is_in_place()
+        match self.closed {
+            Some(closed) => file_id(&self.path) != Some(closed),
+            None => self.open.is_some() && !self.is_in_place(),
+        }
     }
 
     pub(super) fn connection(&mut self) -> Result<&mut Connection, Cause> {
-        if !self.is_in_place()
-            && let Some(open) = self.open.take()
-        {
+        if self.is_displaced() {
             warn_of_displacement(&self.path);
-            open.close_displaced();
+            self.open.take().map(Open::close_displaced).unwrap_or_default();
         }
+        self.closed = None;
         let open = self.open.take().map_or_else(|| Open::new(&self.path), Ok)?;
         Ok(&mut self.open.insert(open).connection)
     }
@@ -76,6 +88,9 @@ impl Open {
     fn close(self) {
         if self.files.iter().any(|(path, id)| file_id(path) != *id) {
             self.close_displaced();
+        } else {
+            // Closing does this only if no other program has the file open. If it fails, the log still has it all.
+            _ = self.connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()));
         }
     }
 

@@ -6,11 +6,12 @@ mod step;
 mod worker;
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OwnedMutexGuard};
+use tokio_util::task::AbortOnDropHandle;
 use toolcell_core::ToolError;
 use toolcell_core::policy::meter::Meter;
 use toolcell_core::policy::state::{Write, Written};
@@ -26,7 +27,14 @@ use crate::child::Program;
 /// How long a step waits behind this process's other steps, and then for another process's lock.
 const WAIT: Duration = Duration::from_secs(5);
 
-pub(super) struct Sqlite(Arc<Mutex<OpenIn>>);
+/// After this long without a step the file is closed. While it is open its latest changes are in a log beside it, which
+/// a copy of the file would lack, and which SQLite would apply to any file that was copied over it.
+const IDLE: Duration = Duration::from_millis(50);
+
+pub(super) struct Sqlite {
+    open_in: Arc<Mutex<OpenIn>>,
+    close_when_idle: parking_lot::Mutex<Option<AbortOnDropHandle<()>>>,
+}
 
 /// Which process has the file open.
 enum OpenIn {
@@ -40,17 +48,36 @@ impl Sqlite {
             Some(program) => OpenIn::Worker(Worker::open(path, program)?),
             None => OpenIn::Host(StoreFile::open(path)?),
         };
-        Ok(Self(Arc::new(Mutex::new(open_in))))
+        Ok(Self { open_in: Arc::new(Mutex::new(open_in)), close_when_idle: parking_lot::Mutex::default() })
     }
 
     /// Does `step` off the executor. Steps queue here, so that they hold one thread between them.
     async fn transact(&self, step: Step) -> Result<Answer, StoreError> {
-        let mut open_in = tokio::time::timeout(WAIT, self.0.clone().lock_owned()).await.map_err(StoreError::down)?;
-        let task = tokio::task::spawn_blocking(move || match &mut *open_in {
-            OpenIn::Host(file) => step.apply(file),
-            OpenIn::Worker(worker) => worker.ask(&step),
-        });
-        task.await.map_err(|panic| StoreError::Unconfirmed(panic.into()))?
+        let open_in = tokio::time::timeout(WAIT, self.open_in.clone().lock_owned()).await.map_err(StoreError::down)?;
+        let close = tokio::spawn(close_when_idle(Arc::downgrade(&self.open_in)));
+        *self.close_when_idle.lock() = Some(AbortOnDropHandle::new(close));
+        apply(open_in, step).await
+    }
+}
+
+async fn apply(mut open_in: OwnedMutexGuard<OpenIn>, step: Step) -> Result<Answer, StoreError> {
+    let task = tokio::task::spawn_blocking(move || match &mut *open_in {
+        OpenIn::Host(file) => step.apply(file),
+        OpenIn::Worker(worker) => worker.ask(&step),
+    });
+    task.await.map_err(|panic| StoreError::Unconfirmed(panic.into()))?
+}
+
+/// Each step aborts this task, and starts another.
+async fn close_when_idle(open_in: Weak<Mutex<OpenIn>>) {
+    loop {
+        tokio::time::sleep(IDLE).await;
+        let Some(open_in) = open_in.upgrade() else { return };
+        if let Ok(open_in) = open_in.try_lock_owned() {
+            // It fails only if the worker has died, which closed the file too.
+            _ = apply(open_in, Step::Close).await;
+            return;
+        }
     }
 }
 

@@ -15,6 +15,7 @@ pub(super) enum Step {
     Get { space: String, key: String },
     Keys { space: String, prefix: String },
     Write { space: String, change: Write },
+    Close,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -23,11 +24,16 @@ pub(super) enum Answer {
     Value(Option<Vec<u8>>),
     Keys(Vec<String>),
     Written(Written),
+    Closed,
 }
 
 impl Step {
     /// Does it in a transaction, and blocks meanwhile.
     pub(super) fn apply(&self, file: &mut StoreFile) -> Result<Answer, StoreError> {
+        if matches!(self, Self::Close) {
+            file.close();
+            return Ok(Answer::Closed);
+        }
         let writes = matches!(self, Self::Admit { spend: true, .. } | Self::Write { .. });
         let behavior = if writes { TransactionBehavior::Immediate } else { TransactionBehavior::Deferred };
         let connection = file.connection().map_err(StoreError::Down)?;
@@ -55,6 +61,7 @@ impl Step {
             Self::Get { space, key } => get(db, space, key, now).map(Answer::Value),
             Self::Keys { space, prefix } => keys(db, space, prefix, now).map(Answer::Keys),
             Self::Write { space, change } => write(db, space, change, now).map(Answer::Written),
+            Self::Close => Ok(Answer::Closed),
         }
     }
 }
