@@ -1,6 +1,7 @@
 //! Edits to the config.
 
 use std::fs;
+use std::io::Write;
 
 use serde_json::json;
 use toolcell::ErrorKind::{Denied, RateLimited};
@@ -109,4 +110,25 @@ async fn the_directory_and_the_caps_can_be_changed() {
     }
     site.write("toolcell.toml", "tools_dir = 'next'\n[host]\nconcurrency = 10_000");
     until_reported(&host, "only with a restart").await;
+}
+
+#[tokio::test]
+async fn nothing_applies_while_a_writer_stalls_halfway() {
+    let site = site(ASK);
+    let host = watch(&site).await;
+    // The second round is on a file that has replaced the first.
+    for description in ["First.", "Second."] {
+        let mut writer = fs::File::create(site.path("toolcell.toml")).unwrap();
+        writeln!(writer, "[tool.version]\ndescription = '{description}'").unwrap();
+        until_reported(&host, "still writing").await;
+        assert_fails(host.call("version", json!({})).await, Denied, "needs approval");
+        writeln!(writer, "approval = 'ask'").unwrap();
+        drop(writer);
+        until_described(&host, description).await;
+        assert_eq!(host.load_errors(), []);
+
+        site.write("new.toml", format!("{ASK}\ndescription = 'Moved.'"));
+        fs::rename(site.path("new.toml"), site.path("toolcell.toml")).unwrap();
+        until_described(&host, "Moved.").await;
+    }
 }

@@ -4,6 +4,7 @@ mod options;
 mod scan;
 mod setting_files;
 mod slots;
+mod writer;
 
 use std::collections::BTreeSet;
 use std::io;
@@ -11,6 +12,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::task::AbortOnDropHandle;
@@ -21,6 +23,7 @@ pub(crate) use self::options::{Base, LoadOptions};
 use self::scan::scan;
 use self::setting_files::SettingWatch;
 use self::slots::FileSlots;
+use self::writer::WriterWatch;
 use crate::catalog::Catalog;
 use crate::engine::Engine;
 use crate::error::{Error, LoadError};
@@ -44,6 +47,7 @@ pub(crate) struct Loader {
     config_seen: Option<FileVersion>,
     config_tried: Option<FileVersion>,
     config_fault: Option<LoadError>,
+    config_writer: Arc<Mutex<WriterWatch>>,
     setting_files: SettingWatch,
     dir_fault: Option<String>,
     /// The warnings that hold at present. Each is logged once, as it arises.
@@ -53,6 +57,7 @@ pub(crate) struct Loader {
 impl Loader {
     /// Reads the config, and starts to load the files.
     pub(crate) fn open(mut options: LoadOptions, natives: Vec<Arc<Native>>) -> Result<Self, Error> {
+        let config_writer = WriterWatch::start(options.config_file().filter(|_| options.watch));
         let version = options.config_file().and_then(FileVersion::of);
         let config = options.read_config(false)?;
         let engine = options.start_engine(&config)?;
@@ -75,6 +80,7 @@ impl Loader {
             config_seen: version,
             config_tried: version,
             config_fault: None,
+            config_writer: Arc::new(Mutex::new(config_writer)),
             setting_files: SettingWatch::default(),
             warnings: BTreeSet::new(),
             engine,
@@ -146,9 +152,16 @@ impl Loader {
         let Some(path) = self.options.config_file() else { return false };
         let version = FileVersion::of(path);
         let is_settled = std::mem::replace(&mut self.config_seen, version) == version;
-        if !is_settled || std::mem::replace(&mut self.config_tried, version) == version {
+        if !is_settled || self.config_tried == version {
             return false;
         }
+        let (writer, file) = (self.config_writer.clone(), path.to_owned());
+        if tokio::task::spawn_blocking(move || writer.lock().is_writing(&file)).await.unwrap_or(false) {
+            let hint = "Until it is closed, the last good config stays in force.";
+            let fault = LoadError::new("a program is still writing it", hint).in_file(path);
+            return self.config_fault.replace(fault) != self.config_fault;
+        }
+        self.config_tried = version;
         let (options, engine, natives, previous) =
             (self.options.clone(), self.engine.clone(), self.natives.clone(), self.policy.clone());
         let opened = self.resources.clone();
