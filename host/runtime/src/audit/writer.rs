@@ -49,7 +49,9 @@ struct Health {
 
 enum Request {
     Reserve(Reservation),
-    Append(Entry, OnWritten),
+    Append(Entry, Option<OnWritten>),
+    /// Its reply is dropped once the requests before it have been served.
+    Flush(mpsc::Sender<()>),
 }
 
 type Reservation = (Option<(CallId, Vec<u8>)>, oneshot::Sender<Option<Marker>>);
@@ -99,25 +101,34 @@ impl AuditLog {
     /// Queues `entry` at once. The future says whether it was written.
     pub(super) fn append(&self, entry: Entry) -> impl Future<Output = bool> {
         let (reply, written) = oneshot::channel();
-        self.queue(entry, move || _ = reply.send(()));
+        self.queue(entry, Some(Box::new(move || _ = reply.send(()))));
+        let if_dropped = FlushOnDrop(self);
         async move {
             self.wake_after_other_calls().await;
-            written.await.is_ok()
+            let is_written = written.await.is_ok();
+            std::mem::forget(if_dropped);
+            is_written
         }
     }
 
-    /// For a call that was dropped. It waits a moment, since the process may be about to exit.
+    /// For a call that was dropped.
     pub(super) fn append_blocking(&self, entry: Entry) {
-        let (reply, written) = mpsc::channel();
-        let wait = BLOCKING_WAIT.saturating_sub(self.busy_for());
-        self.queue(entry, move || _ = reply.send(()));
-        self.writer.unpark();
-        let _ = written.recv_timeout(wait);
+        self.queue(entry, None);
+        self.flush();
     }
 
-    fn queue(&self, entry: Entry, on_written: impl FnOnce() + Send + 'static) {
+    /// Waits a moment for the queued lines, since the process may be about to exit.
+    fn flush(&self) {
+        let (reply, served) = mpsc::channel();
+        let wait = BLOCKING_WAIT.saturating_sub(self.busy_for());
+        let _ = self.requests.send(Request::Flush(reply));
+        self.writer.unpark();
+        let _ = served.recv_timeout(wait);
+    }
+
+    fn queue(&self, entry: Entry, on_written: Option<OnWritten>) {
         if entry.has_run || !self.is_stalled() {
-            let _ = self.requests.send(Request::Append(entry, Box::new(on_written)));
+            let _ = self.requests.send(Request::Append(entry, on_written));
         }
     }
 
@@ -146,6 +157,14 @@ impl AuditLog {
     }
 }
 
+struct FlushOnDrop<'a>(&'a AuditLog);
+
+impl Drop for FlushOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.flush();
+    }
+}
+
 struct Writer {
     path: PathBuf,
     /// Between batches, the lines of calls that had begun when the file failed. No more begin until these are written.
@@ -170,11 +189,12 @@ impl Writer {
 
     /// A request fails by dropping its reply.
     fn serve(&mut self, batch: impl Iterator<Item = Request>) {
-        let mut reservations = Vec::new();
+        let (mut reservations, mut flushes) = (Vec::new(), Vec::new());
         for request in batch {
             match request {
                 Request::Reserve(reservation) => reservations.push(reservation),
-                Request::Append(entry, on_written) => self.unwritten.push_back((entry, Some(on_written))),
+                Request::Append(entry, on_written) => self.unwritten.push_back((entry, on_written)),
+                Request::Flush(reply) => flushes.push(reply),
             }
         }
         let is_shared_check = !reservations.is_empty() && reservations.len() + self.unwritten.len() > 1;
@@ -231,5 +251,22 @@ fn report(health: &Mutex<Health>, path: &Path, failure: Option<&io::Error>) {
         }
         (true, None) => tracing::warn!("the audit log {path} can be written again"),
         _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_is_written_by_the_time_that_its_call_is_dropped() {
+        let folder = tempfile::tempdir().unwrap();
+        let log = AuditLog::open(&folder.path().join("audit.jsonl")).unwrap();
+        for lines in 1..=20 {
+            let began = Instant::now();
+            drop(log.append(Entry { line: b"{}\n".into(), has_run: true, _marker: None }));
+            let written = std::fs::read_to_string(&log.path).unwrap().lines().count();
+            assert!(written == lines || began.elapsed() >= BLOCKING_WAIT / 2);
+        }
     }
 }
