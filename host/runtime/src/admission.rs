@@ -42,6 +42,12 @@ pub(crate) struct Permit {
     pub(crate) is_one_of_many: bool,
 }
 
+/// A part of the shared memory, which goes back when this is dropped.
+pub(crate) struct Reservation<'a> {
+    admission: &'a Admission,
+    bytes: u64,
+}
+
 impl Admission {
     pub(crate) fn new(caps: HostConfig) -> Result<Self, InvalidCap> {
         check(caps)?;
@@ -135,8 +141,19 @@ impl Admission {
         }
     }
 
+    /// As [`take_memory`](Self::take_memory), for as long as the reservation lasts.
+    pub(crate) fn reserve(&self, bytes: u64, is_one_of_many: bool) -> Option<Reservation<'_>> {
+        self.take_memory(bytes, is_one_of_many).then(|| Reservation { admission: self, bytes })
+    }
+
     pub(crate) fn return_memory(&self, bytes: u64) {
         self.memory_held.fetch_sub(bytes, Relaxed);
+    }
+}
+
+impl Drop for Reservation<'_> {
+    fn drop(&mut self) {
+        self.admission.return_memory(self.bytes);
     }
 }
 

@@ -45,6 +45,10 @@ pub(crate) fn internal(details: impl fmt::Display) -> ToolError {
         .suggestion("Tell the user. The operator's log has the cause.")
 }
 
+pub(crate) fn out_of_shared_memory() -> ToolError {
+    overloaded("calls that hold all of its memory")
+}
+
 pub(crate) fn overloaded(with: &str) -> ToolError {
     ToolError::of_kind(ErrorKind::Overloaded, format!("The host is busy with {with}."))
         .suggestion("Try the same call again in a moment.")

@@ -57,6 +57,11 @@ impl IsLarge for ToolOutput {
     }
 }
 
+/// About how much memory `value` takes.
+pub(crate) fn tree_bytes(value: &Value) -> u64 {
+    (usize::MAX - fits(value, usize::MAX).unwrap_or(0)) as u64
+}
+
 /// What `value` leaves of `room`, if it fits.
 fn fits(value: &Value, room: usize) -> Option<usize> {
     let room = room.checked_sub(NODE_BYTES)?;

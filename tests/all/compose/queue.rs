@@ -7,7 +7,7 @@ use toolcell::{ToolCall, Toolbox};
 use toolcell_tests::builder_with_own_engine;
 
 use crate::outcome::{assert_fails, kind, value};
-use crate::rig::{Probe, echo, eventually, forward, start, with_guests};
+use crate::rig::{Probe, echo, eventually, forward, spec, start, with_guests};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_full_queue_of_tools_that_call_tools_all_end() {
@@ -62,4 +62,22 @@ async fn cancelling_a_call_stops_its_whole_tree() {
         call.abort();
         eventually("the memory is free", async || !host.call("descend", json!({"levels": 2})).await.is_error()).await;
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_results_that_composites_keep_count_toward_the_hosts_memory() {
+    let config = "[host]\nmemory = '8MiB'\n[limits]\nmemory = '4MiB'
+        [composite.plan]\nsteps = [{ tool = 'zeros' }, { tool = 'hold' }]";
+    let probe = Probe::new();
+    // This is 200 KB of JSON, and most of the host's memory as a tree.
+    let zeros = async |_| Ok::<_, toolcell::ToolError>(json!({"zeros": vec![0; 100_000]}));
+    let builder = probe.attach(with_guests(builder_with_own_engine(), config));
+    let host = builder.native(spec("zeros"), zeros).build().await.unwrap();
+
+    let first = start(&host, ToolCall::new("plan", json!({})));
+    probe.reached(1).await;
+    assert_fails(host.call("plan", json!({})).await, Overloaded, "all of its memory");
+    probe.release();
+    assert_eq!(kind(&first.await.unwrap()), None);
+    assert_eq!(kind(&host.call("plan", json!({})).await), None);
 }

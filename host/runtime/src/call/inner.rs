@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::Value;
-use tokio::sync::Semaphore;
 use toolcell_core::policy::permissions::ToolNames;
 use toolcell_core::{BoxFuture, Caller, ErrorKind, ToolCall, ToolError, ToolResult, ToolSpec};
 
 use super::{CallState, CallerSecrets};
+use crate::admission::Admission;
 use crate::failure::internal;
 
 /// All that a running tool sees of its host. The pipeline implements it.
@@ -32,8 +32,7 @@ pub(crate) trait Tools: Send + Sync {
     /// What `find_tools` gives the caller of `call`.
     fn search(&self, call: Arc<CallState>, query: String, limit: usize) -> BoxFuture<'_, Result<Value, ToolError>>;
 
-    /// The host's places for inner calls that have none in their own tree.
-    fn inner_places(&self) -> &Arc<Semaphore>;
+    fn admission(&self) -> &Admission;
 }
 
 impl CallState {

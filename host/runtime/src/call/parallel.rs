@@ -39,7 +39,7 @@ impl CallState {
     /// Never waits, so no tree can wait on another. A root call always has room for one inner call.
     pub(crate) fn take_place(&self) -> Option<Place> {
         let take = |places: &Arc<Semaphore>| places.clone().try_acquire_owned().ok();
-        let in_host = self.tools()?.inner_places();
+        let in_host = &self.tools()?.admission().inner_places;
         match take(&self.parallel().own_place) {
             Some(own) if self.parent.is_none() => Some(Place { _in_tree: own, _in_host: None }),
             Some(own) => Some(Place { _in_tree: own, _in_host: Some(take(in_host)?) }),

@@ -6,14 +6,18 @@ use serde_json::{Map, Value, json};
 use toolcell_core::text::json_len;
 use toolcell_core::{Content, ToolCall, ToolError, ToolOutput, ToolResult};
 
+use crate::admission::Reservation;
 use crate::call::CallState;
-use crate::failure::too_large;
+use crate::failure::{out_of_shared_memory, too_large};
+use crate::large::tree_bytes;
 
 pub(super) struct Steps<'a> {
     call: &'a Arc<CallState>,
     /// Each is `{tool, output_var, value}`.
     taken: Vec<Value>,
     bytes: u64,
+    /// The host's memory for `taken`.
+    memory: Vec<Reservation<'a>>,
     /// The last step's blocks that are not text, which its value cannot hold.
     media: Vec<Content>,
     tokens: Option<u64>,
@@ -22,7 +26,7 @@ pub(super) struct Steps<'a> {
 
 impl<'a> Steps<'a> {
     pub(super) fn new(call: &'a Arc<CallState>) -> Self {
-        Self { call, taken: Vec::new(), bytes: 0, media: Vec::new(), tokens: None, cost: None }
+        Self { call, taken: Vec::new(), bytes: 0, memory: Vec::new(), media: Vec::new(), tokens: None, cost: None }
     }
 
     pub(super) fn value(&self, index: usize) -> Option<&Value> {
@@ -54,6 +58,10 @@ impl<'a> Steps<'a> {
         let limit = self.call.budget().output;
         if self.bytes > limit {
             return Err(self.step_error(&result.tool, too_large(limit)));
+        }
+        if let Some(tools) = self.call.tools() {
+            let reserved = tools.admission().reserve(tree_bytes(&value), self.call.is_one_of_many());
+            self.memory.push(reserved.ok_or_else(|| self.step_error(&result.tool, out_of_shared_memory()))?);
         }
         result.content.retain(|block| block.as_text().is_none());
         self.media = result.content;

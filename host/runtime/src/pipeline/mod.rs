@@ -13,7 +13,7 @@ use std::task::Poll;
 
 use futures::FutureExt;
 use serde_json::{Map, Value};
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use toolcell_core::limits::Budget;
 use toolcell_core::policy::permissions::ToolNames;
@@ -245,7 +245,7 @@ impl Tools for InnerCalls {
         Box::pin(offload(catalog.is_search_slow(), move || Ok(catalog.search(&query, limit, call.caller()))))
     }
 
-    fn inner_places(&self) -> &Arc<Semaphore> {
-        &self.pipeline.admission.inner_places
+    fn admission(&self) -> &Admission {
+        &self.pipeline.admission
     }
 }

@@ -8,7 +8,7 @@ use wasmtime_wasi::I32Exit;
 
 use crate::call::CallState;
 use crate::capability::{Capabilities, MAX_HOST_RESOURCES, Shortage};
-use crate::failure::{internal, out_of_fuel, out_of_memory, overloaded, too_large};
+use crate::failure::{internal, out_of_fuel, out_of_memory, out_of_shared_memory, overloaded, too_large};
 
 /// A result cuts a long message, and must still have room to say what was refused.
 const MAX_CHARS_BEFORE_DENIAL: usize = 1_200;
@@ -22,7 +22,7 @@ pub(super) fn classify_failure(error: ToolError, guest: &Capabilities) -> ToolEr
     let denials: Vec<_> = log.refusals.iter().filter(|seen| !seen.is_read).map(|seen| &*seen.what).collect();
     match guest.memory.shortage() {
         Some(Shortage::Own(limit)) => out_of_memory(limit),
-        Some(Shortage::Shared) => overloaded("calls that hold all of its memory"),
+        Some(Shortage::Shared) => out_of_shared_memory(),
         None if !denials.is_empty() => denied(&error, &denials),
         None => log.outage.clone().unwrap_or_else(|| followed_by(error, log.refused_read.clone())),
     }

@@ -17,7 +17,7 @@ use self::process::Worker;
 use self::protocol::Task;
 pub(crate) use self::serve::serve_if_child;
 use super::{Driver, MAX_HEAP, Query, SqlError, Target};
-use crate::admission::Admission;
+use crate::admission::{Admission, Reservation};
 use crate::capability::sql::driver::Pool;
 use crate::capability::sql::wit::Table;
 use crate::child::Launcher;
@@ -35,9 +35,6 @@ pub(super) struct Workers {
     usual_heap: u64,
     idle: Pool<Worker>,
 }
-
-/// A part of the host's memory.
-struct Reservation<'a>(&'a Admission, u64);
 
 impl Workers {
     pub(super) fn open(target: Target, launcher: Launcher) -> Result<Self, SqlError> {
@@ -72,7 +69,7 @@ impl Workers {
     }
 
     async fn attempt(self: &Arc<Self>, task: &[u8], heap: u64, query: &Query) -> Result<Table, SqlError> {
-        let reserving = Reservation::wait_for(&self.launcher.memory, heap);
+        let reserving = wait_for_memory(&self.launcher.memory, heap);
         let _memory = query.stop.run_until_cancelled(reserving).await.ok_or(SqlError::Stopped)?;
         let is_usual = heap <= self.usual_heap;
         let mut idle = std::iter::from_fn(|| if is_usual { self.idle.take() } else { None });
@@ -116,17 +113,11 @@ impl Driver for Workers {
     }
 }
 
-impl<'a> Reservation<'a> {
-    async fn wait_for(memory: &'a Admission, bytes: u64) -> Self {
-        while !memory.take_memory(bytes, false) {
-            tokio::time::sleep(Duration::from_millis(10)).await;
+async fn wait_for_memory(memory: &Admission, bytes: u64) -> Reservation<'_> {
+    loop {
+        match memory.reserve(bytes, false) {
+            Some(reserved) => return reserved,
+            None => tokio::time::sleep(Duration::from_millis(10)).await,
         }
-        Self(memory, bytes)
-    }
-}
-
-impl Drop for Reservation<'_> {
-    fn drop(&mut self) {
-        self.0.return_memory(self.1);
     }
 }
