@@ -109,6 +109,19 @@ DO $$DECLARE command text = 'UPDATE posts ' || 'SET ' || 'score = 4'; BEGIN EXEC
 SELECT run('INSERT INTO history VALUES (''run'')')
 SELECT count(*) FROM logins, follows, visits
 CREATE INDEX ON follows (n)
+ALTER TABLE logins ADD note text
+UPDATE logins SET n = 2
+DELETE FROM visits
+ALTER TABLE follows DISABLE TRIGGER on_follow
+INSERT INTO follows VALUES (1)
+CREATE VIEW signed_in AS SELECT set_config('app.' || name, '1', false) FROM users
+CREATE VIEW scoped AS SELECT set_config('app.tenant', '7', true), coalesce(id > 0, false)::text FROM users ORDER BY id
+TABLE scoped
+DO $$BEGIN -- Tell the workers; listen elsewhere;
+    PERFORM set_config('app.' || 'flag', '1', 't'); /* then execute the job */ PERFORM pg_notify('news', ''); END$$
+DO $$DECLARE command text = format('UPDATE posts %s', format('SET %I = 5', 'score')); BEGIN EXECUTE command; END$$
+DO $$DECLARE command text = 'REINDEX TABLE posts'; BEGIN EXECUTE command; RAISE NOTICE 'Listen to this'; END$$
+DO $$BEGIN EXECUTE replace(pg_get_functiondef('mark'::regproc), 'mark()', 'mark_again()'); END$$
 DO $$BEGIN PERFORM setseed(0.5); INSERT INTO history VALUES (random()); END$$
 DO $$BEGIN DELETE FROM users; RAISE 'stop'; END$$
 DELETE FROM users WHERE name = 'bob'
@@ -195,6 +208,9 @@ SELECT run('LISTEN news')
 SELECT run(command) FROM jobs
 SELECT as_tenant()
 INSERT INTO logins VALUES (1)
+MERGE INTO logins USING users ON false WHEN NOT MATCHED THEN INSERT VALUES (1)
+DELETE FROM posts RETURNING run('INSERT INTO logins VALUES (1)')
+DO $$BEGIN PERFORM set_config('app.tenant', coalesce(NULL, '7'), coalesce(false, true)); END$$
 INSERT INTO follows VALUES (1)
 INSERT INTO visits DEFAULT VALUES
 TABLE guarded

@@ -6,31 +6,57 @@
 WITH RECURSIVE locks AS (
     SELECT * FROM pg_catalog.pg_locks WHERE pid = pg_backend_pid()
 ), written AS (
-    SELECT relation FROM locks WHERE mode IN ('RowExclusiveLock', 'AccessExclusiveLock') AND relation >= 16384
+    -- The events are bits, as in tgtype. A plain write to a table is taken to set off only those that it names.
+    SELECT relation, CASE
+        WHEN mode = 'AccessExclusiveLock' THEN 32
+        WHEN relation::regclass::text
+            = lower(substring($1 FROM '(?i)^\s*(?:INSERT\s+INTO|UPDATE|DELETE\s+FROM)\s+([\w.]+)'))
+            THEN 4 * ($1 ~* '\mINSERT\M')::int + 8 * ($1 ~* '\mDELETE\M')::int + 16 * ($1 ~* '\mUPDATE\M')::int
+        ELSE 4 + 8 + 16
+    END AS events
+    FROM locks WHERE mode IN ('RowExclusiveLock', 'AccessExclusiveLock') AND relation >= 16384
 ), attached (source) AS (
     -- What the server runs for a table or a view, though the statement does not name it.
-    SELECT pg_get_triggerdef(oid) FROM written JOIN pg_catalog.pg_trigger ON tgrelid = relation WHERE NOT tgisinternal
+    SELECT pg_get_triggerdef(oid) FROM written JOIN pg_catalog.pg_trigger ON tgrelid = relation
+    WHERE NOT tgisinternal AND tgenabled <> 'D' AND tgtype & events <> 0
     UNION ALL
     SELECT pg_get_expr(adbin, adrelid) FROM written JOIN pg_catalog.pg_attrdef ON adrelid = relation
+    WHERE events & (4 + 16) <> 0
     UNION ALL
     SELECT pg_get_expr(conbin, conrelid) FROM written JOIN pg_catalog.pg_constraint ON conrelid = relation
+    WHERE events & (4 + 16) <> 0
     UNION ALL
-    SELECT pg_get_ruledef(oid) FROM locks JOIN pg_catalog.pg_rewrite ON ev_class = relation WHERE relation >= 16384
+    SELECT pg_get_ruledef(oid) FROM locks JOIN pg_catalog.pg_rewrite ON ev_class = relation
+    WHERE relation >= 16384 AND relation NOT IN (SELECT relation FROM written WHERE events = 32)
     UNION ALL
     SELECT concat(pg_get_expr(polqual, polrelid), pg_get_expr(polwithcheck, polrelid))
-    FROM locks JOIN pg_catalog.pg_policy ON polrelid = relation
+    FROM locks JOIN pg_catalog.pg_policy ON polrelid = relation JOIN pg_catalog.pg_class ON pg_class.oid = relation
+    WHERE relrowsecurity AND mode <> 'AccessExclusiveLock'
     UNION ALL
     SELECT evtfoid::regprocedure::text FROM pg_catalog.pg_event_trigger WHERE $1 = '' OR $2
-), code (source, is_body) AS (
+), commented (source, is_body) AS (
     (SELECT $1 COLLATE "C", $2 UNION SELECT source COLLATE "C", true FROM attached)
     UNION
     -- A body in standard SQL is not kept as text.
     SELECT CASE prosrc WHEN '' THEN pg_get_functiondef(pg_proc.oid) ELSE prosrc END COLLATE "C", true
-    FROM code, pg_catalog.pg_proc
+    FROM commented, pg_catalog.pg_proc
     WHERE pg_proc.oid::int8 >= 16384 AND proname = ANY (ARRAY(
         SELECT DISTINCT coalesce(called[1], lower(called[2]))::name
         FROM regexp_matches(source, '(?:"([^"]+)"|(\w+))\s*\(', 'g') AS called
     ))
+), code (source, is_body) AS (
+    SELECT CASE WHEN is_body AND source ~ '--|/\*'
+        THEN regexp_replace(source, '(''[^'']*'')|--[^\n]*|/\*(?:[^*]|\*+[^*/])*\*+/', '\1', 'g')
+        ELSE source
+    END, is_body
+    FROM commented
+), session_settings (name) AS (
+    -- Each set_config that is not plainly local. A computed name is null.
+    SELECT substring(call[1] FROM '^\s*''([\w.]+)''(?:::text)?\s*,')
+    FROM (SELECT source FROM code WHERE is_body AND source ~* '\mset_config\M') AS bodies, regexp_matches(
+        source, '\mset_config\s*\((' || repeat('(?:[^()'']|''[^'']*''|\(', 8) || repeat('\))*', 8) || ')\)', 'gi'
+    ) AS call
+    WHERE call[1] !~* ',\s*(is_local\s*(=>|:=)\s*)?(true|''+(t|true|on)''+)(::bool\w*)?\s*$'
 )
 SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
     -- READ ONLY lets a notification through, and the rollback would then drop it.
@@ -55,37 +81,40 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
         LIMIT 1
     ), (
         SELECT 'the setting ' || name
-        FROM code, regexp_matches(
-            source,
-            '\mSET\s+(?:SESSION\s+)?"?(\w+\.[\w.]+)'
-                '|\mset_config\s*\(\s*''([\w.]+)''(?:[^;]*,\s*false\s*\)|(?![^;]*,\s*true\s*\)))',
-            'gi'
-        ) AS found, coalesce(found[1], found[2]) AS name
-        WHERE is_body AND name ~ '\.' AND current_setting(name, true) <> ''
+        FROM (
+            SELECT found[1] FROM code, regexp_matches(source, '\mSET\s+(?:SESSION\s+)?"?(\w+\.[\w.]+)', 'gi') AS found
+            WHERE is_body
+            UNION ALL
+            TABLE session_settings
+        ) AS names (name)
+        WHERE name ~ '\.' AND current_setting(name, true) <> ''
         LIMIT 1
     ), (
         -- Its name is computed, so there is nothing to ask the server about.
         SELECT 'a setting'
-        FROM code
-        WHERE is_body AND (
-            source ~* '\mset_config\s*\((?!\s*''[\w.]+''(::text)?\s*,)([^;]*,\s*false\s*\)|(?![^;]*,\s*true\s*\)))'
-            OR source ~* '\mEXECUTE\s+(format\s*\(\s*)?''\s*SET\s+(SESSION\s+)?[\w."]*[%'']'
+        WHERE EXISTS (SELECT FROM session_settings WHERE name IS NULL) OR EXISTS (
+            SELECT FROM code
+            WHERE is_body AND source ~* '\mEXECUTE\s+(format\s*\(\s*)?''\s*SET\s+(SESSION\s+)?[\w."]*[%'']'
         )
-        LIMIT 1
     ), (
         -- A command in a variable is judged by the quoted commands that it may have been made from.
         SELECT 'a setting that its EXECUTE may make'
         FROM code
         WHERE is_body
-            AND source ~* '(;|\*/|\m(BEGIN|THEN|ELSE|LOOP))(\s|--[^\n]*\n)*EXECUTE\M(?![\s(]*(format\s*\(\s*)?(E?''|\$\w*\$)[\s(]*\w)'
+            AND source ~* '(;|\m(BEGIN|THEN|ELSE|LOOP))\s*EXECUTE\M(?![\s(]*(format\s*\(\s*)?(E?''|\$\w*\$)[\s(]*\w)'
             AND (
                 EXISTS (
                     SELECT FROM code
-                    WHERE source ~* '(?<!\|\|\s*)(''|\$\w*\$)\s*(LISTEN\s|SET\s+(SESSION\s+)?("?\w+\.|[\w"]*[%'']))'
+                    WHERE source ~* '(?<!\|\|\s*)(''|\$\w*\$)\s*'
+                        '(LISTEN\s+[\w"%]*[\s;]*[''$]|SET\s+(SESSION\s+)?"?\w+\.[\w."]*\s*([=%'']|TO\M))'
+                    -- The start of a SET may also be the middle of an UPDATE or an ALTER.
+                    OR source ~* '(?<!\|\|\s*)(''|\$\w*\$)\s*SET\s+(SESSION\s+)?[\w"]*[%'']'
+                        AND source !~* '(''|\$\w*\$)\s*(UPDATE|ALTER)\M'
                 ) OR NOT EXISTS (
                     SELECT FROM code
-                    WHERE source ~* '(''|\$\w*\$)[\s(]*(SELECT|WITH|INSERT|UPDATE|DELETE|MERGE|CREATE|ALTER|DROP|TRUNCATE'
-                        '|GRANT|REVOKE|COMMENT|REFRESH|ANALYZE|CALL|COPY|LOCK)\M'
+                    WHERE source ~* '\mpg_get_\w+def\M|(''|\$\w*\$)([\s(]|\\n)*(SELECT|WITH|INSERT|UPDATE|DELETE|MERGE'
+                        '|CREATE|ALTER|DROP|TRUNCATE|GRANT|REVOKE|COMMENT|REFRESH|ANALYZE|CALL|COPY|LOCK|EXPLAIN'
+                        '|REINDEX|CLUSTER|NOTIFY|SET\s+(LOCAL|CONSTRAINTS))\M'
                 )
             )
         LIMIT 1
@@ -126,5 +155,11 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
     ),
     (SELECT 'a prepared statement' FROM pg_catalog.pg_prepared_statements WHERE from_sql LIMIT 1),
     (SELECT 'a cursor' FROM pg_catalog.pg_cursors WHERE is_holdable LIMIT 1),
-    (SELECT 'LISTEN' FROM code WHERE is_body AND source ~* '(^|;|\*/|\m(BEGIN|THEN|ELSE|LOOP)|\mEXECUTE[^;'']*'')(\s|--[^\n]*\n)*LISTEN\s' LIMIT 1)
+    (
+        SELECT 'LISTEN'
+        FROM code
+        WHERE is_body AND source ~* '(^|;|\m(BEGIN|THEN|ELSE|LOOP))\s*LISTEN\s+("[^"]+"|\w+)\s*(;|$)'
+            '|\mEXECUTE[^;'']*''\s*LISTEN\s'
+        LIMIT 1
+    )
 )
