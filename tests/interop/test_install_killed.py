@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import json
 import shutil
 import subprocess
 from pathlib import Path
@@ -90,3 +91,29 @@ def test_the_next_command_keeps_an_edit_that_was_made_after_the_kill(project, co
             assert installed(project)[Path("toolcell.lock")] == new[Path("toolcell.lock")]
             return
     pytest.fail("no kill came after the commit")
+
+
+def test_an_install_is_finished_in_the_config_that_it_began_in(project, command):
+    other = project.dir / "other.toml"
+    other.write_text("[component.a]\nstate = '2KiB'\n")
+    for old, new in each_stop(project, command, "signal=KILL"):
+        project.run("remove", "absent", "--config", other, status=1)
+        assert installed(project) in (old, new)
+
+
+@pytest.mark.parametrize("linked", ["toolcell.toml", "toolcell.lock"])
+def test_a_note_that_came_with_a_clone_follows_no_link(project, linked):
+    project.run("add", project.offer("a.wasm", component("a")))
+    target = (project.dir / linked).rename(project.root / linked)
+    (project.dir / linked).symlink_to(target)
+    before = target.read_text()
+    action = {"Remove": {"tool_sections": [], "state_owner": None}}
+    note = {"name": "a", "config": str(CONFIG), "tools_dir": "absent", "inode": 0, "action": action}
+    (project.dir / NOTE).write_text(json.dumps(note))
+    assert "would follow a link" in project.run("list")
+    project.refuses("sync", saying="To give it up", status=2)
+    assert target.read_text() == before
+
+    (project.dir / NOTE).write_text(json.dumps({**note, "inode": project.dir.stat().st_ino}))
+    project.run("list")
+    assert target.read_text() != before

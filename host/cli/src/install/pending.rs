@@ -8,12 +8,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
+use toolcell::config::Config;
 use toolcell_core::names;
 
 use super::draft::Draft;
 use super::site::Site;
 use crate::download::{MAX_DOCUMENT_BYTES, MAX_WASM_BYTES, sha256};
-use crate::files::{self, Change};
+use crate::files::{self, Change, TextFile};
 use crate::lock::{Entry, Owner};
 
 /// Beside the config, where no writable mount can reach.
@@ -24,8 +25,11 @@ const NEXT_FILE: &str = ".toolcell-next.partial";
 #[derive(Serialize, Deserialize)]
 struct Note {
     name: String,
-    /// From the config's directory. The next command may have other flags.
+    /// This and `tools_dir` start at the config's directory. The next command may have other flags.
+    config: PathBuf,
     tools_dir: PathBuf,
+    /// Of that directory, which a clone does not share.
+    inode: u64,
     action: Action,
 }
 
@@ -60,6 +64,12 @@ pub(super) fn recover(site: &mut Site) -> Result<()> {
     let path = site.dir().join(NOTE);
     let Some(note) = files::read_if_present(&path, MAX_DOCUMENT_BYTES)? else { return Ok(()) };
     let note: Note = serde_json::from_slice(&note)?;
+    let config = site.dir().join(note.config.file_name().context("it names no config")?);
+    // A stranger's repository may hold a note, and links to the files of another project.
+    let has_link = config.is_symlink() || site.lock_file.path.is_symlink();
+    ensure!(!has_link || note.inode == inode(site.dir()), "it began in another directory, and would follow a link");
+    site.config_file = TextFile::open(&config)?;
+    site.config = Config::from_toml(&site.config_file.text, &config)?;
     site.tools_dir = site.dir().join(&note.tools_dir);
     let (name, next) = (&note.name, site.tools_dir.join(NEXT_FILE));
     let mut changes = Vec::new();
@@ -81,9 +91,21 @@ fn read_next(path: &Path, entry: &Entry) -> Result<Vec<u8>> {
     wasm.with_context(|| format!("{} is missing or has changed", path.display()))
 }
 
+#[cfg(unix)]
+fn inode(dir: &Path) -> u64 {
+    dir.metadata().map_or(0, |dir| std::os::unix::fs::MetadataExt::ino(&dir))
+}
+
+#[cfg(not(unix))]
+fn inode(_: &Path) -> u64 {
+    0
+}
+
 impl Note {
     fn new(site: &Site, name: &str, action: Action) -> Result<Self> {
-        Ok(Self { name: name.to_owned(), tools_dir: files::as_seen_from(site.dir(), &site.tools_dir)?.into(), action })
+        let config = site.config_file.path.file_name().unwrap_or_default().into();
+        let tools_dir = files::as_seen_from(site.dir(), &site.tools_dir)?.into();
+        Ok(Self { name: name.to_owned(), config, tools_dir, inode: inode(site.dir()), action })
     }
 
     fn save(&self, site: &Site) -> Result<Change> {
