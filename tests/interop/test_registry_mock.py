@@ -145,8 +145,10 @@ def test_a_token_in_a_url_is_sent_but_neither_saved_nor_shown(project, servers):
         "/tool.wasm": (200, {}, WASM),
         "/echo.wasm": (403, {}, f"bad token {token}".encode()),
         "/loop.wasm": (302, {"Location": f"/loop.wasm?t={token}"}, b""),
+        "/moved.wasm": (302, {"Location": f"/echo.wasm?t={token}"}, b""),
     }
     printed = project.refuses("add", url.replace("tool", "echo"), saying="403")
+    printed += project.refuses("add", f"{site.url}/moved.wasm", saying="403")
     printed += project.refuses("add", url.replace("tool", "loop"), saying="too many")
     printed += project.refuses("add", f"http://{token}@{site.host}/tool.wasm", saying="password", status=2)
     printed += project.refuses("add", f"oci://ann:{token}@{site.host}/tool:1", saying="expected", status=2)
@@ -222,8 +224,10 @@ def test_a_url_is_followed_through_redirects_and_within_limits(project, servers)
     for name, saying in [("loop", "too many"), ("vast", "larger than 256MiB"), ("short", "body"), ("absent", "404")]:
         project.refuses("add", f"{site.url}/{name}.wasm", saying=saying)
     project.refuses("add", f"http://ann:secret@{site.host}/a.wasm", saying="password", status=2)
-    project.run("add", f"{site.url}/v1/tool.wasm")
-    assert project.locked("tool")["source"] == f"{site.url}/v1/tool.wasm"
+    project.run("add", f"{site.url}/v1/tool.wasm?raw=true")
+    assert project.locked("tool")["source"] == f"{site.url}/v1/tool.wasm?raw=true"
+    (project.dir / "tools/tool.wasm").unlink()
+    project.run("sync")
     assert project.call("count") == "7"
 
 

@@ -12,6 +12,8 @@ use url::Url;
 
 /// Stands for a URL's query wherever a source is shown or saved, since a query may hold a token.
 const REDACTED: &str = "REDACTED";
+/// Queries that only ask a site for the file in place of a page about it.
+const PLAIN_QUERIES: &[&str] = &["raw=true", "raw=1", "download=true", "download=1", "dl=1", "inline=false"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -33,8 +35,8 @@ impl Source {
         last.rsplit_once('.').filter(|(_, ending)| ending.eq_ignore_ascii_case("wasm")).map_or(last, |(stem, _)| stem)
     }
 
-    pub(crate) fn has_query(&self) -> bool {
-        matches!(self, Self::Url(url) if url.query().is_some())
+    pub(crate) fn may_hold_token(&self) -> bool {
+        matches!(self, Self::Url(url) if url.query().is_some_and(|query| !PLAIN_QUERIES.contains(&query)))
     }
 
     /// Whether it was saved without its query, and so cannot be fetched.
@@ -46,7 +48,7 @@ impl Source {
     pub(crate) fn is_same_place(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Oci(a), Self::Oci(b)) => (a.registry(), a.repository()) == (b.registry(), b.repository()),
-            _ => self == other && !self.has_query(),
+            _ => self == other && !self.may_hold_token(),
         }
     }
 }
@@ -102,8 +104,8 @@ impl fmt::Display for Source {
         match self {
             Self::Path(path) => write!(f, "{}", path.display()),
             Self::Url(url) => match url.as_str().split_once('?') {
-                Some((place, _)) => write!(f, "{place}?{REDACTED}"),
-                None => write!(f, "{url}"),
+                Some((place, _)) if self.may_hold_token() => write!(f, "{place}?{REDACTED}"),
+                _ => write!(f, "{url}"),
             },
             Self::Oci(reference) => write!(f, "oci://{reference}"),
         }

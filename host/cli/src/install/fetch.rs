@@ -66,8 +66,8 @@ async fn from_url(url: &Url, key: Option<&Key>) -> Result<Vec<u8>> {
     let client = download::client(url)?;
     let body = async |response: Response, limit, label| {
         // A server's own words may repeat the query.
-        let status = response.status();
-        ensure!(status.is_success() || url.query().is_none(), "the server answered {status}");
+        let (status, has_query) = (response.status(), url.query().or(response.url().query()).is_some());
+        ensure!(status.is_success() || !has_query, "the server answered {status}");
         download::body(response, limit, label).await
     };
     let wasm = body(client.get(url.clone()).send().await?, MAX_WASM_BYTES, Some(url.path())).await?;

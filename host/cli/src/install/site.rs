@@ -92,7 +92,7 @@ impl Site {
             return Ok(None);
         }
         for (name, Entry { source, .. }) in &self.lock.component {
-            if source.has_query() && !source.is_redacted() {
+            if source.may_hold_token() && !source.is_redacted() {
                 tracing::warn!(
                     "the lock omits the query in the URL of {name}, so `sync` and `update` will need --from"
                 );
