@@ -126,6 +126,9 @@ fn with_nearest(message: &str) -> String {
         Some(("unknown field", _)) => "key",
         Some(("unknown variant", _)) => "value",
         Some(("missing field", key)) => return format!("missing key `{key}"),
+        _ if message == "duplicate key" => {
+            return format!("{message}; merge this line or section into the earlier one");
+        }
         _ => return message.to_owned(),
     };
     let mut quoted = message.split('`').skip(1).step_by(2);

@@ -20,8 +20,9 @@ const OTHER_QUERIES: &[&str] = &["select", "with", "values", "table", "explain",
 
 /// The refusal of something that the next query would not see.
 pub(super) fn would_not_last(what: &str) -> SqlError {
+    let hint = if what.contains("setting") { "; where a function or trigger makes it, make it local" } else { "" };
     SqlError::Forbidden(format!(
-        "each query commits alone, on a session that is then reset, so {what} cannot carry over"
+        "each query commits alone, on a session that is then reset, so {what} cannot carry over{hint}"
     ))
 }
 
