@@ -51,3 +51,14 @@ async fn a_database_of_the_embedders_own_keeps_its_locks() {
     drop(application);
     allowed(open("app.db").await);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn calls_may_read_a_closed_database_side_by_side() {
+    let site = Site::new("[component.disk]\nmounts = [{ host = 'notes', guest = '/notes' }]");
+    rusqlite::Connection::open(site.path("notes/app.db")).unwrap().execute_batch("CREATE TABLE t (a)").unwrap();
+    let host = site.host().await;
+    let read = || host.call("file", json!({"op": "reopen", "path": "/notes/app.db", "n": 25}));
+    for result in futures::future::join_all([read(), read(), read(), read()]).await {
+        allowed(result);
+    }
+}

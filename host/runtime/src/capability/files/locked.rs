@@ -7,38 +7,60 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use rustix::fs::{AtFlags, statat};
 
 /// How a database starts, and how the index of its log does.
 const HEADERS: [&[u8]; 2] = [b"SQLite format 3\0", &3_007_000_u32.to_ne_bytes()];
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
 
-static KEPT: Mutex<Kept> = Mutex::new(Kept { files: Vec::new(), has_sweeper: false });
+static KEPT: Mutex<Kept> = Mutex::new(Kept { files: Vec::new(), opening: Vec::new(), has_sweeper: false });
 
 struct Kept {
     /// Each with its inode. Devices are not compared, since `/dev/fd` on macOS gives its own.
     files: Vec<(u64, Arc<File>)>,
+    opening: Vec<u64>,
     has_sweeper: bool,
 }
 
-/// Whether a file that was kept before is in use, so that to open it again would only add a descriptor.
-pub(super) fn is_known_in_use(inode: u64) -> bool {
-    let kept = KEPT.lock();
-    kept.count(inode) > 0 && kept.is_in_use(inode, &open_inodes())
+/// A guest is opening the file with this inode, so one descriptor of it may be neither kept nor the program's.
+pub(super) struct Opening(u64);
+
+impl Opening {
+    /// There is none for a file that is kept and in use, since to open it again would only add a descriptor.
+    pub(super) fn begin(folder: &File, path: &str) -> Option<Self> {
+        let inode = statat(folder, path, AtFlags::empty()).map_or(0, |file| file.st_ino);
+        let mut kept = KEPT.lock();
+        if kept.count(inode) > 0 && kept.others(inode, &open_inodes()) > count(&kept.opening, inode) {
+            return None;
+        }
+        kept.opening.push(inode);
+        Some(Self(inode))
+    }
+
+    /// Keeps `file` open if it is SQLite's, and gives whether the program has it open too.
+    pub(super) fn keep_if_sqlite(self, file: Arc<File>) -> bool {
+        let mut start = [0; 16];
+        if file.read_exact_at(&mut start, 0).is_err() || !HEADERS.iter().any(|header| start.starts_with(header)) {
+            return false;
+        }
+        let Ok(inode) = file.metadata().map(|file| file.ino()) else { return false };
+        let mut kept = KEPT.lock();
+        kept.files.push((inode, file));
+        kept.has_sweeper = kept.has_sweeper || std::thread::Builder::new().spawn(sweep_until_empty).is_ok();
+        let open = open_inodes();
+        let is_in_use = kept.others(inode, &open) > count(&kept.opening, inode).saturating_sub(1);
+        kept.sweep(&open);
+        is_in_use
+    }
 }
 
-/// Keeps `file` open if it is SQLite's, and gives whether the program has it open too.
-pub(super) fn keep_if_sqlite(file: Arc<File>) -> bool {
-    let mut start = [0; 16];
-    let is_sqlite = file.read_exact_at(&mut start, 0).is_ok() && HEADERS.iter().any(|header| start.starts_with(header));
-    let Some(Ok(metadata)) = is_sqlite.then(|| file.metadata()) else { return false };
-
-    let mut kept = KEPT.lock();
-    kept.files.push((metadata.ino(), file));
-    kept.has_sweeper = kept.has_sweeper || std::thread::Builder::new().spawn(sweep_until_empty).is_ok();
-    let open = open_inodes();
-    let is_in_use = kept.is_in_use(metadata.ino(), &open);
-    kept.sweep(&open);
-    is_in_use
+impl Drop for Opening {
+    fn drop(&mut self) {
+        let opening = &mut KEPT.lock().opening;
+        if let Some(index) = opening.iter().position(|inode| *inode == self.0) {
+            opening.swap_remove(index);
+        }
+    }
 }
 
 fn sweep_until_empty() {
@@ -58,16 +80,21 @@ impl Kept {
         self.files.iter().filter(|(kept, _)| *kept == inode).count()
     }
 
-    fn is_in_use(&self, inode: u64, open: &[u64]) -> bool {
-        open.iter().filter(|open| **open == inode).count() > self.count(inode)
+    /// How many descriptors of the file are not kept.
+    fn others(&self, inode: u64, open: &[u64]) -> usize {
+        count(open, inode).saturating_sub(self.count(inode))
     }
 
     /// Closes what neither a guest nor the program still uses.
     fn sweep(&mut self, open: &[u64]) {
         let in_use: Vec<u64> =
-            self.files.iter().map(|(inode, _)| *inode).filter(|inode| self.is_in_use(*inode, open)).collect();
+            self.files.iter().map(|(inode, _)| *inode).filter(|inode| self.others(*inode, open) > 0).collect();
         self.files.retain(|(inode, file)| in_use.contains(inode) || Arc::strong_count(file) > 1);
     }
+}
+
+fn count(inodes: &[u64], inode: u64) -> usize {
+    inodes.iter().filter(|other| **other == inode).count()
 }
 
 /// The inode behind each of this process's descriptors of a file.

@@ -117,16 +117,22 @@ impl FilesView<'_> {
             Err(error) => return Err(error),
         }
         let folder = self.handle(&target.folder())?;
-        if self.files.grant.protected.is_database(folder, &target.path).await {
+        if self.files.grant.protected.is_database(folder.clone(), &target.path).await {
             return Err(self.forbid_place(&target.place, IS_DATABASE));
         }
+        #[cfg(unix)]
+        let opening = {
+            let path = target.path.clone();
+            let opening = spawn_blocking(move || super::locked::Opening::begin(&folder, &path)).await;
+            opening.ok_or_else(|| self.forbid_place(&target.place, IS_DATABASE))?
+        };
         // With a trailing slash it follows a symlink that the look did not.
         let opened = self.filesystem().open_at(target.folder(), follow, target.path.clone(), how, mode).await;
         let fd = self.note_escape(target, opened).await?;
         #[cfg(unix)]
         if let Descriptor::File(File { file, .. }) = self.table.get(&fd)? {
             let file = file.clone();
-            if spawn_blocking(move || super::locked::keep_if_sqlite(file)).await {
+            if spawn_blocking(move || opening.keep_if_sqlite(file)).await {
                 self.table.delete(fd)?;
                 return Err(self.forbid_place(&target.place, IS_DATABASE));
             }

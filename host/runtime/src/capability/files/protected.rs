@@ -55,6 +55,9 @@ impl Protected {
     /// Whether `path` in `folder` is one of a database's files, under any name. To close such a file would drop every
     /// lock that this process holds on it, for toolcell or for the program that embeds it.
     pub(super) async fn is_database(&self, folder: Arc<File>, path: &str) -> bool {
+        if self.databases.is_empty() {
+            return false;
+        }
         let (databases, path) = (self.databases.clone(), path.to_owned());
         tokio::task::spawn_blocking(move || is_among(&databases, &folder, &path)).await.unwrap_or(true)
     }
@@ -98,7 +101,6 @@ fn is_among(databases: &[PathBuf], folder: &File, path: &str) -> bool {
     let files =
         files.flat_map(|file| ["", "-wal", "-shm", "-journal"].map(|suffix| crate::file::with_suffix(&file, suffix)));
     files.flat_map(stat).any(|file| (file.st_dev, file.st_ino) == (opened.st_dev, opened.st_ino))
-        || super::locked::is_known_in_use(opened.st_ino)
 }
 
 /// Elsewhere a lock belongs to its handle, so closing another drops none.
