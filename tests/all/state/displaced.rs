@@ -5,7 +5,7 @@ use std::fs;
 
 use rusqlite::Connection;
 use serde_json::json;
-use toolcell::ErrorKind;
+use toolcell::{Engine, ErrorKind};
 
 use super::Store;
 use super::suite::{STATE, recall, remember};
@@ -49,15 +49,15 @@ async fn a_replaced_file_is_used_whole_and_the_one_moved_away_is_complete() {
 #[tokio::test]
 async fn a_copy_made_between_calls_is_whole_and_can_be_copied_back() {
     let (store, backup) = (Store::sqlite(), Store::sqlite());
-    let hosts = [store.host(STATE).await, store.host(STATE).await];
-    let log = store.folder.path().join("state.db-wal");
+    // Other tests' calls would keep the shared engine busy.
+    let engine = Engine::builder().cache_dir(toolcell_tests::cache_dir()).build().unwrap();
+    let host = async || store.builder(STATE).engine(engine.clone()).build().await.unwrap();
+    let hosts = [host().await, host().await];
     assert_eq!(remember(&hosts[0], "city", "Rome").await, None);
-    eventually("the store is idle", async || !log.exists()).await;
     fs::copy(store.file(), backup.file()).unwrap();
 
     assert_eq!(remember(&hosts[0], "city", "Oslo").await, None);
     assert_eq!(remember(&hosts[1], "later", &"x".repeat(500)).await, None);
-    eventually("the store is idle", async || !log.exists()).await;
     fs::copy(backup.file(), store.file()).unwrap();
 
     assert_eq!(remember(&hosts[1], "after", "1").await, None);
@@ -70,9 +70,10 @@ async fn nothing_is_lost_with_the_log_alone() {
     let store = Store::sqlite();
     let host = store.host(STATE).await;
     let log = store.folder.path().join("state.db-wal");
-    // It is there only for a moment after each step.
+    assert_eq!(remember(&host, "before", "1").await, None);
+    // It is there only for a moment after a read.
     eventually("the log is removed", async || {
-        assert_eq!(remember(&host, "before", "1").await, None);
+        assert_eq!(recall(&host, "before").await.as_deref(), Ok("1"));
         fs::remove_file(&log).is_ok()
     })
     .await;

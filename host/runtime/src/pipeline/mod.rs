@@ -141,6 +141,12 @@ impl Pipeline {
             running.rule_out();
         }
 
+        // Under load the next step would only open the file again.
+        if let Some(settle) = stores.settle().filter(|_| call.parent.is_none() && self.admission.status().running <= 1)
+        {
+            _ = call.deadline().bound(settle).await;
+        }
+
         let (is_root, is_relayed) = (call.parent.is_none(), tool.runner.may_read_scrubbed_text());
         let (mut output, schemas, redactor) = (outcome?, schemas.clone(), pending.redactor.clone());
         offload(output.is_large(), move || {

@@ -13,10 +13,10 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use async_trait::async_trait;
-use toolcell_core::ToolError;
 use toolcell_core::config::{Config, ConfigError, error_at};
 pub(crate) use toolcell_core::policy::meter::{Meter, Subject};
 use toolcell_core::policy::state::{Write, Written};
+use toolcell_core::{BoxFuture, ToolError};
 
 use self::error::{Health, StoreError};
 use self::location::Location;
@@ -37,6 +37,11 @@ trait Store: Send + Sync {
     async fn keys(&self, space: &str, prefix: &str) -> Result<Vec<String>, StoreError>;
 
     async fn write(&self, space: &str, write: Write) -> Result<Written, StoreError>;
+
+    /// What makes the store's file whole by itself, if state has been written since it last was.
+    fn settle(&self) -> Option<BoxFuture<'_, ()>> {
+        None
+    }
 }
 
 /// The stores of one host.
@@ -119,6 +124,11 @@ impl Stores {
     /// Changes one key of tool state. The error is retryable only if the write cannot have been applied.
     pub(crate) async fn write(&self, space: &str, write: Write) -> Result<Written, ToolError> {
         self.health.report_write(self.main.write(space, write).await)
+    }
+
+    /// What to await before a call ends, so that its caller can copy the store's file at once.
+    pub(crate) fn settle(&self) -> Option<BoxFuture<'_, ()>> {
+        self.main.settle()
     }
 }
 

@@ -6,15 +6,17 @@ mod step;
 mod worker;
 
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio_util::task::AbortOnDropHandle;
-use toolcell_core::ToolError;
 use toolcell_core::policy::meter::Meter;
 use toolcell_core::policy::state::{Write, Written};
+use toolcell_core::{BoxFuture, ToolError};
 
 use self::file::StoreFile;
 use self::step::{Answer, Step};
@@ -34,6 +36,7 @@ const IDLE: Duration = Duration::from_millis(50);
 pub(super) struct Sqlite {
     open_in: Arc<Mutex<OpenIn>>,
     close_when_idle: parking_lot::Mutex<Option<AbortOnDropHandle<()>>>,
+    has_written: AtomicBool,
 }
 
 /// Which process has the file open.
@@ -48,7 +51,11 @@ impl Sqlite {
             Some(program) => OpenIn::Worker(Worker::open(path, program)?),
             None => OpenIn::Host(StoreFile::open(path)?),
         };
-        Ok(Self { open_in: Arc::new(Mutex::new(open_in)), close_when_idle: parking_lot::Mutex::default() })
+        Ok(Self {
+            open_in: Arc::new(Mutex::new(open_in)),
+            close_when_idle: parking_lot::Mutex::default(),
+            has_written: false.into(),
+        })
     }
 
     /// Does `step` off the executor. Steps queue here, so that they hold one thread between them.
@@ -100,7 +107,18 @@ impl Store for Sqlite {
 
     async fn write(&self, space: &str, change: Write) -> Result<Written, StoreError> {
         let step = Step::Write { space: space.to_owned(), change };
+        self.has_written.store(true, Relaxed);
         if let Answer::Written(written) = self.transact(step).await? { Ok(written) } else { Err(wrong_answer()) }
+    }
+
+    fn settle(&self) -> Option<BoxFuture<'_, ()>> {
+        self.has_written.load(Relaxed).then(|| -> BoxFuture<'_, ()> {
+            Box::pin(async {
+                let open_in = self.open_in.clone().lock_owned().await;
+                self.has_written.store(false, Relaxed);
+                _ = apply(open_in, Step::Close).await;
+            })
+        })
     }
 }
 
