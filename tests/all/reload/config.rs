@@ -116,10 +116,14 @@ async fn the_directory_and_the_caps_can_be_changed() {
 async fn nothing_applies_while_a_writer_stalls_halfway() {
     let site = site(ASK);
     let host = watch(&site).await;
-    // The second round is on a file that has replaced the first.
-    for description in ["First.", "Second."] {
+    for description in ["In place.", "In a file that was moved there.", "In a new file."] {
+        if description == "In a new file." {
+            fs::remove_file(site.path("toolcell.toml")).unwrap();
+        }
         let mut writer = fs::File::create(site.path("toolcell.toml")).unwrap();
         writeln!(writer, "[tool.version]\ndescription = '{description}'").unwrap();
+        // As `touch` does.
+        drop(fs::File::options().write(true).open(site.path("toolcell.toml")).unwrap());
         until_reported(&host, "still writing").await;
         assert_fails(host.call("version", json!({})).await, Denied, "needs approval");
         writeln!(writer, "approval = 'ask'").unwrap();
