@@ -159,7 +159,7 @@ class Soak:
         """The least of a few looks, since a scan for files holds a descriptor for a moment."""
         looks = []
         for _ in range(5):
-            await asyncio.sleep(0.03)
+            await asyncio.sleep(0.15)
             status = dict(line.split(":", 1) for line in (self.process / "status").read_text().splitlines())
             memory = round(int(status["VmRSS"].split()[0]) / 1024, 1)
             descriptors = len(list((self.process / "fd").iterdir()))

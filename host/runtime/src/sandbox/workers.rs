@@ -14,6 +14,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 /// Computing time after which a call gives way to newer ones.
 const LONG: Duration = Duration::from_millis(20);
+/// The loader's scans wake the blocking threads in turn, so under tokio's ten seconds fifty of them would never end.
+const KEEP_IDLE_THREAD: Duration = Duration::from_millis(300);
 
 pub(crate) struct Workers {
     runtime: Option<Runtime>,
@@ -28,6 +30,7 @@ impl Workers {
         let runtime = Builder::new_multi_thread()
             .worker_threads(threads)
             .thread_name("toolcell-worker")
+            .thread_keep_alive(KEEP_IDLE_THREAD)
             .event_interval(2)
             .global_queue_interval(2)
             .enable_all()
