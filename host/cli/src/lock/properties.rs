@@ -40,12 +40,20 @@ proptest! {
             let at = at.index(text.len() - removed);
             text.replace_range(at..at + removed, added);
         }
-        if let Ok(lock) = read(&text) {
+        if let Ok(mut lock) = read(&text) {
             for (name, entry) in &lock.component {
                 prop_assert!(!name.contains(['/', '\\', '.']) && entry.sha256.len() == 64);
                 prop_assert!(!matches!(entry.exact_source(), Source::Oci(exact) if exact.digest().is_none()));
             }
-            prop_assert_eq!(read(&lock.to_toml().unwrap()).unwrap(), lock);
+            let read_back = read(&lock.to_toml().unwrap()).unwrap();
+            // All that it loses is a query, which may be a token.
+            let owners = lock.state_owner.values_mut().filter_map(|owner| owner.source.as_mut());
+            for source in owners.chain(lock.component.values_mut().map(|entry| &mut entry.source)) {
+                if let Source::Url(url) = source && url.query().is_some() {
+                    url.set_query(Some("REDACTED"));
+                }
+            }
+            prop_assert_eq!(read_back, lock);
         }
     }
 }
