@@ -150,6 +150,7 @@ impl Loader {
 
     async fn reload_config(&mut self) -> bool {
         let Some(path) = self.options.config_file() else { return false };
+        self.config_writer.lock().read_events();
         let version = FileVersion::of(path);
         let is_settled = std::mem::replace(&mut self.config_seen, version) == version;
         if !is_settled || self.config_tried == version {

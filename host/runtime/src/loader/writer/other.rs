@@ -9,6 +9,8 @@ impl WriterWatch {
         Self
     }
 
+    pub(crate) fn read_events(&mut self) {}
+
     /// Windows refuses to open a file for readers alone while a writer has it.
     #[cfg(windows)]
     pub(crate) fn is_writing(&mut self, path: &Path) -> bool {
