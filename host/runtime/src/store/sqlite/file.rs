@@ -56,7 +56,9 @@ impl StoreFile {
     pub(super) fn connection(&mut self) -> Result<&mut Connection, Cause> {
         if self.is_displaced() {
             warn_of_displacement(&self.path);
-            self.open.take().map(Open::close_displaced).unwrap_or_default();
+            if let Some(open) = self.open.take() {
+                open.close_displaced();
+            }
         }
         self.closed = None;
         let open = self.open.take().map_or_else(|| Open::new(&self.path), Ok)?;

@@ -9,6 +9,10 @@ use toolcell_core::policy::state::{Write, Written, cost};
 use super::file::StoreFile;
 use crate::store::{StoreError, now};
 
+/// Values of `PRAGMA synchronous`. A count takes the second, so that each call does not wait for the disk.
+const ON_DISK: &str = "FULL";
+const OUTLIVES_PROCESS: &str = "NORMAL";
+
 #[derive(Serialize, Deserialize)]
 pub(super) enum Step {
     Admit { meters: Vec<Meter>, spend: bool },
@@ -28,42 +32,49 @@ pub(super) enum Answer {
 }
 
 impl Step {
-    /// Does it in a transaction, and blocks meanwhile.
+    /// Does it, and blocks meanwhile.
     pub(super) fn apply(&self, file: &mut StoreFile) -> Result<Answer, StoreError> {
-        if matches!(self, Self::Close) {
-            file.close();
-            return Ok(Answer::Closed);
-        }
-        let writes = matches!(self, Self::Admit { spend: true, .. } | Self::Write { .. });
-        let behavior = if writes { TransactionBehavior::Immediate } else { TransactionBehavior::Deferred };
-        let connection = file.connection().map_err(StoreError::Down)?;
-        if writes {
-            // A write is on the disk once it commits. A count is in the kernel's hands, so it outlives the process
-            // without each call waiting for the disk.
-            let sync = if matches!(self, Self::Write { .. }) { "FULL" } else { "NORMAL" };
-            connection.pragma_update(None, "synchronous", sync).map_err(StoreError::down)?;
-        }
-        let transaction = connection.transaction_with_behavior(behavior).map_err(StoreError::down)?;
-        let answer = self.run(&transaction, now()).map_err(StoreError::down)?;
-        transaction.commit().map_err(|error| match error.sqlite_error_code() {
-            Some(ErrorCode::DiskFull) => StoreError::Full(error.into()),
-            _ => StoreError::Unconfirmed(error.into()),
-        })?;
-        if writes && !file.is_in_place() {
-            return Err(StoreError::Unconfirmed("its file was removed or replaced during a write".into()));
-        }
-        Ok(answer)
-    }
-
-    fn run(&self, db: &Connection, now: i64) -> rusqlite::Result<Answer> {
         match self {
-            Self::Admit { meters, spend } => admit(db, meters, *spend, now).map(Answer::Admitted),
-            Self::Get { space, key } => get(db, space, key, now).map(Answer::Value),
-            Self::Keys { space, prefix } => keys(db, space, prefix, now).map(Answer::Keys),
-            Self::Write { space, change } => write(db, space, change, now).map(Answer::Written),
-            Self::Close => Ok(Answer::Closed),
+            Self::Admit { meters, spend } => {
+                let sync = spend.then_some(OUTLIVES_PROCESS);
+                transact(file, sync, |db, now| admit(db, meters, *spend, now)).map(Answer::Admitted)
+            }
+            Self::Get { space, key } => transact(file, None, |db, now| get(db, space, key, now)).map(Answer::Value),
+            Self::Keys { space, prefix } => {
+                transact(file, None, |db, now| keys(db, space, prefix, now)).map(Answer::Keys)
+            }
+            Self::Write { space, change } => {
+                transact(file, Some(ON_DISK), |db, now| write(db, space, change, now)).map(Answer::Written)
+            }
+            Self::Close => {
+                file.close();
+                Ok(Answer::Closed)
+            }
         }
     }
+}
+
+/// `sync` is how safe its changes must be once they commit, and `None` if it only reads.
+fn transact<T>(
+    file: &mut StoreFile,
+    sync: Option<&str>,
+    run: impl FnOnce(&Connection, i64) -> rusqlite::Result<T>,
+) -> Result<T, StoreError> {
+    let connection = file.connection().map_err(StoreError::Down)?;
+    if let Some(sync) = sync {
+        connection.pragma_update(None, "synchronous", sync).map_err(StoreError::down)?;
+    }
+    let behavior = if sync.is_some() { TransactionBehavior::Immediate } else { TransactionBehavior::Deferred };
+    let transaction = connection.transaction_with_behavior(behavior).map_err(StoreError::down)?;
+    let answer = run(&transaction, now()).map_err(StoreError::down)?;
+    transaction.commit().map_err(|error| match error.sqlite_error_code() {
+        Some(ErrorCode::DiskFull) => StoreError::Full(error.into()),
+        _ => StoreError::Unconfirmed(error.into()),
+    })?;
+    if sync.is_some() && !file.is_in_place() {
+        return Err(StoreError::Unconfirmed("its file was removed or replaced during a write".into()));
+    }
+    Ok(answer)
 }
 
 fn admit(db: &Connection, meters: &[Meter], spend: bool, now: i64) -> rusqlite::Result<Result<(), ToolError>> {
