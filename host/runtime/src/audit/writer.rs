@@ -31,6 +31,7 @@ pub(super) struct AuditLog {
     requests: mpsc::Sender<Request>,
     writer: Thread,
     shared: Arc<Shared>,
+    blocking_wait: Duration,
 }
 
 #[derive(Default)]
@@ -80,7 +81,13 @@ impl AuditLog {
         let (requests, received) = mpsc::channel();
         let shared = writer.shared.clone();
         let writer = thread::Builder::new().name("toolcell-audit".into()).spawn(move || writer.run(&received))?;
-        Ok(Self { path: path.to_owned(), requests, writer: writer.thread().clone(), shared })
+        Ok(Self {
+            path: path.to_owned(),
+            requests,
+            writer: writer.thread().clone(),
+            shared,
+            blocking_wait: BLOCKING_WAIT,
+        })
     }
 
     /// Checks that a line can be written, and gives `None` if not. `if_killed` is the line to write at the next start,
@@ -120,7 +127,7 @@ impl AuditLog {
     /// Waits a moment for the queued lines, since the process may be about to exit.
     fn flush(&self) {
         let (reply, served) = mpsc::channel();
-        let wait = BLOCKING_WAIT.saturating_sub(self.busy_for());
+        let wait = self.blocking_wait.saturating_sub(self.busy_for());
         let _ = self.requests.send(Request::Flush(reply));
         self.writer.unpark();
         let _ = served.recv_timeout(wait);
@@ -261,12 +268,11 @@ mod tests {
     #[test]
     fn a_line_is_written_by_the_time_that_its_call_is_dropped() {
         let folder = tempfile::tempdir().unwrap();
-        let log = AuditLog::open(&folder.path().join("audit.jsonl")).unwrap();
+        let mut log = AuditLog::open(&folder.path().join("audit.jsonl")).unwrap();
+        log.blocking_wait = Duration::MAX;
         for lines in 1..=20 {
-            let began = Instant::now();
             drop(log.append(Entry { line: b"{}\n".into(), has_run: true, _marker: None }));
-            let written = std::fs::read_to_string(&log.path).unwrap().lines().count();
-            assert!(written == lines || began.elapsed() >= BLOCKING_WAIT / 2);
+            assert_eq!(std::fs::read_to_string(&log.path).unwrap().lines().count(), lines);
         }
     }
 }
