@@ -49,7 +49,7 @@ proptest! {
             // All that it loses is a query, which may be a token.
             let owners = lock.state_owner.values_mut().filter_map(|owner| owner.source.as_mut());
             for source in owners.chain(lock.component.values_mut().map(|entry| &mut entry.source)) {
-                if let Source::Url(url) = source && url.query().is_some() {
+                if source.may_hold_token() && let Source::Url(url) = source {
                     url.set_query(Some("REDACTED"));
                 }
             }
