@@ -72,6 +72,21 @@ async fn a_folder_has_one_draft_at_a_time() {
 }
 
 #[tokio::test]
+async fn a_move_beside_a_draft_replaces_nothing() {
+    let site = Site::new(MOUNTS);
+    site.write("out/a", "ours");
+    site.write("out/b", "another program's");
+    let host = site.host().await;
+    failed(file_to(&host, "rename_beside_draft", "/out/a", "/out/b").await, ErrorKind::ToolError, "exists");
+    denied(file_to(&host, "rename_beside_draft", "/out/../secret.txt", "/out/c").await, "leads out");
+    allowed(file_to(&host, "rename_beside_draft", "/out/a", "/out/c").await);
+    assert_eq!(
+        ["out/b", "out/c"].map(|path| fs::read_to_string(site.path(path)).unwrap()),
+        ["another program's", "ours"]
+    );
+}
+
+#[tokio::test]
 async fn a_draft_is_under_the_rules_for_any_file() {
     let site = Site::new(&format!("{MOUNTS}limits = {{ file_bytes = 100, files_created = 2 }}"));
     let host = site.host().await;

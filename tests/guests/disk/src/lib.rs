@@ -36,6 +36,10 @@ fn file(op: String, path: String, #[serde(default)] to: String, #[serde(default)
         "remove" => fs::remove_file(path)?,
         "remove_dir" => fs::remove_dir(path)?,
         "rename" => fs::rename(path, to)?,
+        "rename_beside_draft" => {
+            let _draft = File::create(std::path::Path::new(&to).with_file_name(".toolcell-draft"))?;
+            fs::rename(path, to)?;
+        }
         "write_and_rename" => fs::write(&path, filler()).and_then(|()| fs::rename(&path, to))?,
         "write_and_remove" => (0..n).try_for_each(|_| fs::write(&path, "x").and_then(|()| fs::remove_file(&path)))?,
         "hard_link" => fs::hard_link(path, to)?,

@@ -64,9 +64,46 @@ impl FilesView<'_> {
         if let Some(objection) = self.note_escape(&from, objection.map_err(FsError::from)).await? {
             return Err(self.forbid(format!("a move of {}, because {objection}", from.place.path)));
         }
+        #[cfg(any(target_os = "linux", target_os = "macos"))]
+        if let holds @ [_, ..] = &self.files.new_files.folders_with_drafts()[..] {
+            let ends =
+                [(self.handle(&from.folder())?, from.path.clone()), (self.handle(&to.folder())?, to.path.clone())];
+            let holds = holds.to_vec();
+            if let Some(outcome) = spawn_blocking(move || move_beside_draft(ends, &holds)).await {
+                return Ok(outcome?);
+            }
+        }
         let (folder, new_folder) = (from.folder(), to.folder());
         let outcome = self.filesystem().rename_at(folder, from.path, new_folder, to.path.clone()).await;
         self.note_escape(&to, outcome).await
+    }
+}
+
+/// Moves a file, but not over another, into a folder whose draft the call `holds`. WASI has no such move, and the draft
+/// does not keep other programs from taking a name that the guest found free. `None` leaves it to an ordinary move.
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+fn move_beside_draft(ends: [(std::sync::Arc<std::fs::File>, String); 2], holds: &[FolderId]) -> Option<io::Result<()>> {
+    use rustix::fs::{RenameFlags, renameat_with};
+
+    let id = |found: io::Result<cap_std::fs::Metadata>| found.ok().map(|found| (found.dev(), found.ino()));
+    let [from, to] = ends.each_ref().map(|(start, path)| {
+        let (parent, name) = path.rsplit_once('/').unwrap_or((".", path));
+        let folder = Dir::reopen_dir(&**start).ok()?.open_dir(parent).ok()?;
+        (!matches!(name, "" | "." | "..")).then_some((folder, name))
+    });
+    let ((folder, name), (new_folder, new_name)) = (from?, to?);
+    if !holds.contains(&id(new_folder.dir_metadata())?) {
+        return None;
+    }
+    match renameat_with(&folder, name, &new_folder, new_name, RenameFlags::NOREPLACE) {
+        Ok(()) => Some(Ok(())),
+        // A disk that ignores case finds the file itself under its new name.
+        Err(rustix::io::Errno::EXIST)
+            if id(folder.symlink_metadata(name)) != id(new_folder.symlink_metadata(new_name)) =>
+        {
+            Some(Err(rustix::io::Errno::EXIST.into()))
+        }
+        Err(_) => None,
     }
 }
 
