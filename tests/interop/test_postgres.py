@@ -95,8 +95,8 @@ def test_a_writable_database_commits_each_statement(sql_host, postgres):
 
 def test_a_session_is_reused_with_nothing_left_in_it(sql_host, postgres):
     shop = sql_host(more="write = true")
-    # No check can see a setting that is made like this, so only the reset removes it.
-    shop.table("DO $$BEGIN EXECUTE 'SELECT set_' || 'config(''app.tenant'', ''7'', false)'; END$$")
+    # No check can see a setting that is hidden on purpose, so only the reset removes it.
+    shop.table("DO $$BEGIN EXECUTE 'SELECT ' || reverse('gifnoc_tes') || '(''app.tenant'', ''7'', false)'; END$$")
     [[session, _]] = shop.table("SELECT pg_backend_pid(), nextval('tickets')")["rows"]
     assert "division by zero" in shop.error("SELECT pg_advisory_lock(1), 1 / (id - id) FROM orders")
     assert postgres.sql("SELECT pg_try_advisory_lock(1)") == "t"

@@ -203,6 +203,10 @@ DO $$BEGIN PERFORM setseed(0.5); END$$
 DO $$BEGIN SET ROLE tools; END$$
 DO $$BEGIN LISTEN news; END$$
 DO $$DECLARE command text = 'SET app' || '.tenant = 7'; BEGIN EXECUTE command; END$$
+DO $$BEGIN EXECUTE 'SELECT set_' || 'config(''app.tenant'', ''7'', false)'; END$$
+DO $$BEGIN EXECUTE format('SELECT %I($1)', 'sign_in') USING '7'; END$$
+DO $$BEGIN EXECUTE format('SELECT * FROM %I.%I()', 'public', 'enter'); END$$
+DO $$DECLARE name text = 'switch'; BEGIN EXECUTE 'SELECT ' || quote_ident(name) || '(''7'')'; END$$
 SELECT run('SET app.tenant = 7')
 SELECT run('LISTEN news')
 SELECT run(command) FROM jobs

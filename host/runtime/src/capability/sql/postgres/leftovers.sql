@@ -43,6 +43,14 @@ WITH RECURSIVE locks AS (
     WHERE pg_proc.oid::int8 >= 16384 AND proname = ANY (ARRAY(
         SELECT DISTINCT coalesce(called[1], lower(called[2]))::name
         FROM regexp_matches(source, '(?:"([^"]+)"|(\w+))\s*\(', 'g') AS called
+        UNION
+        -- A call by a computed name may reach any function that leaves something behind.
+        SELECT proname FROM pg_catalog.pg_proc
+        WHERE is_body AND source ~* '\mEXECUTE\M'
+            AND source ~* '\m(SELECT|CALL|FROM)\s+[\w.]*((%(\d\$)?[Is]\w*\.?)+|''\s*\|\|[^;]*?\|\|\s*''\w*)\('
+            AND oid >= 16384 AND prorettype <> 'trigger'::regtype
+            AND CASE prosrc WHEN '' THEN pg_get_functiondef(oid) ELSE prosrc END
+                ~* '\m(set_config|LISTEN|SET\s+(SESSION\s+)?"?\w+\.)'
     ))
 ), code (source, is_body) AS (
     SELECT CASE WHEN is_body AND source ~ '--|/\*'
@@ -53,7 +61,11 @@ WITH RECURSIVE locks AS (
 ), session_settings (name) AS (
     -- Each set_config that is not plainly local. A computed name is null.
     SELECT substring(call[1] FROM '^\s*''([\w.]+)''(?:::text)?\s*,')
-    FROM (SELECT source FROM code WHERE is_body AND source ~* '\mset_config\M') AS bodies, regexp_matches(
+    FROM (
+        -- A command for EXECUTE may be quoted in pieces.
+        SELECT regexp_replace(source, '(\w)''\s*\|\|\s*''(\w)', '\1\2', 'g') AS source
+        FROM code WHERE is_body AND source ~* 'set_|config'
+    ) AS bodies, regexp_matches(
         source, '\mset_config\s*\((' || repeat('(?:[^()'']|''[^'']*''|\(', 8) || repeat('\))*', 8) || ')\)', 'gi'
     ) AS call
     WHERE call[1] !~* ',\s*(is_local\s*(=>|:=)\s*)?(true|''+(t|true|on)''+)(::bool\w*)?\s*$'
