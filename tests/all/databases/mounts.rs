@@ -52,6 +52,21 @@ async fn a_database_of_the_embedders_own_keeps_its_locks() {
     allowed(open("app.db").await);
 }
 
+#[tokio::test]
+async fn a_new_database_keeps_the_locks_of_its_first_transaction() {
+    let site = Site::new("[component.disk]\nmounts = [{ host = 'notes', guest = '/notes' }]");
+    let path = site.path("notes/app.db");
+    let application = rusqlite::Connection::open(&path).unwrap();
+    application.execute_batch("BEGIN; CREATE TABLE t (a)").unwrap();
+    assert_eq!(path.metadata().unwrap().len(), 0);
+    let result = site.host().await.call("file", json!({"op": "reopen", "path": "/notes/app.db", "n": 1})).await;
+
+    let script = "import sqlite3, sys; sqlite3.connect(sys.argv[1], timeout=0).execute('CREATE TABLE other (a)')";
+    let other = std::process::Command::new("python3").args(["-c", script]).arg(&path).output().unwrap();
+    assert!(String::from_utf8_lossy(&other.stderr).contains("database is locked"), "{other:?}");
+    assert!(result.is_error() && result.text().contains("belongs to a database"), "{}", result.text());
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn calls_may_read_a_closed_database_side_by_side() {
     let site = Site::new("[component.disk]\nmounts = [{ host = 'notes', guest = '/notes' }]");

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use toolcell::Error;
 use toolcell::config::{ComponentConfig, Config, HttpRule, Mount, Setting};
-use toolcell_core::config::base_dir;
+use toolcell_core::config::{base_dir, can_replace};
 use toolcell_core::policy::http::HttpPolicy;
 use tracing::Dispatch;
 use tracing::instrument::WithSubscriber;
@@ -63,11 +63,9 @@ async fn mounts(name: &str, config: &Config, options: &Options) -> Result<()> {
     }
 }
 
-/// Refuses a mount that could change the `log`, or any step of the way to it.
 fn spare_audit_log(mounts: &[Mount], log: &Path) -> Result<()> {
-    let steps: Vec<_> = std::path::absolute(log)?.ancestors().flat_map(Path::canonicalize).collect();
     let mut folders = mounts.iter().filter(|mount| mount.write).flat_map(|mount| mount.host.canonicalize());
-    match folders.find(|folder| steps.iter().any(|step| step.starts_with(folder))) {
+    match folders.find(|folder| can_replace(folder, log)) {
         Some(folder) => bail!("a writable mount of {} would cover the audit log, {}", folder.display(), log.display()),
         None => Ok(()),
     }

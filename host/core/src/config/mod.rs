@@ -36,7 +36,7 @@ pub use self::host::{AuditConfig, HostConfig};
 pub(crate) use self::http::Written as WrittenRule;
 pub use self::http::{HttpConfig, HttpRule, Secret};
 use self::limits::Limits;
-pub use self::paths::{expand_home, locate};
+pub use self::paths::{can_replace, expand_home, locate, real_path};
 pub use self::rate::Rate;
 pub use self::setting::{Setting, file_holds_credentials, resolve};
 pub use self::setting_files::{FileText, SettingFiles, read_setting_files, shared_setting_files};

@@ -9,6 +9,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use rustix::fs::{AtFlags, statat};
 
+use super::protected::Protected;
+
 /// How a database starts, and how the index of its log does.
 const HEADERS: [&[u8]; 2] = [b"SQLite format 3\0", &3_007_000_u32.to_ne_bytes()];
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
@@ -22,25 +24,37 @@ struct Kept {
     has_sweeper: bool,
 }
 
-/// A guest is opening the file with this inode, so one descriptor of it may be neither kept nor the program's.
-pub(super) struct Opening(u64);
+/// A guest is opening a file, so one descriptor of it may be neither kept nor the program's.
+pub(super) struct Opening {
+    inode: u64,
+    /// A new database has a journal, but no header until its first transaction commits.
+    has_journal: bool,
+}
 
 impl Opening {
-    /// There is none for a file that is kept and in use, since to open it again would only add a descriptor.
-    pub(super) fn begin(folder: &File, path: &str) -> Option<Self> {
-        let inode = statat(folder, path, AtFlags::empty()).map_or(0, |file| file.st_ino);
+    /// There is none for a granted database, or for a file that is kept and in use, since to open that again would only
+    /// add a descriptor.
+    pub(super) fn begin(folder: &File, path: &str, protected: &Protected) -> Option<Self> {
+        let found = statat(folder, path, AtFlags::empty()).ok();
+        if found.is_some_and(|found| protected.is_database(&found)) {
+            return None;
+        }
+        let inode = found.map_or(0, |found| found.st_ino);
+        let has_journal = statat(folder, format!("{path}-journal"), AtFlags::SYMLINK_NOFOLLOW).is_ok();
         let mut kept = KEPT.lock();
         if kept.count(inode) > 0 && kept.others(inode, &open_inodes()) > count(&kept.opening, inode) {
             return None;
         }
         kept.opening.push(inode);
-        Some(Self(inode))
+        Some(Self { inode, has_journal })
     }
 
     /// Keeps `file` open if it is SQLite's, and gives whether the program has it open too.
     pub(super) fn keep_if_sqlite(self, file: Arc<File>) -> bool {
         let mut start = [0; 16];
-        if file.read_exact_at(&mut start, 0).is_err() || !HEADERS.iter().any(|header| start.starts_with(header)) {
+        _ = file.read_at(&mut start, 0);
+        let is_new_database = self.has_journal && start == [0; 16];
+        if !is_new_database && !HEADERS.iter().any(|header| start.starts_with(header)) {
             return false;
         }
         let Ok(inode) = file.metadata().map(|file| file.ino()) else { return false };
@@ -57,7 +71,7 @@ impl Opening {
 impl Drop for Opening {
     fn drop(&mut self) {
         let opening = &mut KEPT.lock().opening;
-        if let Some(index) = opening.iter().position(|inode| *inode == self.0) {
+        if let Some(index) = opening.iter().position(|inode| *inode == self.inode) {
             opening.swap_remove(index);
         }
     }

@@ -17,6 +17,7 @@ use super::path::{Fd, Intent, Place, Reached, Target, shown};
 
 /// A descriptor, a stream each way, and a pollable for each stream.
 const RESOURCES_FOR_A_FILE: u64 = 5;
+#[cfg(unix)]
 const IS_DATABASE: &str = "belongs to a database, and can only be queried";
 
 /// What the resource table holds for a folder above the mounts.
@@ -116,14 +117,10 @@ impl FilesView<'_> {
             }
             Err(error) => return Err(error),
         }
-        let folder = self.handle(&target.folder())?;
-        if self.files.grant.protected.is_database(folder.clone(), &target.path).await {
-            return Err(self.forbid_place(&target.place, IS_DATABASE));
-        }
         #[cfg(unix)]
         let opening = {
-            let path = target.path.clone();
-            let opening = spawn_blocking(move || super::locked::Opening::begin(&folder, &path)).await;
+            let (folder, path, grant) = (self.handle(&target.folder())?, target.path.clone(), self.files.grant.clone());
+            let opening = spawn_blocking(move || super::locked::Opening::begin(&folder, &path, &grant.protected)).await;
             opening.ok_or_else(|| self.forbid_place(&target.place, IS_DATABASE))?
         };
         // With a trailing slash it follows a symlink that the look did not.

@@ -1,10 +1,8 @@
 //! The host's own files. A guest that could reach them could widen its own grants, or read other callers' state.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use toolcell_core::config::{Config, LOCK_FILE, file_of};
+use toolcell_core::config::{Config, LOCK_FILE, can_replace, file_of, real_path};
 
 use super::error::MountError;
 
@@ -31,7 +29,8 @@ pub(super) struct Protected {
     /// Other files that a guest may read, each with what it is.
     readable: Vec<(&'static str, PathBuf)>,
     /// SQLite databases. A read-only mount may cover one, but no guest may open it.
-    databases: Arc<[PathBuf]>,
+    #[cfg_attr(not(unix), expect(dead_code, reason = "elsewhere a lock belongs to its handle"))]
+    databases: Vec<PathBuf>,
 }
 
 impl Protected {
@@ -48,18 +47,18 @@ impl Protected {
             tools: paths.tools.clone(),
             settings: config.setting_files.0.keys().cloned().collect(),
             readable: readable.map(|(what, path)| (what, path.to_owned())).collect(),
-            databases: paths.sqlite.as_slice().into(),
+            databases: paths.sqlite.clone(),
         }
     }
 
-    /// Whether `path` in `folder` is one of a database's files, under any name. To close such a file would drop every
-    /// lock that this process holds on it, for toolcell or for the program that embeds it.
-    pub(super) async fn is_database(&self, folder: Arc<File>, path: &str) -> bool {
-        if self.databases.is_empty() {
-            return false;
-        }
-        let (databases, path) = (self.databases.clone(), path.to_owned());
-        tokio::task::spawn_blocking(move || is_among(&databases, &folder, &path)).await.unwrap_or(true)
+    /// Whether `found` is one of a database's files, under any name. To close such a file would drop every lock
+    /// that this process holds on it, for toolcell or for the program that embeds it.
+    #[cfg(unix)]
+    pub(super) fn is_database(&self, found: &rustix::fs::Stat) -> bool {
+        let files = self.databases.iter().flat_map(|database| database.canonicalize());
+        let files = files
+            .flat_map(|file| ["", "-wal", "-shm", "-journal"].map(|suffix| crate::file::with_suffix(&file, suffix)));
+        files.flat_map(rustix::fs::stat).any(|file| (file.st_dev, file.st_ino) == (found.st_dev, found.st_ino))
     }
 
     /// Refuses a mount of `folder`, which is a real path, if it covers something that it must not.
@@ -71,7 +70,7 @@ impl Protected {
         let store = self.store.iter().map(|path| ("the store", path));
         let cache = self.cache.iter().map(|path| ("the code cache", path));
         for (what, path) in cache.clone().chain(store.clone().filter(|(_, path)| path.exists())) {
-            let real = real(path);
+            let real = real_path(path);
             if real.starts_with(folder) || folder.starts_with(&real) {
                 return refuse(what, path, "mount");
             }
@@ -90,41 +89,6 @@ impl Protected {
         all.find(|(_, path)| can_replace(folder, path))
             .map_or(Ok(()), |(what, path)| refuse(what, path, "writable mount"))
     }
-}
-
-#[cfg(unix)]
-fn is_among(databases: &[PathBuf], folder: &File, path: &str) -> bool {
-    use rustix::fs::{AtFlags, stat, statat};
-
-    let Ok(opened) = statat(folder, path, AtFlags::empty()) else { return false };
-    let files = databases.iter().flat_map(|database| database.canonicalize());
-    let files =
-        files.flat_map(|file| ["", "-wal", "-shm", "-journal"].map(|suffix| crate::file::with_suffix(&file, suffix)));
-    files.flat_map(stat).any(|file| (file.st_dev, file.st_ino) == (opened.st_dev, opened.st_ino))
-}
-
-/// Elsewhere a lock belongs to its handle, so closing another drops none.
-#[cfg(not(unix))]
-fn is_among(_: &[PathBuf], _: &File, _: &str) -> bool {
-    false
-}
-
-/// Whether one who can write in `folder` can change `path`, or any step of the way to it.
-fn can_replace(folder: &Path, path: &Path) -> bool {
-    let path = absolute(path);
-    let mut holders = path.ancestors().filter(|step| step.file_name().is_some()).filter_map(Path::parent);
-    real(&path).starts_with(folder) || holders.any(|holder| real(holder).starts_with(folder))
-}
-
-/// `path` without symlinks, as far as it exists.
-fn real(path: &Path) -> PathBuf {
-    let path = absolute(path);
-    let resolve = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
-    path.ancestors().find_map(resolve).unwrap_or(path)
-}
-
-fn absolute(path: &Path) -> PathBuf {
-    std::path::absolute(path).unwrap_or_else(|_| path.to_owned())
 }
 
 fn symlinks_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
