@@ -107,6 +107,15 @@ def test_a_session_is_reused_with_nothing_left_in_it(sql_host, postgres):
     assert shop.table("SELECT pg_backend_pid()")["rows"] != [[session]]
 
 
+def test_the_server_compiles_a_costly_query_but_not_the_hosts_check(sql_host, postgres):
+    shop = sql_host(postgres.url() + "?options=-cjit_above_cost%3D1000")
+    [[session]] = shop.table("SELECT pg_backend_pid()")["rows"]
+    has_compiler = f"SELECT pg_read_file('/proc/{session}/maps') LIKE '%llvmjit%'"
+    assert postgres.sql(has_compiler) == "f"
+    shop.table("SELECT sum(n) FROM generate_series(1, 200000) AS n")
+    assert postgres.sql(has_compiler) == "t"
+
+
 def test_rows_and_bytes_are_bounded(sql_host):
     shop = sql_host(more="[limits]\nsql_rows = 8\nmemory = '16MiB'")
     assert not shop.table("TABLE products")["truncated"]

@@ -22,6 +22,8 @@ SCHEMA = """
     CREATE FUNCTION hold() RETURNS void LANGUAGE sql AS $$SELECT pg_advisory_lock(3)$$;
     CREATE FUNCTION scratch() RETURNS void LANGUAGE plpgsql AS $$BEGIN CREATE TEMP TABLE kept (n int); END$$;
     CREATE FUNCTION run(command text) RETURNS void LANGUAGE plpgsql AS $$BEGIN EXECUTE command; END$$;
+    CREATE FUNCTION call_by_name(name text) RETURNS void LANGUAGE plpgsql
+        AS $$BEGIN EXECUTE format('SELECT 1, %I ()', name); END$$;
     CREATE FUNCTION on_login() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN PERFORM enter(); RETURN NEW; END$$;
     CREATE FUNCTION on_follow() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN LISTEN news; RETURN NEW; END$$;
     CREATE TABLE logins (n int);
@@ -120,6 +122,9 @@ TABLE scoped
 DO $$BEGIN -- Tell the workers; listen elsewhere;
     PERFORM set_config('app.' || 'flag', '1', 't'); /* then execute the job */ PERFORM pg_notify('news', ''); END$$
 DO $$DECLARE command text = format('UPDATE posts %s', format('SET %I = 5', 'score')); BEGIN EXECUTE command; END$$
+SELECT call_by_name('pi')
+DO $$BEGIN EXECUTE format('SELECT %s(score) FROM posts WHERE id IN ' || '(1, 2)', 'sum'); END$$
+INSERT INTO history VALUES ('set_any')
 DO $$DECLARE command text = 'REINDEX TABLE posts'; BEGIN EXECUTE command; RAISE NOTICE 'Listen to this'; END$$
 DO $$BEGIN EXECUTE replace(pg_get_functiondef('mark'::regproc), 'mark()', 'mark_again()'); END$$
 DO $$BEGIN PERFORM setseed(0.5); INSERT INTO history VALUES (random()); END$$
@@ -207,6 +212,8 @@ DO $$BEGIN EXECUTE 'SELECT set_' || 'config(''app.tenant'', ''7'', false)'; END$
 DO $$BEGIN EXECUTE format('SELECT %I($1)', 'sign_in') USING '7'; END$$
 DO $$BEGIN EXECUTE format('SELECT * FROM %I.%I()', 'public', 'enter'); END$$
 DO $$DECLARE name text = 'switch'; BEGIN EXECUTE 'SELECT ' || quote_ident(name) || '(''7'')'; END$$
+DO $$BEGIN EXECUTE 'SELECT set_config' || '(''app.tenant'', ''7'', false)'; END$$
+SELECT call_by_name('enter')
 SELECT run('SET app.tenant = 7')
 SELECT run('LISTEN news')
 SELECT run(command) FROM jobs

@@ -44,13 +44,9 @@ WITH RECURSIVE locks AS (
         SELECT DISTINCT coalesce(called[1], lower(called[2]))::name
         FROM regexp_matches(source, '(?:"([^"]+)"|(\w+))\s*\(', 'g') AS called
         UNION
-        -- A call by a computed name may reach any function that leaves something behind.
-        SELECT proname FROM pg_catalog.pg_proc
-        WHERE is_body AND source ~* '\mEXECUTE\M'
-            AND source ~* '\m(SELECT|CALL|FROM)\s+[\w.]*((%(\d\$)?[Is]\w*\.?)+|''\s*\|\|[^;]*?\|\|\s*''\w*)\('
-            AND oid >= 16384 AND prorettype <> 'trigger'::regtype
-            AND CASE prosrc WHEN '' THEN pg_get_functiondef(oid) ELSE prosrc END
-                ~* '\m(set_config|LISTEN|SET\s+(SESSION\s+)?"?\w+\.)'
+        -- EXECUTE may call a function whose name is quoted here, or was given by the statement.
+        SELECT quoted[1]::name FROM regexp_matches(source || $1, '''(?:\w+\.)?(\w+)''', 'g') AS quoted
+        WHERE is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\M)'
     ))
 ), code (source, is_body) AS (
     SELECT CASE WHEN is_body AND source ~ '--|/\*'
@@ -63,7 +59,7 @@ WITH RECURSIVE locks AS (
     SELECT substring(call[1] FROM '^\s*''([\w.]+)''(?:::text)?\s*,')
     FROM (
         -- A command for EXECUTE may be quoted in pieces.
-        SELECT regexp_replace(source, '(\w)''\s*\|\|\s*''(\w)', '\1\2', 'g') AS source
+        SELECT regexp_replace(source, '(\w)''\s*\|\|\s*''([\w(])', '\1\2', 'g') AS source
         FROM code WHERE is_body AND source ~* 'set_|config'
     ) AS bodies, regexp_matches(
         source, '\mset_config\s*\((' || repeat('(?:[^()'']|''[^'']*''|\(', 8) || repeat('\))*', 8) || ')\)', 'gi'
@@ -84,7 +80,8 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
             UNION ALL
             SELECT jsonb_object_keys($3::jsonb)
         ) AS names (name)
-        WHERE CASE WHEN current_setting(name) IS DISTINCT FROM $3::jsonb ->> name THEN NOT EXISTS (
+        -- The host has just turned jit off.
+        WHERE name <> 'jit' AND CASE WHEN current_setting(name) IS DISTINCT FROM $3::jsonb ->> name THEN NOT EXISTS (
             SELECT FROM code WHERE source ~* format(
                 '\mSET\s+LOCAL\s+%1$s\M|\mset_config\s*\(\s*''%1$s''[^;]*,\s*true\s*\)',
                 replace(name, 'TimeZone', 'time\s*zone')

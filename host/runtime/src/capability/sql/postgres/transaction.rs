@@ -3,6 +3,7 @@
 
 use std::time::{Duration, Instant};
 
+use futures::future::try_join;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Transaction};
@@ -103,7 +104,9 @@ impl<'a> Attempt<'a> {
         let code = if self.text.runs_code { request.statement.as_str() } else { "" };
         let arguments =
             [(&code as _, Type::TEXT), (&self.text.is_block as _, Type::BOOL), (&settings as _, Type::TEXT)];
-        let after = client.query_typed_one(include_str!("leftovers.sql"), &arguments).await?;
+        // With a large catalogue the planner overrates the check, and would spend seconds compiling it.
+        let no_jit = client.batch_execute("SET LOCAL jit = off");
+        let ((), after) = try_join(no_jit, client.query_typed_one(include_str!("leftovers.sql"), &arguments)).await?;
         match (after.try_get(0)?, after.try_get(1)?) {
             // A few writes get past READ ONLY, such as one under EXPLAIN ANALYZE. They are rolled back.
             (true, _) if !self.writable => Err(SqlError::ReadOnly),
