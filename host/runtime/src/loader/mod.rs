@@ -158,7 +158,7 @@ impl Loader {
         }
         let (writer, file) = (self.config_writer.clone(), path.to_owned());
         if tokio::task::spawn_blocking(move || writer.lock().is_writing(&file)).await.unwrap_or(false) {
-            let hint = "Until it is closed, the last good config stays in force.";
+            let hint = "Until it is closed or saved again, the last good config stays in force.";
             let fault = LoadError::new("a program is still writing it", hint).in_file(path);
             return self.config_fault.replace(fault) != self.config_fault;
         }

@@ -17,12 +17,14 @@ pub(crate) struct WriterWatch {
     events: Option<OwnedFd>,
     /// The files that were written and not closed since, each as a watch and, if that is on a folder, a name.
     unclosed: HashSet<(i32, Vec<u8>)>,
+    /// What pairs the two events of the last of those to be renamed.
+    moving: Option<u32>,
 }
 
 impl WriterWatch {
     pub(crate) fn start(path: Option<&Path>) -> Self {
         let events = path.and_then(|_| inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok());
-        let mut watch = Self { events, unclosed: HashSet::new() };
+        let mut watch = Self { events, unclosed: HashSet::new(), moving: None };
         if let Some(path) = path {
             watch.has_unclosed_write(path);
         }
@@ -36,10 +38,13 @@ impl WriterWatch {
         let mut reader = inotify::Reader::new(events, &mut buffer);
         while let Ok(event) = reader.next() {
             let file = (event.wd(), event.file_name().map_or_else(Vec::new, |name| name.to_bytes().to_vec()));
-            if event.events().contains(ReadFlags::MODIFY) {
+            if event.events() == ReadFlags::QUEUE_OVERFLOW {
+                // A close may be among those that were lost.
+                self.unclosed.clear();
+            } else if event.events() == ReadFlags::MODIFY || self.moving == Some(event.cookie()) {
                 self.unclosed.insert(file);
-            } else {
-                self.unclosed.remove(&file);
+            } else if self.unclosed.remove(&file) && event.events() == ReadFlags::MOVED_FROM {
+                self.moving = Some(event.cookie());
             }
         }
     }
@@ -87,7 +92,7 @@ mod tests {
         let begin = |path| fs::File::create(path).and_then(|mut file| file.write_all(b"#").map(|()| file)).unwrap();
         fs::write(&config, "").unwrap();
         let mut watch = WriterWatch::start(Some(&config));
-        let _log = begin(&other);
+        let other_writer = begin(&other);
         assert!(!watch.has_unclosed_write(&config));
 
         fs::remove_file(&config).unwrap();
@@ -98,6 +103,11 @@ mod tests {
         fs::write(folder.path().join("whole"), "").unwrap();
         fs::rename(folder.path().join("whole"), &config).unwrap();
         writer.write_all(b"#").unwrap();
+        assert!(!watch.has_unclosed_write(&config));
+
+        fs::rename(&other, &config).unwrap();
+        assert!(watch.has_unclosed_write(&config));
+        drop(other_writer);
         assert!(!watch.has_unclosed_write(&config));
     }
 }
