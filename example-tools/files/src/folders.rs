@@ -48,10 +48,12 @@ fn rename(source: &str, destination: &str) -> io::Result<()> {
 
     fs::create_dir_all(folder_of(&to)?)?;
     let _locks = lock_folders([from.clone(), to.clone()])?;
+    let taken = io::Error::other(format!("{} already exists", to.display()));
     if is_taken(&to, &from)? {
-        return Err(io::Error::other(format!("{} already exists", to.display())));
+        return Err(taken);
     }
     fs::rename(from, to).map_err(|error| match error.raw_os_error() {
+        _ if error.kind() == ErrorKind::AlreadyExists => taken,
         Some(EIO) => io::Error::other("the system refused, as it does if the two folders are on different disks"),
         _ => error,
     })
