@@ -57,7 +57,7 @@ async fn a_new_database_keeps_the_locks_of_its_first_transaction() {
     let site = Site::new("[component.disk]\nmounts = [{ host = 'notes', guest = '/notes' }]");
     let path = site.path("notes/app.db");
     let application = rusqlite::Connection::open(&path).unwrap();
-    application.execute_batch("BEGIN; CREATE TABLE t (a)").unwrap();
+    application.execute_batch("PRAGMA journal_mode = MEMORY; BEGIN; CREATE TABLE t (a)").unwrap();
     assert_eq!(path.metadata().unwrap().len(), 0);
     let result = site.host().await.call("file", json!({"op": "reopen", "path": "/notes/app.db", "n": 1})).await;
 

@@ -1,5 +1,6 @@
-//! SQLite files that the program around the host has open. On Unix, to close any descriptor of a file drops every lock
-//! that the process holds on it, so a guest's descriptor of one is kept until the program has closed its own.
+//! Files that the program around the host has locked, or has open in SQLite and may lock. On Unix, to close any
+//! descriptor of a file drops every lock that the process holds on it, so a guest's descriptor of one is kept until the
+//! program has closed its own.
 
 use std::fs::{self, File};
 use std::os::unix::fs::{FileExt, MetadataExt};
@@ -25,11 +26,7 @@ struct Kept {
 }
 
 /// A guest is opening a file, so one descriptor of it may be neither kept nor the program's.
-pub(super) struct Opening {
-    inode: u64,
-    /// A new database has a journal, but no header until its first transaction commits.
-    has_journal: bool,
-}
+pub(super) struct Opening(u64);
 
 impl Opening {
     /// There is none for a granted database, or for a file that is kept and in use, since to open that again would only
@@ -40,21 +37,19 @@ impl Opening {
             return None;
         }
         let inode = found.map_or(0, |found| found.st_ino);
-        let has_journal = statat(folder, format!("{path}-journal"), AtFlags::SYMLINK_NOFOLLOW).is_ok();
         let mut kept = KEPT.lock();
         if kept.count(inode) > 0 && kept.others(inode, &open_inodes()) > count(&kept.opening, inode) {
             return None;
         }
         kept.opening.push(inode);
-        Some(Self { inode, has_journal })
+        Some(Self(inode))
     }
 
-    /// Keeps `file` open if it is SQLite's, and gives whether the program has it open too.
-    pub(super) fn keep_if_sqlite(self, file: Arc<File>) -> bool {
+    /// Keeps `file` open if it is locked or SQLite's, and gives whether the program has it open too.
+    pub(super) fn keep_if_locked(self, file: Arc<File>) -> bool {
         let mut start = [0; 16];
         _ = file.read_at(&mut start, 0);
-        let is_new_database = self.has_journal && start == [0; 16];
-        if !is_new_database && !HEADERS.iter().any(|header| start.starts_with(header)) {
+        if !HEADERS.iter().any(|header| start.starts_with(header)) && !is_locked_here(&file) {
             return false;
         }
         let Ok(inode) = file.metadata().map(|file| file.ino()) else { return false };
@@ -71,10 +66,31 @@ impl Opening {
 impl Drop for Opening {
     fn drop(&mut self) {
         let opening = &mut KEPT.lock().opening;
-        if let Some(index) = opening.iter().position(|inode| *inode == self.inode) {
+        if let Some(index) = opening.iter().position(|inode| *inode == self.0) {
             opening.swap_remove(index);
         }
     }
+}
+
+/// Whether this process holds a lock on `file`. `F_GETLK` would show only those of other processes.
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+#[expect(unsafe_code, reason = "rustix has no such query")]
+#[expect(clippy::cast_possible_truncation, reason = "Linux gives the constant a wider type than its field")]
+fn is_locked_here(file: &File) -> bool {
+    use std::os::fd::AsRawFd;
+
+    // SAFETY: `flock` holds only integers, and the call writes to nothing else.
+    let lock = unsafe {
+        let mut lock = libc::flock { l_type: libc::F_WRLCK as _, ..std::mem::zeroed() };
+        libc::fcntl(file.as_raw_fd(), libc::F_OFD_GETLK, &raw mut lock);
+        lock
+    };
+    lock.l_pid.cast_unsigned() == std::process::id()
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+fn is_locked_here(_: &File) -> bool {
+    false
 }
 
 fn sweep_until_empty() {

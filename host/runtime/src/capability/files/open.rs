@@ -18,7 +18,7 @@ use super::path::{Fd, Intent, Place, Reached, Target, shown};
 /// A descriptor, a stream each way, and a pollable for each stream.
 const RESOURCES_FOR_A_FILE: u64 = 5;
 #[cfg(unix)]
-const IS_DATABASE: &str = "belongs to a database, and can only be queried";
+const IS_DATABASE: &str = "belongs to a database or is locked, so it cannot be opened as a file";
 
 /// What the resource table holds for a folder above the mounts.
 pub(super) struct Above;
@@ -129,7 +129,7 @@ impl FilesView<'_> {
         #[cfg(unix)]
         if let Descriptor::File(File { file, .. }) = self.table.get(&fd)? {
             let file = file.clone();
-            if spawn_blocking(move || opening.keep_if_sqlite(file)).await {
+            if spawn_blocking(move || opening.keep_if_locked(file)).await {
                 self.table.delete(fd)?;
                 return Err(self.forbid_place(&target.place, IS_DATABASE));
             }
