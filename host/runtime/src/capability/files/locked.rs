@@ -75,7 +75,7 @@ impl Drop for Opening {
 /// Whether this process holds a lock on `file`. `F_GETLK` would show only those of other processes.
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 #[expect(unsafe_code, reason = "rustix has no such query")]
-#[expect(clippy::cast_possible_truncation, reason = "Linux gives the constant a wider type than its field")]
+#[cfg_attr(target_os = "linux", expect(clippy::cast_possible_truncation, reason = "the constant is 1"))]
 fn is_locked_here(file: &File) -> bool {
     use std::os::fd::AsRawFd;
 
