@@ -118,6 +118,10 @@ class Host:
                 return reply["result"]
         raise AssertionError(self.log.read_text())
 
+    def wait_for_log(self, words):
+        """The server writes its log on another thread, so a line may come after the reply."""
+        wait_until(lambda: words in self.log.read_text())
+
     def call(self, tool, **arguments):
         result = self.ask("tools/call", name=tool, arguments=arguments)
         return result.get("isError", False), result["content"][0]["text"]

@@ -72,7 +72,7 @@ def test_a_read_only_database_takes_no_write_though_its_role_could(sql_host, pos
         )
         == "14||0"
     )
-    assert "[database.shop]\nwrite = true" in shop.log.read_text()
+    shop.wait_for_log("[database.shop]\nwrite = true")
 
 
 def test_the_roles_own_limits_are_refusals(sql_host):
@@ -95,8 +95,8 @@ def test_a_writable_database_commits_each_statement(sql_host, postgres):
 
 def test_a_session_is_reused_with_nothing_left_in_it(sql_host, postgres):
     shop = sql_host(more="write = true")
-    # No check can see a setting that is hidden on purpose, so only the reset removes it.
-    shop.table("DO $$BEGIN EXECUTE 'SELECT ' || reverse('gifnoc_tes') || '(''app.tenant'', ''7'', false)'; END$$")
+    # The server cannot be asked about a setting that nothing names, so only the reset removes it.
+    shop.table("DO $$BEGIN EXECUTE 'SELECT ' || reverse($q$)eslaf ,'7' ,'tnanet.ppa'(gifnoc_tes$q$); END$$")
     [[session, _]] = shop.table("SELECT pg_backend_pid(), nextval('tickets')")["rows"]
     assert "division by zero" in shop.error("SELECT pg_advisory_lock(1), 1 / (id - id) FROM orders")
     assert postgres.sql("SELECT pg_try_advisory_lock(1)") == "t"
@@ -221,7 +221,10 @@ def test_tls_takes_the_certificates_that_libpq_takes(sql_host, postgres):
         shop = sql_host(url)
         sql = "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()"
         failed, text = shop.call("query_database", query=sql)
-        assert "certificate" in shop.log.read_text() if failed else json.loads(text)["rows"] == [[True]]
+        if failed:
+            shop.wait_for_log("certificate")
+        else:
+            assert json.loads(text)["rows"] == [[True]]
         assert failed == (psql(url, "-c", sql).returncode != 0), url
         return not failed
 
@@ -255,19 +258,19 @@ def test_tls_takes_the_certificates_that_libpq_takes(sql_host, postgres):
 
     shop = sql_host(postgres.url("localhost", query="?sslmode=require"))
     assert "is unavailable" in shop.error("SELECT 1")
-    assert "certificate" in shop.log.read_text()
+    shop.wait_for_log("certificate")
 
 
 def test_only_the_operator_learns_why_it_cannot_connect(sql_host, postgres):
     shop = sql_host(postgres.url(password=f"not-{PASSWORD}"))
     assert shop.error("SELECT 1").startswith('The database "shop" is unavailable.')
-    assert "password authentication failed" in shop.log.read_text()
+    shop.wait_for_log("password authentication failed")
 
 
 def test_a_superuser_gets_a_warning(sql_host, postgres):
     shop = sql_host(f"postgres://admin@/postgres?host={postgres.folder}&port={postgres.port}")
     shop.table("SELECT 1")
-    assert "as a superuser" in shop.log.read_text()
+    shop.wait_for_log("as a superuser")
 
 
 def test_the_example_tools(sql_host):

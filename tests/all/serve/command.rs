@@ -14,7 +14,8 @@ async fn it_starts_before_its_tools_directory_exists() {
     server.ask(hello(LAST_WITH_SESSIONS, json!({}))).await;
     let list = || request(1, "tools/list", json!({}));
     assert_eq!(server.ask(list()).await["result"]["tools"], json!([]));
-    assert!(server.log().contains("toolcell.toml") && server.log().contains("later"), "{}", server.log());
+    server.until_logged("toolcell.toml").await;
+    server.until_logged("later").await;
 
     let later = server.dir.path().join("later");
     std::fs::create_dir(&later).unwrap();

@@ -128,6 +128,7 @@ async fn many_calls_at_once_are_each_answered() {
 async fn a_misspelt_caller_gets_no_tools_and_a_warning() {
     let mut server = Process::greeted("[caller.bot]", &["--caller", "bto"], LAST_WITH_SESSIONS).await;
     assert_eq!(server.ask(request(1, "tools/list", json!({}))).await["result"]["tools"], json!([]));
+    server.until_logged("bto").await;
     assert_eq!(server.log().matches("bto").count(), 1, "{}", server.log());
 }
 
