@@ -12,7 +12,7 @@ use toolcell_core::{ErrorKind, ToolError};
 pub(super) type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 #[cfg_attr(not(any(feature = "sqlite", feature = "redis")), allow(dead_code, reason = "memory does not fail"))]
-#[derive(Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) enum StoreError<C = Cause> {
     /// The step was not applied.
     Down(C),

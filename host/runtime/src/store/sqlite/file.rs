@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use rusqlite::Connection;
+use rusqlite::config::DbConfig;
 
-use super::{Cause, format};
+use super::overwrite::Seen;
+use super::{Cause, IDLE, format};
 use crate::file::with_suffix;
 
 /// The database, its write-ahead log and the log's index.
@@ -14,55 +16,63 @@ pub(super) struct StoreFile {
     path: PathBuf,
     open: Option<Open>,
     /// The database that was closed for want of steps.
-    closed: Option<FileId>,
+    closed: Option<(Option<FileId>, Seen)>,
 }
 
 struct Open {
     connection: Connection,
     /// The files that it holds open, in the order of [`SUFFIXES`].
     files: [(PathBuf, Option<FileId>); 3],
+    seen: Seen,
 }
 
 impl StoreFile {
     pub(super) fn open(path: &Path) -> Result<Self, Cause> {
         // SQLite reads a relative path that starts with `file:` as a URI.
         let path = std::path::absolute(path)?;
-        Open::new(&path)?.close();
-        Ok(Self { closed: file_id(&path), open: None, path })
+        let mut file = Self { open: Some(Open::new(&path)?), closed: None, path };
+        file.close();
+        Ok(file)
     }
 
     pub(super) fn close(&mut self) {
         if let Some(open) = self.open.take() {
-            self.closed = open.files[0].1;
+            self.closed = Some((open.files[0].1, open.seen));
             open.close();
         }
     }
 
     /// Whether the connection's files are the ones that the next process would open.
-    pub(super) fn is_in_place(&self) -> bool {
-        self.open.as_ref().is_some_and(|Open { files: [(_, database), log @ ..], .. }| {
-            file_id(&self.path) == *database && log.iter().all(|(path, id)| file_id(path) == *id)
-        })
+    pub(super) fn is_in_place(&mut self) -> bool {
+        self.open.as_mut().is_some_and(|open| file_id(&self.path) == open.files[0].1 && open.is_in_place())
     }
 
     /// Whether the next [`connection`](Self::connection) will leave its files for others.
-    pub(super) fn is_displaced(&self) -> bool {
+    pub(super) fn is_displaced(&mut self) -> bool {
         match self.closed {
-            Some(closed) => file_id(&self.path) != Some(closed),
+            Some((closed, _)) => file_id(&self.path) != closed,
             None => self.open.is_some() && !self.is_in_place(),
         }
     }
 
-    pub(super) fn connection(&mut self) -> Result<&mut Connection, Cause> {
+    pub(super) fn connection(&mut self) -> Result<(&mut Connection, &Seen), Cause> {
+        if let Some((_, before)) = self.closed.filter(|(id, _)| *id == file_id(&self.path)) {
+            let mut open = Open::new(&self.path)?;
+            open.seen.continue_from(before, &open.connection);
+            (self.open, self.closed) = (Some(open), None);
+        }
         if self.is_displaced() {
             warn_of_displacement(&self.path);
             if let Some(open) = self.open.take() {
                 open.close_displaced();
+                // By then a copy has ended, and other hosts have closed the old log.
+                std::thread::sleep(2 * IDLE);
             }
         }
         self.closed = None;
         let open = self.open.take().map_or_else(|| Open::new(&self.path), Ok)?;
-        Ok(&mut self.open.insert(open).connection)
+        let Open { connection, seen, .. } = self.open.insert(open);
+        Ok((connection, seen))
     }
 }
 
@@ -84,26 +94,43 @@ impl Open {
         // SQLite keeps the log beside the target of a link.
         let target = path.canonicalize()?;
         let files = SUFFIXES.map(|suffix| with_suffix(&target, suffix)).map(|path| (path.clone(), file_id(&path)));
-        Ok(Self { connection, files })
+        if files[2].1.is_none() {
+            // The connections of one process share an index, even one that was removed.
+            Err("another host in this process still has its previous log open")?;
+        }
+        Ok(Self { connection, files, seen: Seen::new(&target)? })
     }
 
-    fn close(self) {
-        if self.files.iter().any(|(path, id)| file_id(path) != *id) {
-            self.close_displaced();
-        } else {
+    fn is_in_place(&mut self) -> bool {
+        self.files.iter().all(|(path, id)| file_id(path) == *id)
+            && !self.seen.is_overwritten(&self.files[0].0, &self.connection)
+    }
+
+    fn close(mut self) {
+        // A checkpoint first waits for this, and would miss a copy that was made meanwhile.
+        #[cfg(unix)]
+        let _ = std::fs::File::open(&self.files[1].0).map(rustix::fs::fsync);
+        if self.is_in_place() {
             // Closing does this only if no other program has the file open. If it fails, the log still has it all.
             _ = self.connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()));
+        } else {
+            self.close_displaced();
         }
     }
 
     /// Takes the log away with the old database, since SQLite would apply it to any file that it finds beside it.
-    fn close_displaced(self) {
-        let [_, log @ ..] = &self.files;
+    fn close_displaced(mut self) {
+        let [(database, id), log @ ..] = &self.files;
+        let is_overwritten = file_id(database) == *id && self.seen.is_overwritten(database, &self.connection);
+        _ = self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, is_overwritten);
         // Another process has got here first, and the log at the path is its own.
         if log.iter().any(|(path, id)| file_id(path).is_some_and(|found| Some(found) != *id)) {
             return;
         }
-        if let Err(error) = self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())) {
+        if is_overwritten {
+            // Other processes have it open, and Windows would not remove it.
+            _ = std::fs::File::options().write(true).truncate(true).open(&log[0].0);
+        } else if let Err(error) = self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())) {
             tracing::warn!("cannot complete the store's previous file: {error}");
         }
         for (path, _) in log.iter().filter(|(path, id)| file_id(path) == *id) {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
-use super::{Cause, WAIT};
+use super::{Cause, IDLE, WAIT, overwrite};
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"tcel");
 const VERSION: i32 = 1;
@@ -17,6 +17,10 @@ pub(super) fn open(path: &Path) -> Result<Connection, Cause> {
     std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
     folders.recursive(true).create(path.parent().unwrap_or(path))?;
 
+    // A copy over the file begins by emptying it.
+    if path.metadata().is_ok_and(|file| file.len() == 0) {
+        std::thread::sleep(IDLE);
+    }
     let mut db = Connection::open(path)?;
     db.busy_timeout(WAIT)?;
     check_or_create_schema(&mut db)?;
@@ -36,6 +40,7 @@ fn check_or_create_schema(db: &mut Connection) -> Result<(), Cause> {
             db.execute_batch(include_str!("schema.sql"))?;
             db.pragma_update(None, "application_id", APPLICATION_ID)?;
             db.pragma_update(None, "user_version", VERSION)?;
+            overwrite::number_new_store(&db)?;
         }
         _ => Err("it is another program's database")?,
     }

@@ -2,6 +2,7 @@
 
 mod file;
 mod format;
+mod overwrite;
 mod step;
 mod worker;
 
@@ -30,7 +31,7 @@ use crate::child::Program;
 const WAIT: Duration = Duration::from_secs(5);
 
 /// After this long without a step the file is closed. While it is open its latest changes are in a log beside it, which
-/// a copy of the file would lack, and which SQLite would apply to any file that was copied over it.
+/// a copy of the file would lack.
 const IDLE: Duration = Duration::from_millis(50);
 
 pub(super) struct Sqlite {

@@ -60,13 +60,17 @@ fn transact<T>(
     sync: Option<&str>,
     run: impl FnOnce(&Connection, i64) -> rusqlite::Result<T>,
 ) -> Result<T, StoreError> {
-    let connection = file.connection().map_err(StoreError::Down)?;
+    let (connection, seen) = file.connection().map_err(StoreError::Down)?;
     if let Some(sync) = sync {
         connection.pragma_update(None, "synchronous", sync).map_err(StoreError::down)?;
     }
     let behavior = if sync.is_some() { TransactionBehavior::Immediate } else { TransactionBehavior::Deferred };
     let transaction = connection.transaction_with_behavior(behavior).map_err(StoreError::down)?;
+    let changes = transaction.total_changes();
     let answer = run(&transaction, now()).map_err(StoreError::down)?;
+    if transaction.total_changes() != changes {
+        seen.number_write(&transaction).map_err(StoreError::down)?;
+    }
     transaction.commit().map_err(|error| match error.sqlite_error_code() {
         Some(ErrorCode::DiskFull) => StoreError::Full(error.into()),
         _ => StoreError::Unconfirmed(error.into()),
