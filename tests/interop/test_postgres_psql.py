@@ -37,6 +37,15 @@ SCHEMA = """
     CREATE TABLE guarded AS SELECT '7' AS tenant;
     ALTER TABLE guarded ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
     CREATE POLICY own ON guarded USING (tenant = sign_in('7'));
+    CREATE FUNCTION mute() RETURNS text LANGUAGE sql AS $$SELECT set_config('app.muted', 'on', true)$$;
+    CREATE FUNCTION compute(formula text) RETURNS void LANGUAGE plpgsql AS $$BEGIN EXECUTE 'SELECT ' || formula; END$$;
+    CREATE FUNCTION shop_name() RETURNS text RETURN current_setting('app.shop');
+    CREATE VIEW region AS SELECT current_setting('app.region', true);
+    CREATE TABLE formulas AS VALUES
+        (1, 'mute()'), (2, 'shop_name()'), (3, 'enter()'), (4, $$set_config('app.region', 'EU', false)$$),
+        (5, $$set_config('app.shop', 'other', false)$$);
+    RESET ROLE;
+    DO $$BEGIN EXECUTE format('ALTER DATABASE %I SET app.shop = tea', current_database()); END$$;
 """
 # Every row of every table, and every sequence's position.
 CONTENTS = """
@@ -123,6 +132,9 @@ DO $$BEGIN -- Tell the workers; listen elsewhere;
     PERFORM set_config('app.' || 'flag', '1', 't'); /* then execute the job */ PERFORM pg_notify('news', ''); END$$
 DO $$DECLARE command text = format('UPDATE posts %s', format('SET %I = 5', 'score')); BEGIN EXECUTE command; END$$
 SELECT call_by_name('pi')
+SELECT compute(column2) FROM formulas WHERE column1 <= 2
+DO $$BEGIN PERFORM set_config('app.tenant', '7', true); EXECUTE 'SELECT count(*) FROM public.posts'; END$$
+DO $$BEGIN SET LOCAL jit = off; DELETE FROM visits; END$$
 DO $$BEGIN EXECUTE format('SELECT %s(score) FROM posts WHERE id IN ' || '(1, 2)', 'sum'); END$$
 INSERT INTO history VALUES ('set_any')
 DO $$DECLARE command text = 'REINDEX TABLE posts'; BEGIN EXECUTE command; RAISE NOTICE 'Listen to this'; END$$
@@ -214,6 +226,12 @@ DO $$BEGIN EXECUTE format('SELECT * FROM %I.%I()', 'public', 'enter'); END$$
 DO $$DECLARE name text = 'switch'; BEGIN EXECUTE 'SELECT ' || quote_ident(name) || '(''7'')'; END$$
 DO $$BEGIN EXECUTE 'SELECT set_config' || '(''app.tenant'', ''7'', false)'; END$$
 SELECT call_by_name('enter')
+SELECT compute(column2) FROM formulas WHERE column1 = 3
+SELECT compute(column2) FROM formulas WHERE column1 = 4
+SELECT compute(column2) FROM formulas WHERE column1 = 5
+SELECT compute('set_config(''new.name'', ''7'', false)')
+DO $$BEGIN EXECUTE 'SELECT ' || reverse('gifnoc_tes') || '(''new.name'', ''7'', false)'; END$$
+DO $$BEGIN SET jit = off; END$$
 SELECT run('SET app.tenant = 7')
 SELECT run('LISTEN news')
 SELECT run(command) FROM jobs
@@ -270,6 +288,7 @@ def test_what_would_not_outlast_its_query_is_refused_and_changes_nothing(postgre
     shop, _ = twins
     for sql in statements(WOULD_NOT_LAST):
         assert "denied: Not allowed: each query commits alone" in shop.error(sql), sql
+    assert "the setting new.name" in shop.error("SELECT compute($1)", "set_config('new.name', '7', false)")
     for sql in ["VACUUM users", "CREATE INDEX CONCURRENTLY ON users (tags)"]:
         assert "cannot run inside a transaction block" in shop.error(sql)
     assert "transaction termination" in shop.error("DO $$BEGIN DELETE FROM posts; COMMIT; END$$")

@@ -4,7 +4,9 @@
 -- It gives the session's settings as JSON, and SQL that sets them again. Behind a pooler, they include the pooler's.
 -- Last comes a digest of the settings that a new session would start with.
 SELECT
-    (settings || jsonb_build_object('statement_timeout', set_config('statement_timeout', timeout::text, true)))::text,
+    (settings || jsonb_build_object(
+        'statement_timeout', set_config('statement_timeout', timeout::text, true), 'jit', current_setting('jit')
+    ))::text,
     restore,
     (
         SELECT coalesce(sum(hashtext(defaults::text)), 0)::text FROM pg_catalog.pg_db_role_setting AS defaults

@@ -1,5 +1,6 @@
--- Runs after a statement, in its transaction. It gives whether the statement wrote, and names anything that it left in
--- the session. $1 is the statement if it runs code, $2 is whether it is a DO block, and $3 is from begin.sql.
+-- Runs after a statement, in its transaction. It gives whether the statement wrote, anything that it left in the
+-- session, and the code that ran if that has an EXECUTE, for executed.sql. $1 is the statement if it runs code, $2 is
+-- whether it is a DO block, and $3 is from begin.sql.
 --
 -- The server does not say whether a setting or a table ends with the transaction, and lists neither custom settings
 -- nor a LISTEN that has yet to commit. For those, this reads the code that ran. Users' objects start at OID 16384.
@@ -80,8 +81,10 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
             UNION ALL
             SELECT jsonb_object_keys($3::jsonb)
         ) AS names (name)
-        -- The host has just turned jit off.
-        WHERE name <> 'jit' AND CASE WHEN current_setting(name) IS DISTINCT FROM $3::jsonb ->> name THEN NOT EXISTS (
+        -- The host has just turned jit off, and kept its value aside.
+        WHERE CASE WHEN current_setting(CASE name WHEN 'jit' THEN 'toolcell.jit' ELSE name END)
+            IS DISTINCT FROM $3::jsonb ->> name
+        THEN NOT EXISTS (
             SELECT FROM code WHERE source ~* format(
                 '\mSET\s+LOCAL\s+%1$s\M|\mset_config\s*\(\s*''%1$s''[^;]*,\s*true\s*\)',
                 replace(name, 'TimeZone', 'time\s*zone')
@@ -171,4 +174,6 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
             '|\mEXECUTE[^;'']*''\s*LISTEN\s'
         LIMIT 1
     )
+), (
+    SELECT string_agg(source, ';') FROM code HAVING bool_or(is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\M)')
 )

@@ -12,7 +12,7 @@ use super::session::Notes;
 use super::text::{Text, inline_nulls, would_not_last};
 use super::{prepare, statement};
 use crate::capability::sql::driver::{Query, SqlError};
-use crate::capability::sql::wit::Table;
+use crate::capability::sql::wit::{Table, Value};
 
 /// The host's own cancellation comes this long before the server's timer.
 const TIMER_MARGIN: Duration = Duration::from_millis(250);
@@ -20,6 +20,8 @@ const TIMER_MARGIN: Duration = Duration::from_millis(250);
 const RESET: &str = "DEALLOCATE ALL; DISCARD SEQUENCES; SELECT pg_catalog.pg_advisory_unlock_all();";
 /// Removes what a commit would add to that.
 const RESET_BEFORE_COMMIT: &str = "CLOSE ALL; UNLISTEN *; DISCARD TEMP; RESET ALL;";
+/// With a large catalogue the planner overrates the checks, and would spend seconds compiling them.
+const NO_JIT: &str = "SELECT pg_catalog.set_config('toolcell.jit', current_setting('jit'), true); SET LOCAL jit = off";
 /// The `meta` of a write for which the server gives no count of rows.
 const UNCOUNTED: &str = r#"{"counted":false}"#;
 
@@ -101,20 +103,35 @@ impl<'a> Attempt<'a> {
             return Err(SqlError::Forbidden(warning));
         }
 
-        let code = if self.text.runs_code { request.statement.as_str() } else { "" };
-        let arguments =
-            [(&code as _, Type::TEXT), (&self.text.is_block as _, Type::BOOL), (&settings as _, Type::TEXT)];
-        // With a large catalogue the planner overrates the check, and would spend seconds compiling it.
-        let no_jit = client.batch_execute("SET LOCAL jit = off");
-        let ((), after) = try_join(no_jit, client.query_typed_one(include_str!("leftovers.sql"), &arguments)).await?;
-        match (after.try_get(0)?, after.try_get(1)?) {
+        match self.inspect(client, settings).await? {
             // A few writes get past READ ONLY, such as one under EXPLAIN ANALYZE. They are rolled back.
             (true, _) if !self.writable => Err(SqlError::ReadOnly),
-            (_, Some(leftover)) => Err(would_not_last(leftover)),
+            (_, Some(leftover)) => Err(would_not_last(&leftover)),
             (true, None) if !self.text.counts_changes => {
                 Ok((Table { meta: Some(UNCOUNTED.into()), ..answer.finish(0) }, restore))
             }
             (wrote, None) => Ok((answer.finish(if wrote { count } else { 0 }), restore)),
         }
+    }
+
+    /// Gives whether the statement wrote, and anything that it left in a session that had these `settings`.
+    async fn inspect(&self, client: &Client, settings: &str) -> Result<(bool, Option<String>), SqlError> {
+        let request = &self.query.request;
+        let code = if self.text.runs_code { request.statement.as_str() } else { "" };
+        let arguments =
+            [(&code as _, Type::TEXT), (&self.text.is_block as _, Type::BOOL), (&settings as _, Type::TEXT)];
+        let check = client.query_typed_one(include_str!("leftovers.sql"), &arguments);
+        let ((), after) = try_join(client.batch_execute(NO_JIT), check).await?;
+        let (wrote, leftover) = (after.try_get(0)?, after.try_get(1)?);
+        let (None, Some(mut code)) = (&leftover, after.try_get::<_, Option<String>>(2)?) else {
+            return Ok((wrote, leftover));
+        };
+        for parameter in &request.parameters {
+            if let Value::Text(text) = parameter {
+                code.extend([";", text]);
+            }
+        }
+        let found = client.query_typed_opt(include_str!("executed.sql"), &[(&code, Type::TEXT)]).await?;
+        Ok((wrote, found.map(|row| row.try_get(0)).transpose()?))
     }
 }
