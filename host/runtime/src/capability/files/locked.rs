@@ -45,8 +45,8 @@ impl Opening {
         Some(Self(inode))
     }
 
-    /// Keeps `file` open if it is locked or SQLite's, and gives whether the program has it open too.
-    pub(super) fn keep_if_locked(self, file: Arc<File>) -> bool {
+    /// Gives whether `file` was kept, and the program has it open too.
+    pub(super) fn keep_if_locked_or_sqlite(self, file: Arc<File>) -> bool {
         let mut start = [0; 16];
         _ = file.read_at(&mut start, 0);
         if !HEADERS.iter().any(|header| start.starts_with(header)) && !is_locked_here(&file) {
@@ -127,9 +127,17 @@ fn count(inodes: &[u64], inode: u64) -> usize {
     inodes.iter().filter(|other| **other == inode).count()
 }
 
-/// The inode behind each of this process's descriptors of a file.
+/// The inode behind each of this process's descriptors that reads or writes a file. On Linux, a guest's `stat` opens one
+/// that does neither.
 fn open_inodes() -> Vec<u64> {
     let descriptors = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
-    let files = descriptors.flat_map(|descriptor| fs::metadata(descriptor.path())).filter(fs::Metadata::is_file);
-    files.map(|file| file.ino()).collect()
+    descriptors
+        .filter_map(|descriptor| {
+            let inode = || fs::metadata(descriptor.path()).ok().filter(fs::Metadata::is_file).map(|file| file.ino());
+            // Its number may have gone to another file between two looks.
+            inode().filter(|first| {
+                descriptor.metadata().is_ok_and(|link| link.mode() & 0o600 != 0) && inode() == Some(*first)
+            })
+        })
+        .collect()
 }

@@ -129,7 +129,7 @@ impl FilesView<'_> {
         #[cfg(unix)]
         if let Descriptor::File(File { file, .. }) = self.table.get(&fd)? {
             let file = file.clone();
-            if spawn_blocking(move || opening.keep_if_locked(file)).await {
+            if spawn_blocking(move || opening.keep_if_locked_or_sqlite(file)).await {
                 self.table.delete(fd)?;
                 return Err(self.forbid_place(&target.place, IS_DATABASE));
             }
