@@ -70,7 +70,11 @@ def test_an_mcp_session_that_writes_and_is_audited():
         ("write_file", {"path": "/notes/é.txt", "content": "one\n"}, False),
         ("write_file", {"path": "/notes/é.txt", "content": "two\n"}, False),
         ("move_file", {"source": "/notes/é.txt", "destination": "/notes/b.txt"}, False),
-        ("read_file", {"path": "/notes/b.txt"}, False),
+        ("create_directory", {"path": "/notes/old"}, False),
+        ("move_file", {"source": "/notes/b.txt", "destination": "/notes/old/B.txt"}, False),
+        ("move_file", {"source": "/notes/old", "destination": "/notes/new"}, False),
+        ("move_file", {"source": "/notes/new/B.txt", "destination": "/notes/new/b.txt"}, False),
+        ("read_file", {"path": "/notes/new/b.txt"}, False),
         ("read_file", {"path": "/notes/../toolcell.toml"}, True),
         ("read_file", {"path": "/notes/..\\toolcell.toml"}, True),
         ("write_file", {"path": "/notes/linked", "content": "changed"}, True),
@@ -84,7 +88,8 @@ def test_an_mcp_session_that_writes_and_is_audited():
                 assert result.is_error == fails, (tool, arguments, result.content)
 
     asyncio.run(session())
-    assert {file.name: file.read_text() for file in Path("notes").iterdir()} == {"b.txt": "two\n", "linked": "shared"}
+    left = {str(path): path.is_file() and path.read_text() for path in Path("notes").rglob("*")}
+    assert left == {"notes/new": False, "notes/new/b.txt": "two\n", "notes/linked": "shared"}
     lines = Path("audit.jsonl").read_text().splitlines()
     assert [json.loads(line)["tool"] for line in lines] == [tool for tool, *_ in calls]
 

@@ -7,7 +7,7 @@ use std::io;
 use std::sync::Arc;
 
 use cap_fs_ext::MetadataExt;
-use cap_std::fs::{Dir, OpenOptions};
+use cap_std::fs::{Dir, Metadata, OpenOptions};
 use wasmtime_wasi::p2::bindings::filesystem::types::ErrorCode;
 
 use super::attributes;
@@ -25,7 +25,7 @@ pub(super) fn folder_of(path: &str) -> Option<&str> {
 /// The one draft that a folder may have. It is deleted when dropped.
 pub(super) struct Draft {
     pub(super) file: Arc<File>,
-    pub(super) folder_id: FolderId,
+    pub(super) folder_id: FileId,
     folder: Dir,
     /// What a new file in that folder gets.
     permissions: Permissions,
@@ -33,8 +33,12 @@ pub(super) struct Draft {
     _lock: Option<Lock>,
 }
 
-/// A folder's device and inode, whatever path it was reached by.
-pub(super) type FolderId = (u64, u64);
+/// A device and an inode, whatever path they were reached by.
+pub(super) type FileId = (u64, u64);
+
+pub(super) fn id_of(found: &Metadata) -> FileId {
+    (found.dev(), found.ino())
+}
 
 /// The kernel lets go of it when the process dies, so it is never stale.
 struct Lock(File);
@@ -49,9 +53,9 @@ impl Drop for Lock {
 impl Draft {
     /// Fails with `Busy` while another call, in any process, has a draft in that folder, and with `Deadlock` if it is
     /// one of the folders that this call `holds`.
-    pub(super) fn begin(start: &File, folder: &str, holds: &[FolderId]) -> Result<Self, ErrorCode> {
+    pub(super) fn begin(start: &File, folder: &str, holds: &[FileId]) -> Result<Self, ErrorCode> {
         let folder = Dir::reopen_dir(start)?.open_dir(folder)?;
-        let folder_id = folder.dir_metadata().map(|folder| (folder.dev(), folder.ino()))?;
+        let folder_id = id_of(&folder.dir_metadata()?);
         if holds.contains(&folder_id) {
             return Err(ErrorCode::Deadlock);
         }

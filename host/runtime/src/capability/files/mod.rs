@@ -13,6 +13,7 @@ mod listing;
 #[cfg(unix)]
 mod locked;
 mod moving;
+mod no_replace;
 mod open;
 mod path;
 mod protected;

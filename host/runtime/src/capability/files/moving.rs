@@ -16,7 +16,8 @@ use wasmtime_wasi::runtime::spawn_blocking;
 
 use super::FilesView;
 use super::attributes;
-use super::draft::{Draft, FolderId};
+use super::draft::{Draft, FileId};
+use super::no_replace::Entry;
 use super::path::Target;
 
 const MAX_DEPTH: usize = 64;
@@ -31,7 +32,7 @@ impl NewFiles {
         self.0.insert((target.folder().rep(), target.path.clone()), draft);
     }
 
-    pub(super) fn folders_with_drafts(&self) -> Vec<FolderId> {
+    pub(super) fn folders_with_drafts(&self) -> Vec<FileId> {
         self.0.values().flatten().map(|draft| draft.folder_id).collect()
     }
 
@@ -51,60 +52,38 @@ impl FilesView<'_> {
             }
             other => other.is_some(),
         };
-        let objection = spawn_blocking(move || {
-            let objection = objection(&folder, &path)?;
-            if is_new && objection.is_none() {
+        let holds = self.files.new_files.folders_with_drafts();
+        let progress = spawn_blocking(move || {
+            if let Some(objection) = objection(&folder, &path)? {
+                return io::Result::Ok(Progress::Refused(objection));
+            }
+            if is_new {
                 let new = Dir::reopen_dir(&*folder)?.open(&path)?.into_std();
                 // If the new path is a bad one, the move itself says so.
                 _ = attributes::inherit(&new, &Dir::reopen_dir(&*new_folder)?, &new_path);
             }
-            io::Result::Ok(objection)
+            let to = Entry::find(&new_folder, &new_path).filter(|to| to.is_in(&holds));
+            let outcome = to.and_then(|to| Some(Entry::find(&folder, &path)?.move_to(&to)));
+            Ok(outcome.map_or(Progress::Allowed, Progress::Tried))
         })
         .await;
-        if let Some(objection) = self.note_escape(&from, objection.map_err(FsError::from)).await? {
-            return Err(self.forbid(format!("a move of {}, because {objection}", from.place.path)));
-        }
-        #[cfg(any(target_os = "linux", target_os = "macos"))]
-        if let holds @ [_, ..] = &self.files.new_files.folders_with_drafts()[..] {
-            let ends =
-                [(self.handle(&from.folder())?, from.path.clone()), (self.handle(&to.folder())?, to.path.clone())];
-            let holds = holds.to_vec();
-            if let Some(outcome) = spawn_blocking(move || move_beside_draft(ends, &holds)).await {
-                return Ok(outcome?);
+        match self.note_escape(&from, progress.map_err(FsError::from)).await? {
+            Progress::Refused(why) => Err(self.forbid(format!("a move of {}, because {why}", from.place.path))),
+            Progress::Tried(outcome) => Ok(outcome?),
+            Progress::Allowed => {
+                let (folder, new_folder) = (from.folder(), to.folder());
+                let outcome = self.filesystem().rename_at(folder, from.path, new_folder, to.path.clone()).await;
+                self.note_escape(&to, outcome).await
             }
         }
-        let (folder, new_folder) = (from.folder(), to.folder());
-        let outcome = self.filesystem().rename_at(folder, from.path, new_folder, to.path.clone()).await;
-        self.note_escape(&to, outcome).await
     }
 }
 
-/// Moves a file, but not over another, into a folder whose draft the call `holds`. WASI has no such move, and the draft
-/// does not keep other programs from taking a name that the guest found free. `None` leaves it to an ordinary move.
-#[cfg(any(target_os = "linux", target_os = "macos"))]
-fn move_beside_draft(ends: [(std::sync::Arc<std::fs::File>, String); 2], holds: &[FolderId]) -> Option<io::Result<()>> {
-    use rustix::fs::{RenameFlags, renameat_with};
-
-    let id = |found: io::Result<cap_std::fs::Metadata>| found.ok().map(|found| (found.dev(), found.ino()));
-    let [from, to] = ends.each_ref().map(|(start, path)| {
-        let (parent, name) = path.rsplit_once('/').unwrap_or((".", path));
-        let folder = Dir::reopen_dir(&**start).ok()?.open_dir(parent).ok()?;
-        (!matches!(name, "" | "." | "..")).then_some((folder, name))
-    });
-    let ((folder, name), (new_folder, new_name)) = (from?, to?);
-    if !holds.contains(&id(new_folder.dir_metadata())?) {
-        return None;
-    }
-    match renameat_with(&folder, name, &new_folder, new_name, RenameFlags::NOREPLACE) {
-        Ok(()) => Some(Ok(())),
-        // A disk that ignores case finds the file itself under its new name.
-        Err(rustix::io::Errno::EXIST)
-            if id(folder.symlink_metadata(name)) != id(new_folder.symlink_metadata(new_name)) =>
-        {
-            Some(Err(rustix::io::Errno::EXIST.into()))
-        }
-        Err(_) => None,
-    }
+enum Progress {
+    Refused(&'static str),
+    /// The call holds the new folder's draft, so it was a move that replaces nothing.
+    Tried(io::Result<()>),
+    Allowed,
 }
 
 /// Why `path` must stay where it is, if it must.
