@@ -25,8 +25,8 @@ impl WriterWatch {
     pub(crate) fn start(path: Option<&Path>) -> Self {
         let events = path.and_then(|_| inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok());
         let mut watch = Self { events, unclosed: HashSet::new(), moving: None };
-        if let Some(path) = path {
-            watch.has_unclosed_write(path);
+        if let Some(file) = path.and_then(|path| path.canonicalize().ok()) {
+            watch.has_unclosed_write(&file);
         }
         watch
     }
@@ -50,16 +50,17 @@ impl WriterWatch {
     }
 
     pub(crate) fn is_writing(&mut self, path: &Path) -> bool {
-        self.has_unclosed_write(path) || path.canonicalize().is_ok_and(|file| is_open_for_writing(&file))
+        path.canonicalize().is_ok_and(|file| self.has_unclosed_write(&file) || is_open_for_writing(&file))
     }
 
     /// The folder's watch sees the first write to a new file, and the file's own sees one through a bind mount.
-    fn has_unclosed_write(&mut self, path: &Path) -> bool {
+    fn has_unclosed_write(&mut self, file: &Path) -> bool {
         self.read_events();
-        let (Some(events), Ok(file)) = (&self.events, path.canonicalize()) else { return false };
-        let (Some(folder), Some(name)) = (file.parent(), file.file_name()) else { return false };
+        let (Some(events), Some(folder), Some(name)) = (&self.events, file.parent(), file.file_name()) else {
+            return false;
+        };
         let watches = [
-            (inotify::add_watch(events, &file, WRITES), &[][..]),
+            (inotify::add_watch(events, file, WRITES), &[][..]),
             (inotify::add_watch(events, folder, IN_FOLDER), name.as_bytes()),
         ];
         watches
