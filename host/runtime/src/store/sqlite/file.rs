@@ -37,8 +37,7 @@ impl StoreFile {
 
     pub(super) fn close(&mut self) {
         if let Some(open) = self.open.take() {
-            self.closed = Some((open.files[0].1, open.seen));
-            open.close();
+            self.closed = Some((open.files[0].1, open.close()));
         }
     }
 
@@ -83,7 +82,7 @@ impl Drop for StoreFile {
         let Some(open) = self.open.take() else { return };
         match tokio::runtime::Handle::try_current() {
             Ok(runtime) if tokio::task::try_id().is_some() => drop(runtime.spawn_blocking(|| open.close())),
-            _ => open.close(),
+            _ => _ = open.close(),
         }
     }
 }
@@ -106,16 +105,20 @@ impl Open {
             && !self.seen.is_overwritten(&self.files[0].0, &self.connection)
     }
 
-    fn close(mut self) {
+    /// Gives what the file holds in the end.
+    fn close(mut self) -> Seen {
         // A checkpoint first waits for this, and would miss a copy that was made meanwhile.
         #[cfg(unix)]
         let _ = std::fs::File::open(&self.files[1].0).map(rustix::fs::fsync);
         if self.is_in_place() {
             // Closing does this only if no other program has the file open. If it fails, the log still has it all.
             _ = self.connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()));
-        } else {
+        }
+        let (is_in_place, seen) = (self.is_in_place(), self.seen);
+        if !is_in_place {
             self.close_displaced();
         }
+        seen
     }
 
     /// Takes the log away with the old database, since SQLite would apply it to any file that it finds beside it.

@@ -42,7 +42,7 @@ pub(super) struct Sqlite {
 
 /// Which process has the file open.
 enum OpenIn {
-    Host(StoreFile),
+    Host(Box<StoreFile>),
     Worker(Worker),
 }
 
@@ -50,7 +50,7 @@ impl Sqlite {
     pub(super) fn open(path: &Path, worker: Option<&Program>) -> Result<Self, Cause> {
         let open_in = match worker {
             Some(program) => OpenIn::Worker(Worker::open(path, program)?),
-            None => OpenIn::Host(StoreFile::open(path)?),
+            None => OpenIn::Host(StoreFile::open(path)?.into()),
         };
         Ok(Self {
             open_in: Arc::new(Mutex::new(open_in)),

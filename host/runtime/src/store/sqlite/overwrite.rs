@@ -37,12 +37,16 @@ impl Seen {
             return false;
         }
         let Ok(now) = Self::new(path) else { return false };
-        let has_fallen = now.serial.wrapping_sub(self.serial) < 0;
-        if has_fallen || serial(connection).is_ok_and(|logged| logged.wrapping_sub(now.serial) < 0) {
-            return true;
+        match serial(connection) {
+            _ if now.serial.wrapping_sub(self.serial) < 0 => true,
+            Ok(logged) if logged.wrapping_sub(now.serial) < 0 => true,
+            Ok(_) => {
+                *self = now;
+                false
+            }
+            // The file is shorter than the header that the connection has in memory.
+            Err(error) => error.sqlite_error_code() == Some(ErrorCode::DatabaseCorrupt),
         }
-        *self = now;
-        false
     }
 
     /// Sets the coming write apart from every copy of the file that was made before it.
@@ -112,15 +116,16 @@ mod tests {
 
     #[test]
     fn a_file_copied_over_an_open_store_is_used_whole() {
-        for (is_own_backup, has_log, closes_first) in (0..8).map(|bits| (bits & 1 > 0, bits & 2 > 0, bits & 4 > 0)) {
+        let cases = [0, -1000, 1000].into_iter().flat_map(|lead| (0..4).map(move |n| (lead, n & 1 > 0, n & 2 > 0)));
+        for (lead, has_log, closes_first) in cases {
             let folder = tempfile::tempdir().unwrap();
             let [path, backup] = ["state #1?.db", "backup"].map(|name| folder.path().join(name));
             let mut file = store(&path, "kept");
-            if is_own_backup {
-                fs::copy(&path, &backup).unwrap();
-            } else {
-                store(&backup, "kept");
-            }
+            fs::copy(&path, &backup).unwrap();
+            // Another store's serial number may be on either side of this one's.
+            let copy = Connection::open(&backup).unwrap();
+            set_serial(&copy, serial(&copy).unwrap() + lead).unwrap();
+            drop(copy);
             (0..20).for_each(|n| write(&mut file, &format!("closed {n}")));
             file.close();
             let mut other = StoreFile::open(&path).unwrap();
@@ -139,7 +144,7 @@ mod tests {
             write(&mut file, "second");
             other.close();
 
-            assert_eq!(keys(&mut file), ["first", "kept", "second"], "{is_own_backup} {has_log} {closes_first}");
+            assert_eq!(keys(&mut file), ["first", "kept", "second"], "{lead} {has_log} {closes_first}");
             let check = Connection::open(&path).unwrap().query_row("PRAGMA integrity_check", [], |row| row.get(0));
             assert_eq!(check, Ok("ok".to_owned()));
         }
