@@ -16,7 +16,7 @@ pub(super) struct StoreFile {
     path: PathBuf,
     open: Option<Open>,
     /// The database that was closed for want of steps.
-    closed: Option<(Option<FileId>, Seen)>,
+    closed: Option<FileId>,
 }
 
 struct Open {
@@ -30,14 +30,14 @@ impl StoreFile {
     pub(super) fn open(path: &Path) -> Result<Self, Cause> {
         // SQLite reads a relative path that starts with `file:` as a URI.
         let path = std::path::absolute(path)?;
-        let mut file = Self { open: Some(Open::new(&path)?), closed: None, path };
-        file.close();
-        Ok(file)
+        Open::new(&path)?.close();
+        Ok(Self { closed: file_id(&path), open: None, path })
     }
 
     pub(super) fn close(&mut self) {
         if let Some(open) = self.open.take() {
-            self.closed = Some((open.files[0].1, open.close()));
+            self.closed = open.files[0].1;
+            open.close();
         }
     }
 
@@ -49,23 +49,16 @@ impl StoreFile {
     /// Whether the next [`connection`](Self::connection) will leave its files for others.
     pub(super) fn is_displaced(&mut self) -> bool {
         match self.closed {
-            Some((closed, _)) => file_id(&self.path) != closed,
+            Some(closed) => file_id(&self.path) != Some(closed),
             None => self.open.is_some() && !self.is_in_place(),
         }
     }
 
     pub(super) fn connection(&mut self) -> Result<(&mut Connection, &Seen), Cause> {
-        if let Some((_, before)) = self.closed.filter(|(id, _)| *id == file_id(&self.path)) {
-            let mut open = Open::new(&self.path)?;
-            open.seen.continue_from(before, &open.connection);
-            (self.open, self.closed) = (Some(open), None);
-        }
         if self.is_displaced() {
             warn_of_displacement(&self.path);
             if let Some(open) = self.open.take() {
                 open.close_displaced();
-                // By then a copy has ended, and other hosts have closed the old log.
-                std::thread::sleep(2 * IDLE);
             }
         }
         self.closed = None;
@@ -82,7 +75,7 @@ impl Drop for StoreFile {
         let Some(open) = self.open.take() else { return };
         match tokio::runtime::Handle::try_current() {
             Ok(runtime) if tokio::task::try_id().is_some() => drop(runtime.spawn_blocking(|| open.close())),
-            _ => _ = open.close(),
+            _ => open.close(),
         }
     }
 }
@@ -105,40 +98,43 @@ impl Open {
             && !self.seen.is_overwritten(&self.files[0].0, &self.connection)
     }
 
-    /// Gives what the file holds in the end.
-    fn close(mut self) -> Seen {
+    fn close(mut self) {
         // A checkpoint first waits for this, and would miss a copy that was made meanwhile.
         #[cfg(unix)]
         let _ = std::fs::File::open(&self.files[1].0).map(rustix::fs::fsync);
         if self.is_in_place() {
             // Closing does this only if no other program has the file open. If it fails, the log still has it all.
             _ = self.connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()));
-        }
-        let (is_in_place, seen) = (self.is_in_place(), self.seen);
-        if !is_in_place {
+        } else {
             self.close_displaced();
         }
-        seen
     }
 
     /// Takes the log away with the old database, since SQLite would apply it to any file that it finds beside it.
     fn close_displaced(mut self) {
         let [(database, id), log @ ..] = &self.files;
-        let is_overwritten = file_id(database) == *id && self.seen.is_overwritten(database, &self.connection);
-        _ = self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, is_overwritten);
+        let remove_log = || {
+            for (path, _) in log.iter().filter(|(path, id)| file_id(path) == *id) {
+                _ = std::fs::remove_file(path);
+            }
+        };
+        if file_id(database) == *id && self.seen.is_overwritten(database, &self.connection) {
+            _ = self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+            // Windows removes no file that is open.
+            drop(self.connection);
+            remove_log();
+            // By then the copy has ended, and other hosts have closed the old log.
+            std::thread::sleep(2 * IDLE);
+            return;
+        }
         // Another process has got here first, and the log at the path is its own.
         if log.iter().any(|(path, id)| file_id(path).is_some_and(|found| Some(found) != *id)) {
             return;
         }
-        if is_overwritten {
-            // Other processes have it open, and Windows would not remove it.
-            _ = std::fs::File::options().write(true).truncate(true).open(&log[0].0);
-        } else if let Err(error) = self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())) {
+        if let Err(error) = self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())) {
             tracing::warn!("cannot complete the store's previous file: {error}");
         }
-        for (path, _) in log.iter().filter(|(path, id)| file_id(path) == *id) {
-            _ = std::fs::remove_file(path);
-        }
+        remove_log();
     }
 }
 

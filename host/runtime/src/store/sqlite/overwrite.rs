@@ -12,7 +12,6 @@ use url::Url;
 use super::Cause;
 
 /// What the database file itself held at the last look, whatever was in its log.
-#[derive(Clone, Copy)]
 pub(super) struct Seen {
     modified: Option<(SystemTime, u64)>,
     serial: i32,
@@ -21,14 +20,6 @@ pub(super) struct Seen {
 impl Seen {
     pub(super) fn new(path: &Path) -> Result<Self, Cause> {
         Ok(Self { modified: modified(path), serial: serial_in_file(path)? })
-    }
-
-    /// Goes back to the look `before` the file was closed, if another process has a log that has run ahead of the file.
-    /// That process may have yet to notice a copy.
-    pub(super) fn continue_from(&mut self, before: Self, connection: &Connection) {
-        if serial(connection).is_ok_and(|logged| logged.wrapping_sub(self.serial) > 1) {
-            *self = before;
-        }
     }
 
     /// Looks again, if the file has changed. A yes discards the log, so a look that fails gives no.
@@ -151,17 +142,21 @@ mod tests {
     }
 
     #[test]
-    fn a_host_that_opens_after_the_copy_does_not_take_up_anothers_log() {
+    fn a_host_that_was_idle_during_a_copy_keeps_what_others_wrote_since() {
         let folder = tempfile::tempdir().unwrap();
         let [path, backup] = ["state.db", "backup"].map(|name| folder.path().join(name));
-        let mut busy = store(&path, "kept");
+        let mut idle = store(&path, "kept");
         fs::copy(&path, &backup).unwrap();
-        let mut idle = store(&path, "closed");
-        write(&mut busy, "logged");
-
+        for n in 0..5 {
+            write(&mut idle, &format!("closed {n}"));
+            idle.close();
+        }
         fs::copy(&backup, &path).unwrap();
-        assert!(idle.connection().is_err(), "the busy host has yet to close the old log");
-        assert_eq!([keys(&mut busy), keys(&mut idle)], [["kept"], ["kept"]]);
+
+        let mut busy = StoreFile::open(&path).unwrap();
+        write(&mut busy, "logged");
+        Connection::open(&path).unwrap().execute_batch("VACUUM").unwrap();
+        assert_eq!(keys(&mut idle), ["kept", "logged"]);
     }
 
     #[test]
