@@ -38,7 +38,9 @@ impl Opening {
         }
         let inode = found.map_or(0, |found| found.st_ino);
         let mut kept = KEPT.lock();
-        if kept.count(inode) > 0 && kept.others(inode, &open_inodes()) > count(&kept.opening, inode) {
+        if kept.count(inode) > 0
+            && open_inodes().is_none_or(|open| kept.others(inode, &open) > count(&kept.opening, inode))
+        {
             return None;
         }
         kept.opening.push(inode);
@@ -49,14 +51,14 @@ impl Opening {
     pub(super) fn keep_if_locked_or_sqlite(self, file: Arc<File>) -> bool {
         let mut start = [0; 16];
         _ = file.read_at(&mut start, 0);
-        if !HEADERS.iter().any(|header| start.starts_with(header)) && !is_locked_here(&file) {
+        if !HEADERS.iter().any(|header| start.starts_with(header)) && !is_locked(&file) {
             return false;
         }
         let Ok(inode) = file.metadata().map(|file| file.ino()) else { return false };
         let mut kept = KEPT.lock();
         kept.files.push((inode, file));
         kept.has_sweeper = kept.has_sweeper || std::thread::Builder::new().spawn(sweep_until_empty).is_ok();
-        let open = open_inodes();
+        let Some(open) = open_inodes() else { return true };
         let is_in_use = kept.others(inode, &open) > count(&kept.opening, inode).saturating_sub(1);
         kept.sweep(&open);
         is_in_use
@@ -72,24 +74,22 @@ impl Drop for Opening {
     }
 }
 
-/// Whether this process holds a lock on `file`. `F_GETLK` would show only those of other processes.
+/// Whether `file` has a lock. `F_GETLK` would not show this process's, and another's lock may hide it here too.
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 #[expect(unsafe_code, reason = "rustix has no such query")]
 #[cfg_attr(target_os = "linux", expect(clippy::cast_possible_truncation, reason = "the constant is 1"))]
-fn is_locked_here(file: &File) -> bool {
+fn is_locked(file: &File) -> bool {
     use std::os::fd::AsRawFd;
 
     // SAFETY: `flock` holds only integers, and the call writes to nothing else.
-    let lock = unsafe {
+    unsafe {
         let mut lock = libc::flock { l_type: libc::F_WRLCK as _, ..std::mem::zeroed() };
-        libc::fcntl(file.as_raw_fd(), libc::F_OFD_GETLK, &raw mut lock);
-        lock
-    };
-    lock.l_pid.cast_unsigned() == std::process::id()
+        libc::fcntl(file.as_raw_fd(), libc::F_OFD_GETLK, &raw mut lock) == 0 && lock.l_pid != 0
+    }
 }
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
-fn is_locked_here(_: &File) -> bool {
+fn is_locked(_: &File) -> bool {
     false
 }
 
@@ -97,7 +97,9 @@ fn sweep_until_empty() {
     loop {
         std::thread::sleep(SWEEP_EVERY);
         let mut kept = KEPT.lock();
-        kept.sweep(&open_inodes());
+        if let Some(open) = open_inodes() {
+            kept.sweep(&open);
+        }
         if kept.files.is_empty() {
             kept.has_sweeper = false;
             return;
@@ -129,15 +131,13 @@ fn count(inodes: &[u64], inode: u64) -> usize {
 
 /// The inode behind each of this process's descriptors that reads or writes a file. On Linux, a guest's `stat` opens one
 /// that does neither.
-fn open_inodes() -> Vec<u64> {
-    let descriptors = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
-    descriptors
-        .filter_map(|descriptor| {
-            let inode = || fs::metadata(descriptor.path()).ok().filter(fs::Metadata::is_file).map(|file| file.ino());
-            // Its number may have gone to another file between two looks.
-            inode().filter(|first| {
-                descriptor.metadata().is_ok_and(|link| link.mode() & 0o600 != 0) && inode() == Some(*first)
-            })
-        })
-        .collect()
+fn open_inodes() -> Option<Vec<u64>> {
+    let descriptors = fs::read_dir("/dev/fd").ok()?.flatten();
+    let inodes = descriptors.filter_map(|descriptor| {
+        let inode = || fs::metadata(descriptor.path()).ok().filter(fs::Metadata::is_file).map(|file| file.ino());
+        // Its number may have gone to another file between two looks.
+        inode()
+            .filter(|first| descriptor.metadata().is_ok_and(|link| link.mode() & 0o600 != 0) && inode() == Some(*first))
+    });
+    Some(inodes.collect())
 }

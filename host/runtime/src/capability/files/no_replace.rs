@@ -38,6 +38,7 @@ impl<'a> Entry<'a> {
         {
             return Ok(());
         }
+        // This also reports a name that is taken, or any other reason why that failed.
         self.claim_and_move_to(to)
     }
 
