@@ -133,7 +133,9 @@ DO $$BEGIN -- Tell the workers; listen elsewhere;
 DO $$DECLARE command text = format('UPDATE posts %s', format('SET %I = 5', 'score')); BEGIN EXECUTE command; END$$
 SELECT call_by_name('pi')
 SELECT compute(column2) FROM formulas WHERE column1 <= 2
-DO $$BEGIN PERFORM set_config('app.tenant', '7', true); EXECUTE 'SELECT count(*) FROM public.posts'; END$$
+DO $$BEGIN PERFORM set_config('app.tenant', 'Bob :)', true), compute('count(*) FROM public.posts'); END$$
+DO $$BEGIN EXECUTE format('SET LOCAL %s = %L', 'app.region', 7); END$$
+DO $$BEGIN SET LOCAL "app"."region" = 7; PERFORM compute('1'); END$$
 DO $$BEGIN SET LOCAL jit = off; DELETE FROM visits; END$$
 DO $$BEGIN EXECUTE format('SELECT %s(score) FROM posts WHERE id IN ' || '(1, 2)', 'sum'); END$$
 INSERT INTO history VALUES ('set_any')
@@ -289,6 +291,9 @@ def test_what_would_not_outlast_its_query_is_refused_and_changes_nothing(postgre
     for sql in statements(WOULD_NOT_LAST):
         assert "denied: Not allowed: each query commits alone" in shop.error(sql), sql
     assert "the setting new.name" in shop.error("SELECT compute($1)", "set_config('new.name', '7', false)")
+    after_local = "SELECT set_config('app.tenant', '0', true), compute($1)"
+    assert "the setting app.tenant" in shop.error(after_local, "sign_in('7')")
+    shop.table(after_local, "'Remember to set app.tenant = 7'")
     for sql in ["VACUUM users", "CREATE INDEX CONCURRENTLY ON users (tags)"]:
         assert "cannot run inside a transaction block" in shop.error(sql)
     assert "transaction termination" in shop.error("DO $$BEGIN DELETE FROM posts; COMMIT; END$$")

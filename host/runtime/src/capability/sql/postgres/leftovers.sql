@@ -1,5 +1,5 @@
 -- Runs after a statement, in its transaction. It gives whether the statement wrote, anything that it left in the
--- session, and the code that ran if that has an EXECUTE, for executed.sql. $1 is the statement if it runs code, $2 is
+-- session, and the code that ran if executed.sql must look further. $1 is the statement if it runs code, $2 is
 -- whether it is a DO block, and $3 is from begin.sql.
 --
 -- The server does not say whether a setting or a table ends with the transaction, and lists neither custom settings
@@ -175,5 +175,8 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
         LIMIT 1
     )
 ), (
-    SELECT string_agg(source, ';') FROM code HAVING bool_or(is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\M)')
+    -- A quoted command calls nothing unseen if only values, and names that are not called, are put into it.
+    SELECT string_agg(source, ';') FROM code
+    HAVING bool_or(is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\M|\s+(format\s*\(\s*)?'
+        '''([^''%]|''''|%(\d\$)?(L|I(?!\s*\()))*''\s*([,;]|USING|INTO))')
 )

@@ -123,15 +123,13 @@ impl<'a> Attempt<'a> {
         let check = client.query_typed_one(include_str!("leftovers.sql"), &arguments);
         let ((), after) = try_join(client.batch_execute(NO_JIT), check).await?;
         let (wrote, leftover) = (after.try_get(0)?, after.try_get(1)?);
-        let (None, Some(mut code)) = (&leftover, after.try_get::<_, Option<String>>(2)?) else {
+        let (None, Some(code)) = (&leftover, after.try_get::<_, Option<&str>>(2)?) else {
             return Ok((wrote, leftover));
         };
-        for parameter in &request.parameters {
-            if let Value::Text(text) = parameter {
-                code.extend([";", text]);
-            }
-        }
-        let found = client.query_typed_opt(include_str!("executed.sql"), &[(&code, Type::TEXT)]).await?;
+        let texts =
+            request.parameters.iter().filter_map(|value| if let Value::Text(text) = value { Some(text) } else { None });
+        let arguments = [(&code as _, Type::TEXT), (&texts.collect::<Vec<_>>() as _, Type::TEXT_ARRAY)];
+        let found = client.query_typed_opt(include_str!("executed.sql"), &arguments).await?;
         Ok((wrote, found.map(|row| row.try_get(0)).transpose()?))
     }
 }
