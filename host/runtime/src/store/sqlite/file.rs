@@ -103,8 +103,8 @@ impl Open {
         #[cfg(unix)]
         let _ = std::fs::File::open(&self.files[1].0).map(rustix::fs::fsync);
         if self.is_in_place() {
-            // Closing does this only if no other program has the file open. If it fails, the log still has it all.
-            _ = self.connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()));
+            // Closing empties the log only if no other program has the file open. If this fails, the log has it all.
+            _ = self.connection.execute_batch("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
         } else {
             self.close_displaced();
         }

@@ -160,6 +160,18 @@ mod tests {
     }
 
     #[test]
+    fn a_closed_store_leaves_no_log_to_apply_to_a_copy_though_a_reader_stays() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("state.db");
+        let mut file = store(&path, "first");
+        let reader = Connection::open(&path).unwrap();
+        serial(&reader).unwrap();
+        write(&mut file, "second");
+        file.close();
+        assert_eq!(folder.path().join("state.db-wal").metadata().unwrap().len(), 0);
+    }
+
+    #[test]
     fn what_another_program_does_through_sqlite_loses_no_write() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("state.db");
