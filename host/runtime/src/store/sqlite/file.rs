@@ -82,6 +82,17 @@ impl Drop for StoreFile {
 
 impl Open {
     fn new(path: &Path) -> Result<Self, Cause> {
+        let open = Self::connect(path)?;
+        if open.seen.matches_log(&open.connection) {
+            return Ok(open);
+        }
+        // Only a host that had the file open all along can tell whether it was overwritten, so that one gets its turn.
+        close_without_checkpoint(open.connection);
+        std::thread::sleep(2 * IDLE);
+        Self::connect(path)
+    }
+
+    fn connect(path: &Path) -> Result<Self, Cause> {
         let connection = format::open(path)?;
         // SQLite keeps the log beside the target of a link.
         let target = path.canonicalize()?;
@@ -119,9 +130,8 @@ impl Open {
             }
         };
         if file_id(database) == *id && self.seen.is_overwritten(database, &self.connection) {
-            _ = self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
-            // Windows removes no file that is open.
-            drop(self.connection);
+            // First, as Windows removes no file that is open.
+            close_without_checkpoint(self.connection);
             remove_log();
             // By then the copy has ended, and other hosts have closed the old log.
             std::thread::sleep(2 * IDLE);
@@ -136,6 +146,11 @@ impl Open {
         }
         remove_log();
     }
+}
+
+fn close_without_checkpoint(connection: Connection) {
+    _ = connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+    drop(connection);
 }
 
 pub(super) fn warn_of_displacement(path: &Path) {

@@ -22,6 +22,11 @@ impl Seen {
         Ok(Self { modified: modified(path), serial: serial_in_file(path)? })
     }
 
+    /// Whether the log is plainly this file's. Another program's `VACUUM` also gives a no.
+    pub(super) fn matches_log(&self, connection: &Connection) -> bool {
+        serial(connection).is_ok_and(|logged| matches!(logged.wrapping_sub(self.serial), 0 | 1))
+    }
+
     /// Looks again, if the file has changed. A yes discards the log, so a look that fails gives no.
     pub(super) fn is_overwritten(&mut self, path: &Path, connection: &Connection) -> bool {
         if modified(path) == self.modified {
@@ -157,6 +162,18 @@ mod tests {
         write(&mut busy, "logged");
         Connection::open(&path).unwrap().execute_batch("VACUUM").unwrap();
         assert_eq!(keys(&mut idle), ["kept", "logged"]);
+    }
+
+    #[test]
+    fn a_log_does_not_match_an_older_copy_of_its_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let [path, backup] = ["state.db", "backup"].map(|name| folder.path().join(name));
+        store(&path, "kept");
+        fs::copy(&path, &backup).unwrap();
+        let mut file = store(&path, "closed");
+        write(&mut file, "logged");
+        let (connection, _) = file.connection().unwrap();
+        assert_eq!([path, backup].map(|file| Seen::new(&file).unwrap().matches_log(connection)), [true, false]);
     }
 
     #[test]
