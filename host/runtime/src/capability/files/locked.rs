@@ -129,8 +129,8 @@ fn count(inodes: &[u64], inode: u64) -> usize {
     inodes.iter().filter(|other| **other == inode).count()
 }
 
-/// The inode behind each of this process's descriptors that reads or writes a file. On Linux, a guest's `stat` opens one
-/// that does neither.
+/// The inode behind each of this process's descriptors that reads or writes a file. On Linux, a guest's `stat` opens
+/// one that does neither.
 fn open_inodes() -> Option<Vec<u64>> {
     let descriptors = fs::read_dir("/dev/fd").ok()?.flatten();
     let inodes = descriptors.filter_map(|descriptor| {
