@@ -1,5 +1,8 @@
 //! A database inside a mount.
 
+use std::io::Read;
+use std::process::{Command, Stdio};
+
 use serde_json::json;
 
 use super::{READ_ONLY, query, table};
@@ -42,7 +45,7 @@ async fn a_database_of_the_embedders_own_keeps_its_locks() {
     let count = || {
         let script = "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); \
             print(db.execute('SELECT count(*) FROM t').fetchone()[0]); db.close()";
-        std::process::Command::new("python3").args(["-c", script]).arg(&path).output().unwrap().stdout
+        Command::new("python3").args(["-c", script]).arg(&path).output().unwrap().stdout
     };
     assert_eq!(count(), b"0\n");
     application.execute_batch("INSERT INTO t VALUES (1)").unwrap();
@@ -62,9 +65,28 @@ async fn a_new_database_keeps_the_locks_of_its_first_transaction() {
     let result = site.host().await.call("file", json!({"op": "reopen", "path": "/notes/app.db", "n": 1})).await;
 
     let script = "import sqlite3, sys; sqlite3.connect(sys.argv[1], timeout=0).execute('CREATE TABLE other (a)')";
-    let other = std::process::Command::new("python3").args(["-c", script]).arg(&path).output().unwrap();
+    let other = Command::new("python3").args(["-c", script]).arg(&path).output().unwrap();
     assert!(String::from_utf8_lossy(&other.stderr).contains("database is locked"), "{other:?}");
     assert!(result.is_error() && result.text().contains("belongs to a database"), "{}", result.text());
+}
+
+#[tokio::test]
+async fn the_embedders_lock_is_kept_though_another_program_took_one_first() {
+    let site = Site::new("[component.disk]\nmounts = [{ host = 'notes', guest = '/notes' }]");
+    let path = site.path("notes/todo.md");
+    let script = "import fcntl, sys; file = open(sys.argv[1], 'r+'); fcntl.lockf(file, fcntl.LOCK_SH); \
+        print(flush=True); sys.stdin.read(); fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)";
+    let mut other = Command::new("python3");
+    other.args(["-c", script]).arg(&path).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut other = other.spawn().unwrap();
+    other.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    let application = std::fs::File::open(&path).unwrap();
+    rustix::fs::fcntl_lock(&application, rustix::fs::FlockOperation::LockShared).unwrap();
+
+    let result = site.host().await.call("file", json!({"op": "reopen", "path": "/notes/todo.md", "n": 1})).await;
+    let other = other.wait_with_output().unwrap();
+    assert!(String::from_utf8_lossy(&other.stderr).contains("BlockingIOError"), "{other:?}");
+    assert!(result.is_error() && result.text().contains("is locked"), "{}", result.text());
 }
 
 #[tokio::test(flavor = "multi_thread")]
