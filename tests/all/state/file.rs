@@ -8,6 +8,9 @@ use super::Store;
 use super::suite::{STATE, avoid_midnight, recall, remember};
 
 const VERSION_1: &str = include_str!("store-v1.sql");
+const ADDED: &str = "CREATE TABLE last_write (log INTEGER NOT NULL, count INTEGER NOT NULL) STRICT;
+                     CREATE TABLE last_log_a (log INTEGER NOT NULL, previous INTEGER) STRICT;
+                     CREATE TABLE last_log_b (log INTEGER NOT NULL, previous INTEGER) STRICT;";
 
 /// A SQLite store whose file is what `sql` makes.
 fn made_by(sql: &str) -> Store {
@@ -62,7 +65,7 @@ async fn a_file_in_format_1_keeps_its_state_and_counts() {
 }
 
 #[tokio::test]
-async fn a_new_file_is_in_format_1() {
+async fn a_new_file_is_in_format_1_with_the_added_tables() {
     let format = |store: &Store| -> Vec<String> {
         let sql = "SELECT sql FROM sqlite_schema WHERE sql NOTNULL
                    UNION SELECT application_id || '/' || user_version FROM pragma_application_id, pragma_user_version
@@ -72,7 +75,7 @@ async fn a_new_file_is_in_format_1() {
     };
     let new = Store::sqlite();
     let _host = new.host(STATE).await;
-    assert_eq!(format(&new), format(&made_by(VERSION_1)));
+    assert_eq!(format(&new), format(&made_by(&format!("{VERSION_1}{ADDED}"))));
 }
 
 #[tokio::test]

@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
-use super::{Cause, IDLE, WAIT, overwrite};
+use super::mixed::{self, Mixed};
+use super::overwrite::{self, Seen};
+use super::{Cause, WAIT};
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"tcel");
 const VERSION: i32 = 1;
@@ -17,25 +19,28 @@ pub(super) fn open(path: &Path) -> Result<Connection, Cause> {
     std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
     folders.recursive(true).create(path.parent().unwrap_or(path))?;
 
-    // A copy over the file begins by emptying it.
-    if path.metadata().is_ok_and(|file| file.len() == 0) {
-        std::thread::sleep(IDLE);
-    }
-    let mut db = Connection::open(path)?;
+    let db = Connection::open(path)?;
     db.busy_timeout(WAIT)?;
-    check_or_create_schema(&mut db)?;
-    use_write_ahead_log(&db)?;
-    // The first read makes the log's files.
-    db.query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(()))?;
     Ok(db)
 }
 
-fn check_or_create_schema(db: &mut Connection) -> Result<(), Cause> {
+pub(super) fn prepare(db: &mut Connection, seen: &mut Seen) -> Result<(), Cause> {
+    // The host makes each checkpoint itself, so that it can look for a copy before and after.
+    db.execute_batch("PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 0")?;
+    check_or_create_schema(db, seen)?;
+    use_write_ahead_log(db)?;
+    // The first read also makes the log's files.
+    mixed::check(db)
+}
+
+fn check_or_create_schema(db: &mut Connection, seen: &mut Seen) -> Result<(), Cause> {
     let db = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    seen.check(&db)?;
     let number = |sql| db.query_row(sql, [], |row| row.get::<_, i32>(0));
     match (number("PRAGMA application_id")?, number("PRAGMA user_version")?) {
         (APPLICATION_ID, VERSION) => {}
         (APPLICATION_ID, other) => Err(format!("its format is version {other}, and this toolcell reads {VERSION}"))?,
+        (mixed::APPLICATION_ID, _) => Err(Mixed)?,
         (0, 0) if number("SELECT count(*) FROM sqlite_schema")? == 0 => {
             db.execute_batch(include_str!("schema.sql"))?;
             db.pragma_update(None, "application_id", APPLICATION_ID)?;
@@ -44,6 +49,7 @@ fn check_or_create_schema(db: &mut Connection) -> Result<(), Cause> {
         }
         _ => Err("it is another program's database")?,
     }
+    mixed::add_tables(&db)?;
     Ok(db.commit()?)
 }
 

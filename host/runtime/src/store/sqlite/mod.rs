@@ -1,9 +1,16 @@
 //! A store in one SQLite file, which the processes of one machine may share.
+//!
+//! `cp` ignores SQLite's locks, and SQLite would mix its log into the copy. A host that has the file open notices the
+//! copy (`overwrite`) and drops the old log (`open`). Where that comes too late, the store is refused (`mixed`).
 
 mod file;
 mod format;
+mod mixed;
+mod open;
 mod overwrite;
 mod step;
+#[cfg(test)]
+mod tests;
 mod worker;
 
 use std::path::Path;

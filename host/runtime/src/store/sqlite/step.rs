@@ -1,13 +1,13 @@
 //! The store's steps, as data that can be sent to a worker.
 
-use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, TransactionBehavior};
+use rusqlite::{Connection, OptionalExtension, Params};
 use serde::{Deserialize, Serialize};
 use toolcell_core::ToolError;
 use toolcell_core::policy::meter::{self, Meter, Tally};
 use toolcell_core::policy::state::{Write, Written, cost};
 
 use super::file::StoreFile;
-use crate::store::{StoreError, now};
+use crate::store::StoreError;
 
 /// Values of `PRAGMA synchronous`. A count takes the second, so that each call does not wait for the disk.
 const ON_DISK: &str = "FULL";
@@ -37,14 +37,14 @@ impl Step {
         match self {
             Self::Admit { meters, spend } => {
                 let sync = spend.then_some(OUTLIVES_PROCESS);
-                transact(file, sync, |db, now| admit(db, meters, *spend, now)).map(Answer::Admitted)
+                file.transact(sync, |db, now| admit(db, meters, *spend, now)).map(Answer::Admitted)
             }
-            Self::Get { space, key } => transact(file, None, |db, now| get(db, space, key, now)).map(Answer::Value),
+            Self::Get { space, key } => file.transact(None, |db, now| get(db, space, key, now)).map(Answer::Value),
             Self::Keys { space, prefix } => {
-                transact(file, None, |db, now| keys(db, space, prefix, now)).map(Answer::Keys)
+                file.transact(None, |db, now| keys(db, space, prefix, now)).map(Answer::Keys)
             }
             Self::Write { space, change } => {
-                transact(file, Some(ON_DISK), |db, now| write(db, space, change, now)).map(Answer::Written)
+                file.transact(Some(ON_DISK), |db, now| write(db, space, change, now)).map(Answer::Written)
             }
             Self::Close => {
                 file.close();
@@ -52,33 +52,6 @@ impl Step {
             }
         }
     }
-}
-
-/// `sync` is how safe its changes must be once they commit, and `None` if it only reads.
-fn transact<T>(
-    file: &mut StoreFile,
-    sync: Option<&str>,
-    run: impl FnOnce(&Connection, i64) -> rusqlite::Result<T>,
-) -> Result<T, StoreError> {
-    let (connection, seen) = file.connection().map_err(StoreError::Down)?;
-    if let Some(sync) = sync {
-        connection.pragma_update(None, "synchronous", sync).map_err(StoreError::down)?;
-    }
-    let behavior = if sync.is_some() { TransactionBehavior::Immediate } else { TransactionBehavior::Deferred };
-    let transaction = connection.transaction_with_behavior(behavior).map_err(StoreError::down)?;
-    let changes = transaction.total_changes();
-    let answer = run(&transaction, now()).map_err(StoreError::down)?;
-    if transaction.total_changes() != changes {
-        seen.number_write(&transaction).map_err(StoreError::down)?;
-    }
-    transaction.commit().map_err(|error| match error.sqlite_error_code() {
-        Some(ErrorCode::DiskFull) => StoreError::Full(error.into()),
-        _ => StoreError::Unconfirmed(error.into()),
-    })?;
-    if sync.is_some() && !file.is_in_place() {
-        return Err(StoreError::Unconfirmed("its file was removed or replaced during a write".into()));
-    }
-    Ok(answer)
 }
 
 fn admit(db: &Connection, meters: &[Meter], spend: bool, now: i64) -> rusqlite::Result<Result<(), ToolError>> {

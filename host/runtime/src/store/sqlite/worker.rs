@@ -77,8 +77,8 @@ pub(crate) fn serve_if_child() {
         let mut file = opened.map_err(io::Error::other)?;
         loop {
             let step: Step = message::read(&mut input)?;
-            let was_displaced = file.is_displaced();
             let outcome = step.apply(&mut file).map_err(|error| error.map(|cause| cause.to_string()));
+            let was_displaced = std::mem::take(&mut file.was_displaced);
             message::write(&mut output, &Reply { outcome, was_displaced })?;
         }
     });

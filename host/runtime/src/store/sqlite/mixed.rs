@@ -1,0 +1,74 @@
+//! Refuses a store that holds pages of two files.
+//!
+//! Every write names its log in `last_write`. The first write to a log also puts that name, and the previous log's, in
+//! the older of two other tables. So the three disagree if a log, or any part of it, lies on a file that has had other
+//! writes from a host.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::Path;
+
+use rusqlite::{Connection, ErrorCode, OptionalExtension};
+
+use super::Cause;
+
+pub(super) const APPLICATION_ID: i32 = i32::from_be_bytes(*b"tcmx");
+/// Places in the header of SQLite's database.
+const SERIAL_OFFSET: u64 = 40;
+const APPLICATION_ID_OFFSET: u64 = 68;
+/// In the header of its log, the random number that it picks each time it starts the log again.
+const SALT_OFFSET: u64 = 16;
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "it is damaged, or was copied over during a write; move its -wal file away, if it has one, and restore a backup"
+)]
+pub(super) struct Mixed;
+
+/// Whether `cause` may come from a log that is another file's.
+pub(super) fn may_explain(cause: &Cause) -> bool {
+    let code = cause.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
+    cause.is::<Mixed>() || matches!(code, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
+}
+
+/// An earlier release made none, and a user who resets the store may empty them.
+pub(super) fn add_tables(db: &Connection) -> rusqlite::Result<()> {
+    let has_row = db.table_exists(None, "last_write")? && db.prepare("SELECT 1 FROM last_write")?.exists([])?;
+    if has_row { Ok(()) } else { db.execute_batch(include_str!("mixed.sql")) }
+}
+
+pub(super) fn check(db: &Connection) -> Result<(), Cause> {
+    let sql = "SELECT 1 FROM last_write, last_log_a AS a, last_log_b AS b
+        WHERE (a.log, a.previous) = (last_write.log, b.log) OR (b.log, b.previous) = (last_write.log, a.log)";
+    Ok(db.prepare_cached(sql)?.query_row([], |_| Ok(())).optional()?.ok_or(Mixed)?)
+}
+
+/// Ends a transaction that has changed a row.
+pub(super) fn record_write(db: &Connection, log: &Path) -> Result<(), Cause> {
+    // SQLite decides whether to start the log again as it writes the first page, so that row's page goes first.
+    db.cache_flush()?;
+    let (mut log, mut salt) = (File::open(log)?, [0; 8]);
+    log.seek(SeekFrom::Start(SALT_OFFSET))?;
+    log.read_exact(&mut salt)?;
+    let name = [i64::from_be_bytes(salt)];
+    for table in ["last_log_a", "last_log_b"] {
+        let last = "(SELECT log FROM last_write)";
+        let sql = format!("UPDATE {table} SET log = ?1, previous = {last} WHERE {last} NOT IN (?1, log)");
+        db.prepare_cached(&sql)?.execute(name)?;
+    }
+    // SQLite logs a page only if it changes.
+    db.prepare_cached("UPDATE last_write SET log = ?1, count = count + 1")?.execute(name)?;
+    Ok(())
+}
+
+/// Has the file refused until it is copied over again. Hosts that have it open see its serial number fall.
+///
+/// SQLite may be unable to write to such a file, so this goes around it. That drops this process's locks.
+pub(super) fn mark(path: &Path) -> io::Result<()> {
+    let mut file = OpenOptions::new().write(true).open(path)?;
+    for (offset, value) in [(APPLICATION_ID_OFFSET, APPLICATION_ID), (SERIAL_OFFSET, 1)] {
+        file.seek(SeekFrom::Start(offset))?;
+        file.write_all(&value.to_be_bytes())?;
+    }
+    file.sync_data()
+}
