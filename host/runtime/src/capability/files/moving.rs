@@ -62,13 +62,18 @@ impl FilesView<'_> {
                 // If the new path is a bad one, the move itself says so.
                 _ = attributes::inherit(&new, &Dir::reopen_dir(&*new_folder)?, &new_path);
             }
-            let to = Entry::find(&new_folder, &new_path).filter(|to| to.is_in(&holds));
+            let to = (!holds.is_empty()).then(|| Entry::find(&new_folder, &new_path)).flatten();
+            let to = to.filter(|to| to.is_in(&holds));
             let outcome = to.and_then(|to| Some(Entry::find(&folder, &path)?.move_to(&to)));
             Ok(outcome.map_or(Progress::Allowed, Progress::Tried))
         })
         .await;
         match self.note_escape(&from, progress.map_err(FsError::from)).await? {
             Progress::Refused(why) => Err(self.forbid(format!("a move of {}, because {why}", from.place.path))),
+            Progress::Tried(Err(error)) if error.kind() == io::ErrorKind::Unsupported => Err(self.forbid(format!(
+                "a move of {}, because its disk refused the hard link that it needs",
+                from.place.path
+            ))),
             Progress::Tried(outcome) => Ok(outcome?),
             Progress::Allowed => {
                 let (folder, new_folder) = (from.folder(), to.folder());

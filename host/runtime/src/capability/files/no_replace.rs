@@ -4,7 +4,7 @@
 use std::fs::File;
 use std::io;
 
-use cap_std::fs::{Dir, OpenOptions};
+use cap_std::fs::Dir;
 
 use super::draft::{FileId, id_of};
 
@@ -17,7 +17,7 @@ pub(super) struct Entry<'a> {
 impl<'a> Entry<'a> {
     /// There is none for a bad path, or one that does not end in a name.
     pub(super) fn find(start: &File, path: &'a str) -> Option<Self> {
-        let (parent, name) = path.rsplit_once('/').unwrap_or((".", path));
+        let (parent, name) = path.rsplit_once(std::path::is_separator).unwrap_or((".", path));
         let folder = Dir::reopen_dir(start).ok()?.open_dir(parent).ok()?;
         (!matches!(name, "" | "." | "..")).then_some(Self { folder, name })
     }
@@ -27,33 +27,76 @@ impl<'a> Entry<'a> {
     }
 
     pub(super) fn move_to(&self, to: &Self) -> io::Result<()> {
-        let id = |entry: &Self| entry.folder.symlink_metadata(entry.name).ok().map(|found| id_of(&found));
         // A disk that ignores case finds the file itself under its new name.
-        if id(self) == id(to) {
-            return self.folder.rename(self.name, &to.folder, to.name);
-        }
-        #[cfg(any(target_os = "linux", target_os = "macos"))]
-        if rustix::fs::renameat_with(&self.folder, self.name, &to.folder, to.name, rustix::fs::RenameFlags::NOREPLACE)
-            .is_ok()
-        {
-            return Ok(());
-        }
-        // This also reports a name that is taken, or any other reason why that failed.
-        self.claim_and_move_to(to)
+        if self.id() == to.id() { self.folder.rename(self.name, &to.folder, to.name) } else { self.move_to_free(to) }
     }
 
-    /// Windows and network disks have no such move either, but can make an empty file only if its name is free.
-    fn claim_and_move_to(&self, to: &Self) -> io::Result<()> {
-        // On Unix a folder can replace only a folder, and on Windows only a file.
-        let needs_folder = cfg!(unix) && self.folder.symlink_metadata(self.name)?.is_dir();
-        if needs_folder {
-            to.folder.create_dir(to.name)?;
-        } else {
-            to.folder.open_with(to.name, OpenOptions::new().write(true).create_new(true))?;
+    fn id(&self) -> Option<FileId> {
+        self.folder.symlink_metadata(self.name).ok().map(|found| id_of(&found))
+    }
+}
+
+#[cfg(windows)]
+impl Entry<'_> {
+    fn move_to_free(&self, to: &Self) -> io::Result<()> {
+        atomicwrites::move_atomic(&self.ambient_path()?, &to.ambient_path()?)
+    }
+
+    /// Windows moves only by path. It lets nobody move the folder while it is open here.
+    fn ambient_path(&self) -> io::Result<std::path::PathBuf> {
+        // Windows reads some names as a stream, a drive or a device, and drops the dot or space that ends others.
+        if self.name.contains(':') || std::path::absolute(self.name)?.file_name() != Some(self.name.as_ref()) {
+            return Err(io::ErrorKind::InvalidInput.into());
         }
-        self.folder.rename(self.name, &to.folder, to.name).inspect_err(|_| {
-            _ = if needs_folder { to.folder.remove_dir(to.name) } else { to.folder.remove_file(to.name) };
-        })
+        Ok(winx::file::get_file_path(&self.folder.try_clone()?.into_std_file())?.join(self.name))
+    }
+}
+
+#[cfg(unix)]
+impl Entry<'_> {
+    fn move_to_free(&self, to: &Self) -> io::Result<()> {
+        #[cfg(any(target_os = "linux", target_os = "macos"))]
+        {
+            use rustix::fs::{RenameFlags, renameat_with};
+            use rustix::io::Errno;
+
+            match renameat_with(&self.folder, self.name, &to.folder, to.name, RenameFlags::NOREPLACE) {
+                // Network disks have no such move.
+                Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {}
+                outcome => return Ok(outcome?),
+            }
+        }
+        self.move_in_steps(to)
+    }
+
+    fn move_in_steps(&self, to: &Self) -> io::Result<()> {
+        if self.folder.symlink_metadata(self.name)?.is_dir() {
+            // A folder replaces only an empty one.
+            to.folder.create_dir(to.name)?;
+            return self
+                .folder
+                .rename(self.name, &to.folder, to.name)
+                .inspect_err(|_| _ = to.folder.remove_dir(to.name));
+        }
+        self.folder.hard_link(self.name, &to.folder, to.name).map_err(|error| match error.raw_os_error() {
+            Some(libc::EPERM) => io::ErrorKind::Unsupported.into(),
+            _ => error,
+        })?;
+        let linked = to.id();
+        self.remove_if_still(linked).inspect_err(|_| _ = to.remove_if_still(linked))
+    }
+
+    /// Another program may put something new under the name at any moment, so it is taken aside before the look. An
+    /// error means that nothing has changed.
+    fn remove_if_still(&self, id: Option<FileId>) -> io::Result<()> {
+        let name = format!(".toolcell-moved-{:x}", fastrand::u64(..));
+        let aside = Entry { folder: self.folder.try_clone()?, name: &name };
+        self.folder.rename(self.name, &aside.folder, &name)?;
+        let outcome = if aside.id() == id { aside.folder.remove_file(&name) } else { aside.move_in_steps(self) };
+        if let Err(error) = outcome {
+            tracing::warn!("a move has left {name} beside {:?}: {error}", self.name);
+        }
+        Ok(())
     }
 }
 
@@ -64,10 +107,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_claim_replaces_nothing_and_leaves_nothing_if_the_move_fails() {
+    fn a_move_in_steps_replaces_nothing_and_leaves_nothing_if_it_fails() {
         let root = tempfile::tempdir().unwrap();
         let (start, path) = (File::open(root.path()).unwrap(), |name| root.path().join(name));
-        let moved = |from, to| Entry::find(&start, from).unwrap().claim_and_move_to(&Entry::find(&start, to).unwrap());
+        let moved = |from, to| Entry::find(&start, from).unwrap().move_in_steps(&Entry::find(&start, to).unwrap());
         fs::create_dir(path("folder")).unwrap();
         fs::write(path("ours"), "ours").unwrap();
         fs::write(path("theirs"), "theirs").unwrap();
