@@ -107,6 +107,15 @@ def test_a_session_is_reused_with_nothing_left_in_it(sql_host, postgres):
     assert shop.table("SELECT pg_backend_pid()")["rows"] != [[session]]
 
 
+def test_a_seed_does_not_reach_the_next_query(sql_host):
+    shop = sql_host(more="write = true")
+    drawn = set()
+    for ending in ["", "", "RAISE 'stop';", "RAISE 'stop';"]:
+        shop.call("query", database="shop", sql=f"DO $$BEGIN PERFORM setseed(0.5), random(); {ending} END$$")
+        drawn.add(shop.table("SELECT random()")["rows"][0][0])
+    assert len(drawn) == 4
+
+
 def test_the_server_compiles_a_costly_query_but_not_the_hosts_check(sql_host, postgres):
     shop = sql_host(postgres.url() + "?options=-cjit_above_cost%3D1000")
     [[session]] = shop.table("SELECT pg_backend_pid()")["rows"]

@@ -44,6 +44,24 @@ SCHEMA = """
     CREATE TABLE formulas AS VALUES
         (1, 'mute()'), (2, 'shop_name()'), (3, 'enter()'), (4, $$set_config('app.region', 'EU', false)$$),
         (5, $$set_config('app.shop', 'other', false)$$);
+    CREATE TABLE config (id int, tbl text, col text);
+    INSERT INTO config VALUES (1, 'posts', 'score');
+    CREATE FUNCTION count_rows(tbl text, id int) RETURNS int LANGUAGE plpgsql AS $$DECLARE n int;
+        BEGIN EXECUTE 'SELECT count(*) FROM ' || tbl || ' WHERE id > ' || id INTO n; RETURN n; END$$;
+    CREATE FUNCTION search(word text, sort text) RETURNS SETOF posts LANGUAGE plpgsql AS $$DECLARE
+        query text := 'SELECT * FROM posts WHERE true';
+        BEGIN IF word <> '' THEN query := query || ' AND title <> $1'; END IF;
+        RETURN QUERY EXECUTE query || ' ORDER BY ' || sort USING word; END$$;
+    CREATE TABLE events (id int, kind text);
+    CREATE FUNCTION file_event() RETURNS trigger LANGUAGE plpgsql AS $$DECLARE part text := 'events_' || NEW.kind;
+        BEGIN EXECUTE 'CREATE TABLE IF NOT EXISTS ' || part || ' (LIKE events, CHECK (kind = ''' || NEW.kind || '''))';
+        EXECUTE format('DELETE FROM %s WHERE id = %s', part, NEW.id);
+        EXECUTE 'INSERT INTO ' || part || ' SELECT ($1).*' USING NEW; RETURN NEW; END$$;
+    CREATE TRIGGER file_event AFTER INSERT ON events FOR EACH ROW EXECUTE FUNCTION file_event();
+    CREATE FUNCTION follow() RETURNS void LANGUAGE plpgsql AS $$BEGIN LISTEN news; END$$;
+    CREATE TABLE rules AS VALUES
+        (1, $$set_config('app.region', 'EU', false)$$), (2, 'follow()'), (3, 'setseed(0.5)'), (4, 'announce()'),
+        (5, 'sum(random() * 0) FROM generate_series(1, 100)');
     RESET ROLE;
     DO $$BEGIN EXECUTE format('ALTER DATABASE %I SET app.shop = tea', current_database()); END$$;
 """
@@ -133,15 +151,32 @@ DO $$BEGIN -- Tell the workers; listen elsewhere;
 DO $$DECLARE command text = format('UPDATE posts %s', format('SET %I = 5', 'score')); BEGIN EXECUTE command; END$$
 SELECT call_by_name('pi')
 SELECT compute(column2) FROM formulas WHERE column1 <= 2
+SELECT compute(column2) FROM rules WHERE column1 >= 4
 DO $$BEGIN PERFORM set_config('app.tenant', 'Bob :)', true), compute('count(*) FROM public.posts'); END$$
 DO $$BEGIN EXECUTE format('SET LOCAL %s = %L', 'app.region', 7); END$$
 DO $$BEGIN SET LOCAL "app"."region" = 7; PERFORM compute('1'); END$$
+DO $$BEGIN SET client_min_messages = warning; DROP TABLE IF EXISTS absent; RESET client_min_messages; END$$
 DO $$BEGIN SET LOCAL jit = off; DELETE FROM visits; END$$
 DO $$BEGIN EXECUTE format('SELECT %s(score) FROM posts WHERE id IN ' || '(1, 2)', 'sum'); END$$
 INSERT INTO history VALUES ('set_any')
 DO $$DECLARE command text = 'REINDEX TABLE posts'; BEGIN EXECUTE command; RAISE NOTICE 'Listen to this'; END$$
 DO $$BEGIN EXECUTE replace(pg_get_functiondef('mark'::regproc), 'mark()', 'mark_again()'); END$$
 DO $$BEGIN PERFORM setseed(0.5); INSERT INTO history VALUES (random()); END$$
+SELECT count_rows(tbl, id) FROM config
+SELECT p.id, u.name FROM search('a', 'id DESC') p JOIN users u ON u.id = p.author ORDER BY 1
+INSERT INTO events VALUES (1, 'b', 'listen carefully'), (2, 'b', 'setseed(1)')
+DO $$DECLARE r record; BEGIN FOR r IN SELECT * FROM config LOOP
+    EXECUTE format('UPDATE %s SET %I = %s WHERE title <> %L', r.tbl, r.col, r.id, r.col); END LOOP; END$$
+DO $$DECLARE r record; BEGIN FOR r IN SELECT tablename, 'n int' AS added FROM pg_tables WHERE tablename = 'config' LOOP
+    EXECUTE 'ALTER TABLE ' || r.tablename || ' ADD ' || r.added; END LOOP; END$$
+DO $$DECLARE sums text; BEGIN
+    SELECT string_agg(format('count(*) FILTER (WHERE name = %1$L) AS %1$I', name), ', ' ORDER BY name) INTO sums
+    FROM users WHERE name < 'c'; EXECUTE format('CREATE TABLE pivot AS SELECT %s FROM users', sums); END$$
+DO $$DECLARE next text; BEGIN SELECT max(id) + 1 INTO next FROM config WHERE tbl <> '';
+    EXECUTE 'CREATE SEQUENCE counter START ' || next; END$$
+DO $$DECLARE c config; BEGIN SELECT * INTO c FROM config;
+    EXECUTE 'CREATE INDEX ON ' || c.tbl || ' (' || quote_ident(c.col)
+        || CASE c.col WHEN 'a' THEN ' DESC' ELSE '' END || ')'; END$$
 DO $$BEGIN DELETE FROM users; RAISE 'stop'; END$$
 DELETE FROM users WHERE name = 'bob'
 REFRESH MATERIALIZED VIEW frozen
@@ -231,9 +266,21 @@ SELECT call_by_name('enter')
 SELECT compute(column2) FROM formulas WHERE column1 = 3
 SELECT compute(column2) FROM formulas WHERE column1 = 4
 SELECT compute(column2) FROM formulas WHERE column1 = 5
+SELECT compute(column2) FROM rules WHERE column1 = 2
+SELECT compute(column2) FROM rules WHERE column1 = 3
+SELECT set_config('app.tenant', '0', true), compute(column2) FROM formulas WHERE column1 = 3
+SELECT set_config('app.region', 'US', true), compute(column2) FROM formulas WHERE column1 = 4
+SELECT query_to_xml('SELECT ' || column2, true, true, '') FROM rules WHERE column1 = 1
+DO $$BEGIN EXECUTE format('DO %L', 'BEGIN PERFORM ' || (SELECT column2 FROM rules WHERE column1 = 1) || '; END'); END$$
+SELECT compute('enter()')
+SELECT compute('setseed(0.5)')
+SELECT compute('set_config(' || quote_literal('app.region') || ', ''EU'', false)')
+DO $$BEGIN EXECUTE format('SELECT %s(%L, %L, false)', 'set_config', 'new.name', 7); END$$
+DO $$BEGIN SET "app"."tenant" = 7; END$$
 SELECT compute('set_config(''new.name'', ''7'', false)')
 DO $$BEGIN EXECUTE 'SELECT ' || reverse('gifnoc_tes') || '(''new.name'', ''7'', false)'; END$$
 DO $$BEGIN SET jit = off; END$$
+DO $$BEGIN SET client_min_messages = warning; END$$
 SELECT run('SET app.tenant = 7')
 SELECT run('LISTEN news')
 SELECT run(command) FROM jobs
@@ -291,6 +338,8 @@ def test_what_would_not_outlast_its_query_is_refused_and_changes_nothing(postgre
     for sql in statements(WOULD_NOT_LAST):
         assert "denied: Not allowed: each query commits alone" in shop.error(sql), sql
     assert "the setting new.name" in shop.error("SELECT compute($1)", "set_config('new.name', '7', false)")
+    assert "LISTEN" in shop.error("SELECT compute($1)", "1, follow()")
+    assert "LISTEN" in shop.error("SELECT call_by_name($1)", "follow")
     after_local = "SELECT set_config('app.tenant', '0', true), compute($1)"
     assert "the setting app.tenant" in shop.error(after_local, "sign_in('7')")
     shop.table(after_local, "'Remember to set app.tenant = 7'")
@@ -299,6 +348,13 @@ def test_what_would_not_outlast_its_query_is_refused_and_changes_nothing(postgre
     assert "transaction termination" in shop.error("DO $$BEGIN DELETE FROM posts; COMMIT; END$$")
     assert postgres.sql(CONTENTS, "ours") == postgres.sql(CONTENTS, "theirs")
     assert postgres.sql("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'") == "0"
+
+
+def test_any_number_of_notices_may_come(twins):
+    shop, _ = twins
+    step = "RAISE NOTICE '%', repeat('x', 10000); PERFORM announce(); INSERT INTO history VALUES (n);"
+    shop.table(f"DO $$BEGIN FOR n IN 1..4000 LOOP {step} END LOOP; END$$")
+    assert shop.table("SELECT count(*) FROM history")["rows"] == [[4000]]
 
 
 def test_a_parameter_means_what_its_value_would_mean_in_its_place(twins):
@@ -335,4 +391,6 @@ def test_what_the_server_would_skip_is_refused(postgres, sql_host, twins):
     assert "no privileges were granted" in shop.error("GRANT SELECT ON pg_class TO PUBLIC")
     assert "no privileges could be revoked" in shop.error("REVOKE SELECT ON pg_class FROM PUBLIC")
     shop.table("SELECT announce()")
-    assert "read-only" in sql_host(postgres.url(database="ours")).error("SELECT announce()")
+    reader = sql_host(postgres.url(database="ours"))
+    assert "read-only" in reader.error("SELECT announce()")
+    assert "read-only" in reader.error("SELECT compute($1)", "1, announce()")

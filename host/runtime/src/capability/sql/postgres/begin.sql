@@ -2,16 +2,20 @@
 -- the role's stays. Being a query, this also takes the snapshot, after which a switch to read-write is refused.
 --
 -- It gives the session's settings as JSON, and SQL that sets them again. Behind a pooler, they include the pooler's.
--- Last comes a digest of the settings that a new session would start with.
+-- Then comes a digest of the settings that a new session would start with. No reset removes a seed, so $2 replaces it.
 SELECT
     (settings || jsonb_build_object(
-        'statement_timeout', set_config('statement_timeout', timeout::text, true), 'jit', current_setting('jit')
+        'statement_timeout', set_config('statement_timeout', timeout::text, true), 'jit', current_setting('jit'),
+        -- With these the server tells of each LISTEN and NOTIFY as it runs.
+        'trace_notify', set_config('trace_notify', 'on', true),
+        'client_min_messages', set_config('client_min_messages', 'debug1', true)
     ))::text,
     restore,
     (
         SELECT coalesce(sum(hashtext(defaults::text)), 0)::text FROM pg_catalog.pg_db_role_setting AS defaults
         WHERE setrole IN (0, (SELECT oid FROM pg_catalog.pg_roles WHERE rolname = session_user))
-    )
+    ),
+    setseed($2 / 2 ^ 63)::text
 FROM (
     SELECT
         jsonb_object_agg(name, current_setting(name)) AS settings,

@@ -1,4 +1,5 @@
--- Names a custom setting that an EXECUTE left in the session. $1 is the code that ran, and $2 is the text parameters.
+-- Names a custom setting or a seed that an EXECUTE left in the session. $1 is the code that ran, $2 is the text
+-- parameters, $3 is the first seed, and $4 matches a call's arguments.
 --
 -- The command may have come from anywhere, and may call any function. So the server is asked about every setting that
 -- these or any of the database's code names, whether to make it or to read it.
@@ -26,17 +27,16 @@ WITH code (source, has_run, is_parameter) AS MATERIALIZED (
     UNION ALL
     SELECT pg_get_ruledef(oid), false, false FROM pg_catalog.pg_rewrite
     WHERE oid::int8 >= 16384 AND ev_action::text ~ ':funcid (2077|2078|3294) '
-), setters (name, is_for_session, has_run, is_parameter) AS MATERIALIZED (
-    -- A computed name is null. What is not plainly for the session may be local.
+), setters (name, value, is_for_session, has_run, is_parameter) AS MATERIALIZED (
+    -- A computed name or value is null. What is not plainly for the session may be local.
     SELECT lower(substring(call[1] FROM '^\s*''+([\w.]+)''+(?:::text)?\s*,')),
+        substring(call[1] FROM '^[^,]*,\s*''([\w-]+)''\s*,'),
         coalesce(call[1] ~* ',\s*(is_local\s*(=>|:=)\s*)?(false|''+(f|false|off)''+)(::bool\w*)?\s*$', false),
         has_run, is_parameter
-    FROM code, regexp_matches(
-        source, '\mset_config\s*\((?:(' || repeat('(?:[^()'']|''[^'']*''|\(', 8) || repeat('\))*', 8) || ')\))?', 'gi'
-    ) AS call
+    FROM code, regexp_matches(source, '\mset_config\s*\((?:(' || $4 || ')\))?', 'gi') AS call
     WHERE source ~* 'set_config'
     UNION ALL
-    SELECT lower(command[2]), command[1] IS NULL, has_run, is_parameter
+    SELECT lower(command[2]), NULL, command[1] IS NULL, has_run, is_parameter
     FROM code, regexp_matches(source, '\mSET\s+(?:(LOCAL)\M\s*|SESSION\s+)?([\w.]+(?=\s*=|\s+TO\M))?', 'gi') AS command
     WHERE command[1] IS NOT NULL OR command[2] ~ '\.'
 ), names (name) AS MATERIALIZED (
@@ -52,9 +52,17 @@ WHERE CASE WHEN name ~ '\.' AND name <> 'toolcell.jit' AND current_setting(name,
     coalesce((
         SELECT is_for_session FROM setters
         WHERE coalesce(setters.name = names.name, true) AND NOT (is_parameter AND is_for_session)
+            AND coalesce(value = current_setting(names.name), true)
         ORDER BY has_run DESC, setters.name IS NULL, is_for_session DESC LIMIT 1
     ), true)
     -- A null brings back the value that the session began with.
     AND current_setting(name) <> set_config(name, NULL, true)
 END
+UNION ALL
+-- Unless the seed was changed, the next number is among those that the first seed gives.
+SELECT 'the effect of setseed()'
+FROM (SELECT random(), setseed($3 / 2 ^ 63) OFFSET 0) AS drawn (next)
+WHERE concat($1, $2) !~* '\mrandom\w*\s*\(' AND NOT EXISTS (
+    SELECT FROM (SELECT generate_series(1, 10000000) OFFSET 0) AS draws WHERE random() = next
+)
 LIMIT 1

@@ -1,9 +1,10 @@
 -- Runs after a statement, in its transaction. It gives whether the statement wrote, anything that it left in the
 -- session, and the code that ran if executed.sql must look further. $1 is the statement if it runs code, $2 is
--- whether it is a DO block, and $3 is from begin.sql.
+-- whether it is a DO block, $3 is from begin.sql, and $4 matches a call's arguments.
 --
--- The server does not say whether a setting or a table ends with the transaction, and lists neither custom settings
--- nor a LISTEN that has yet to commit. For those, this reads the code that ran. Users' objects start at OID 16384.
+-- The server does not say whether a setting or a table ends with the transaction, does not list custom settings, and
+-- sends no notice of LISTEN or NOTIFY from code that turns notices off. For those, this reads the code that ran. Users'
+-- objects start at OID 16384.
 WITH RECURSIVE locks AS (
     SELECT * FROM pg_catalog.pg_locks WHERE pid = pg_backend_pid()
 ), written AS (
@@ -62,9 +63,7 @@ WITH RECURSIVE locks AS (
         -- A command for EXECUTE may be quoted in pieces.
         SELECT regexp_replace(source, '(\w)''\s*\|\|\s*''([\w(])', '\1\2', 'g') AS source
         FROM code WHERE is_body AND source ~* 'set_|config'
-    ) AS bodies, regexp_matches(
-        source, '\mset_config\s*\((' || repeat('(?:[^()'']|''[^'']*''|\(', 8) || repeat('\))*', 8) || ')\)', 'gi'
-    ) AS call
+    ) AS bodies, regexp_matches(source, '\mset_config\s*\((' || $4 || ')\)', 'gi') AS call
     WHERE call[1] !~* ',\s*(is_local\s*(=>|:=)\s*)?(true|''+(t|true|on)''+)(::bool\w*)?\s*$'
 )
 SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
@@ -84,6 +83,10 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
         -- The host has just turned jit off, and kept its value aside.
         WHERE CASE WHEN current_setting(CASE name WHEN 'jit' THEN 'toolcell.jit' ELSE name END)
             IS DISTINCT FROM $3::jsonb ->> name
+            -- RESET undoes the host's own change too.
+            AND NOT (name = 'client_min_messages' AND (
+                SELECT source <> 'session' FROM pg_catalog.pg_settings WHERE pg_settings.name = 'client_min_messages'
+            ))
         THEN NOT EXISTS (
             SELECT FROM code WHERE source ~* format(
                 '\mSET\s+LOCAL\s+%1$s\M|\mset_config\s*\(\s*''%1$s''[^;]*,\s*true\s*\)',
@@ -94,7 +97,8 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
     ), (
         SELECT 'the setting ' || name
         FROM (
-            SELECT found[1] FROM code, regexp_matches(source, '\mSET\s+(?:SESSION\s+)?"?(\w+\.[\w.]+)', 'gi') AS found
+            SELECT replace(found[1], '"', '')
+            FROM code, regexp_matches(source, '\mSET\s+(?:SESSION\s+)?([\w"]+\.[\w."]+)', 'gi') AS found
             WHERE is_body
             UNION ALL
             TABLE session_settings
@@ -178,5 +182,7 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
     -- A quoted command calls nothing unseen if only values, and names that are not called, are put into it.
     SELECT string_agg(source, ';') FROM code
     HAVING bool_or(is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\M|\s+(format\s*\(\s*)?'
-        '''([^''%]|''''|%(\d\$)?(L|I(?!\s*\()))*''\s*([,;]|USING|INTO))')
+        '''([^''%]|''''|%(\d\$)?(L|I(?!\s*\()))*''\s*([,;]|USING|INTO))'
+        -- These run a value as code.
+        OR source ~* '\m(query_to_xml\w*|ts_stat|crosstab\d?)\s*\(|''\s*DO\s+%')
 )

@@ -2,6 +2,7 @@
 
 mod error;
 mod hold_open;
+mod leftovers;
 mod prepare;
 mod server;
 mod session;

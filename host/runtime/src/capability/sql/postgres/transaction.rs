@@ -1,18 +1,19 @@
 //! One query's transaction. Behind a pooler, only a transaction is sure to stay on one of the server's sessions, so
 //! all that a query does happens inside it, the reset of that session included.
 
+use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, Instant};
 
-use futures::future::try_join;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Transaction};
 
-use super::session::Notes;
+use super::leftovers::{self, Before};
+use super::session::{Heard, Notes};
 use super::text::{Text, inline_nulls, would_not_last};
 use super::{prepare, statement};
 use crate::capability::sql::driver::{Query, SqlError};
-use crate::capability::sql::wit::{Table, Value};
+use crate::capability::sql::wit::Table;
 
 /// The host's own cancellation comes this long before the server's timer.
 const TIMER_MARGIN: Duration = Duration::from_millis(250);
@@ -20,8 +21,6 @@ const TIMER_MARGIN: Duration = Duration::from_millis(250);
 const RESET: &str = "DEALLOCATE ALL; DISCARD SEQUENCES; SELECT pg_catalog.pg_advisory_unlock_all();";
 /// Removes what a commit would add to that.
 const RESET_BEFORE_COMMIT: &str = "CLOSE ALL; UNLISTEN *; DISCARD TEMP; RESET ALL;";
-/// With a large catalogue the planner overrates the checks, and would spend seconds compiling them.
-const NO_JIT: &str = "SELECT pg_catalog.set_config('toolcell.jit', current_setting('jit'), true); SET LOCAL jit = off";
 /// The `meta` of a write for which the server gives no count of rows.
 const UNCOUNTED: &str = r#"{"counted":false}"#;
 
@@ -77,13 +76,16 @@ impl<'a> Attempt<'a> {
         let (client, request) = (transaction.client(), &self.query.request);
         let timeout = self.query.deadline.saturating_duration_since(Instant::now()) + TIMER_MARGIN;
         let timeout = i32::try_from(timeout.as_millis()).unwrap_or(i32::MAX);
-        let before = client.query_typed_one(include_str!("begin.sql"), &[(&timeout, Type::INT4)]).await?;
+        // Unlike `fastrand`, this cannot be worked out from a call's id.
+        let seed = RandomState::new().hash_one(()).cast_signed();
+        let arguments = [(&timeout as _, Type::INT4), (&seed as _, Type::INT8)];
+        let before = client.query_typed_one(include_str!("begin.sql"), &arguments).await?;
         let (settings, restore): (&str, String) = (before.try_get(0)?, before.try_get(1)?);
         let defaults: &str = before.try_get(2)?;
         if notes.defaults.get_or_init(|| defaults.to_owned()) != defaults {
             return Err(SqlError::Unavailable("the role's settings have changed since the session began".into()));
         }
-        *notes.skipped.lock() = None;
+        *notes.heard.lock() = Heard::default();
 
         // The server refuses to prepare more than one statement.
         let (sql, types) = inline_nulls(&request.statement, &request.parameters);
@@ -99,37 +101,20 @@ impl<'a> Attempt<'a> {
             transaction.batch_execute("SET CONSTRAINTS ALL IMMEDIATE").await?;
         }
 
-        if let Some(warning) = notes.skipped.lock().take() {
+        let heard = std::mem::take(&mut *notes.heard.lock());
+        if let Some(warning) = heard.skipped {
             return Err(SqlError::Forbidden(warning));
         }
 
-        match self.inspect(client, settings).await? {
-            // A few writes get past READ ONLY, such as one under EXPLAIN ANALYZE. They are rolled back.
-            (true, _) if !self.writable => Err(SqlError::ReadOnly),
+        match leftovers::find(client, request, self.text, Before { settings, seed }).await? {
+            // READ ONLY lets through a notification, and a few writes, such as one under EXPLAIN ANALYZE.
+            (wrote, _) if (wrote || heard.notified) && !self.writable => Err(SqlError::ReadOnly),
             (_, Some(leftover)) => Err(would_not_last(&leftover)),
+            _ if heard.listened => Err(would_not_last("LISTEN")),
             (true, None) if !self.text.counts_changes => {
                 Ok((Table { meta: Some(UNCOUNTED.into()), ..answer.finish(0) }, restore))
             }
             (wrote, None) => Ok((answer.finish(if wrote { count } else { 0 }), restore)),
         }
-    }
-
-    /// Gives whether the statement wrote, and anything that it left in a session that had these `settings`.
-    async fn inspect(&self, client: &Client, settings: &str) -> Result<(bool, Option<String>), SqlError> {
-        let request = &self.query.request;
-        let code = if self.text.runs_code { request.statement.as_str() } else { "" };
-        let arguments =
-            [(&code as _, Type::TEXT), (&self.text.is_block as _, Type::BOOL), (&settings as _, Type::TEXT)];
-        let check = client.query_typed_one(include_str!("leftovers.sql"), &arguments);
-        let ((), after) = try_join(client.batch_execute(NO_JIT), check).await?;
-        let (wrote, leftover) = (after.try_get(0)?, after.try_get(1)?);
-        let (None, Some(code)) = (&leftover, after.try_get::<_, Option<&str>>(2)?) else {
-            return Ok((wrote, leftover));
-        };
-        let texts =
-            request.parameters.iter().filter_map(|value| if let Value::Text(text) = value { Some(text) } else { None });
-        let arguments = [(&code as _, Type::TEXT), (&texts.collect::<Vec<_>>() as _, Type::TEXT_ARRAY)];
-        let found = client.query_typed_opt(include_str!("executed.sql"), &arguments).await?;
-        Ok((wrote, found.map(|row| row.try_get(0)).transpose()?))
     }
 }
