@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
-use super::mixed::{self, Mixed};
+use super::mixed;
 use super::overwrite::{self, Seen};
 use super::{Cause, WAIT};
 
@@ -35,12 +35,11 @@ pub(super) fn prepare(db: &mut Connection, seen: &mut Seen) -> Result<(), Cause>
 
 fn check_or_create_schema(db: &mut Connection, seen: &mut Seen) -> Result<(), Cause> {
     let db = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    seen.check(&db)?;
+    seen.check_first(&db)?;
     let number = |sql| db.query_row(sql, [], |row| row.get::<_, i32>(0));
     match (number("PRAGMA application_id")?, number("PRAGMA user_version")?) {
         (APPLICATION_ID, VERSION) => {}
         (APPLICATION_ID, other) => Err(format!("its format is version {other}, and this toolcell reads {VERSION}"))?,
-        (mixed::APPLICATION_ID, _) => Err(Mixed)?,
         (0, 0) if number("SELECT count(*) FROM sqlite_schema")? == 0 => {
             db.execute_batch(include_str!("schema.sql"))?;
             db.pragma_update(None, "application_id", APPLICATION_ID)?;

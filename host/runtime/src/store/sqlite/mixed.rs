@@ -4,18 +4,20 @@
 //! the older of two other tables. So the three disagree if a log, or any part of it, lies on a file that has had other
 //! writes from a host.
 
-use std::fs::{File, OpenOptions};
+use std::fs::{File, Metadata, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
+use std::time::SystemTime;
 
 use rusqlite::{Connection, ErrorCode, OptionalExtension};
 
 use super::Cause;
+use crate::file::with_suffix;
 
-pub(super) const APPLICATION_ID: i32 = i32::from_be_bytes(*b"tcmx");
-/// Places in the header of SQLite's database.
+/// The serial number of a file that may be mixed. It is below any other.
+pub(super) const MARK: i32 = -(1 << 29);
+/// In the header of SQLite's database.
 const SERIAL_OFFSET: u64 = 40;
-const APPLICATION_ID_OFFSET: u64 = 68;
 /// In the header of its log, the random number that it picks each time it starts the log again.
 const SALT_OFFSET: u64 = 16;
 
@@ -43,6 +45,30 @@ pub(super) fn check(db: &Connection) -> Result<(), Cause> {
     Ok(db.prepare_cached(sql)?.query_row([], |_| Ok(())).optional()?.ok_or(Mixed)?)
 }
 
+/// Other programs' writes leave no name, so this reads the whole store, in the rare case that it changed after its log.
+pub(super) fn is_damaged_by_log(db: &Connection, path: &Path) -> bool {
+    let (Ok(file), Ok(log)) = (path.metadata(), with_suffix(path, "-wal").metadata()) else { return false };
+    log.len() > 0
+        && changed(&file) > log.modified().ok()
+        && match db.query_row("PRAGMA integrity_check(1)", [], |row| row.get::<_, String>(0)) {
+            Ok(verdict) => verdict != "ok",
+            Err(error) => error.sqlite_error_code() == Some(ErrorCode::DatabaseCorrupt),
+        }
+}
+
+/// `cp -p` cannot set this back.
+#[cfg(unix)]
+fn changed(file: &Metadata) -> Option<SystemTime> {
+    use std::os::unix::fs::MetadataExt;
+    SystemTime::UNIX_EPOCH
+        .checked_add(std::time::Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?))
+}
+
+#[cfg(not(unix))]
+fn changed(file: &Metadata) -> Option<SystemTime> {
+    file.modified().ok()
+}
+
 /// Ends a transaction that has changed a row.
 pub(super) fn record_write(db: &Connection, log: &Path) -> Result<(), Cause> {
     // SQLite decides whether to start the log again as it writes the first page, so that row's page goes first.
@@ -66,9 +92,7 @@ pub(super) fn record_write(db: &Connection, log: &Path) -> Result<(), Cause> {
 /// SQLite may be unable to write to such a file, so this goes around it. That drops this process's locks.
 pub(super) fn mark(path: &Path) -> io::Result<()> {
     let mut file = OpenOptions::new().write(true).open(path)?;
-    for (offset, value) in [(APPLICATION_ID_OFFSET, APPLICATION_ID), (SERIAL_OFFSET, 1)] {
-        file.seek(SeekFrom::Start(offset))?;
-        file.write_all(&value.to_be_bytes())?;
-    }
+    file.seek(SeekFrom::Start(SERIAL_OFFSET))?;
+    file.write_all(&MARK.to_be_bytes())?;
     file.sync_data()
 }

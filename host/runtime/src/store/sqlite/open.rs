@@ -139,18 +139,32 @@ impl Open {
         }
     }
 
+    /// SQLite's own checkpoint on closing would go unchecked, and is skipped if another program has the file open.
     fn close_with_checkpoint(mut self) {
-        // Closing empties the log only if no other program has the file open. If this fails, the log has it all.
-        let logged = serial(&self.connection).ok();
         _ = self.connection.busy_timeout(Duration::ZERO);
-        let is_whole = checkpoint(&self.connection) == Ok(true);
-        self.seen.note_checkpoint(logged.filter(|_| is_whole));
-        if self.is_overwritten() {
-            // Nothing tells whether the copy or the checkpoint wrote each page last.
-            if let Err(error) = mixed::mark(&self.database.path) {
-                tracing::error!("cannot mark the store as mixed with another file: {error}");
+        // Another host that closed during the first has left its writes to this one.
+        for _ in 0..2 {
+            let logged = serial(&self.connection).ok();
+            let is_whole = checkpoint(&self.connection) == Ok(true);
+            self.seen.note_checkpoint(logged.filter(|_| is_whole));
+            if self.is_overwritten() {
+                return self.close_mixed();
             }
-            self.close_overwritten();
+            if length(&self.log.path) == 0 {
+                return;
+            }
+        }
+        close_without_checkpoint(self.connection);
+    }
+
+    /// Nothing tells whether the copy or the checkpoint wrote each page last.
+    fn close_mixed(self) {
+        let path = self.database.path.clone();
+        _ = mixed::mark(&path);
+        self.close_overwritten();
+        // Another host's checkpoint may have been under way, and written over the first.
+        if let Err(error) = mixed::mark(&path) {
+            tracing::error!("cannot mark the store as mixed with another file: {error}");
         }
     }
 
@@ -175,11 +189,16 @@ impl Open {
     }
 
     fn close_overwritten(self) {
+        // While this is open, no new log can get the same id.
+        let old_log = fs::File::open(&self.log.path);
         close_without_checkpoint(self.connection);
         match Self::connect(&self.database.path) {
             Err(cause) if mixed::may_explain(&cause) => {
-                self.log.remove();
-                self.log_index.remove();
+                if self.log.is_in_place() {
+                    self.log_index.remove();
+                    self.log.remove();
+                }
+                drop(old_log);
                 std::thread::sleep(OTHER_HOSTS_TURN);
             }
             // The log fits the copy, and other hosts may have gone on with it. Only another copy leads back here.

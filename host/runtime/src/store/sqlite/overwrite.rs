@@ -10,7 +10,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags};
 use url::Url;
 
 use super::Cause;
-use super::mixed::Mixed;
+use super::mixed::{self, Mixed};
 
 const WAIT_FOR_COPY: Duration = Duration::from_secs(1);
 
@@ -38,8 +38,12 @@ impl Seen {
         }
     }
 
-    pub(super) fn check(&mut self, connection: &Connection) -> Result<(), Mixed> {
-        if self.is_overwritten(connection) { Err(Mixed) } else { Ok(()) }
+    /// For a new connection, before it writes anything.
+    pub(super) fn check_first(&mut self, connection: &Connection) -> Result<(), Mixed> {
+        let is_mixed = self.is_overwritten(connection)
+            || self.serial == mixed::MARK
+            || mixed::is_damaged_by_log(connection, &self.path);
+        if is_mixed { Err(Mixed) } else { Ok(()) }
     }
 
     /// Looks again, if the file has changed. A yes may discard the log, so a look that fails gives no.
@@ -54,6 +58,9 @@ impl Seen {
             Ok(_) => {
                 // Two files may have one number, as all that `.backup` makes do. `mixed` then needs this one's pages.
                 _ = connection.execute_batch("PRAGMA shrink_memory");
+                if now.serial == self.serial && mixed::is_damaged_by_log(connection, &self.path) {
+                    return true;
+                }
                 *self = now;
                 false
             }
@@ -70,7 +77,9 @@ impl Seen {
     /// Sets a write apart from every copy of the file that was made before it.
     pub(super) fn number_write(&mut self, transaction: &Connection) -> Result<(), Cause> {
         // Another host may have made a checkpoint while this one waited for the lock.
-        self.check(transaction)?;
+        if self.is_overwritten(transaction) {
+            return Err(Mixed.into());
+        }
         if serial(transaction)? == self.serial {
             set_serial(transaction, self.serial.wrapping_add(1))?;
         }

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, UNIX_EPOCH};
 
 use rusqlite::Connection;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
@@ -173,6 +173,28 @@ fn an_open_store_goes_on_if_its_added_tables_are_dropped_or_emptied() {
         write(&mut file, "after");
         assert_eq!(keys(&mut file), ["after", "kept", "logged"]);
     }
+}
+
+#[test]
+fn a_backup_from_before_another_programs_writes_is_not_mixed_with_a_later_log() {
+    let (folder, killed) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let [path, backup] = ["state.db", "backup"].map(|name| folder.path().join(name));
+    let mut file = store(&path, "kept");
+    (0..50).for_each(|n| write(&mut file, &format!("key {n}")));
+    file.close();
+    fs::copy(&path, &backup).unwrap();
+    Connection::open(&path).unwrap().execute_batch("DELETE FROM entries").unwrap();
+    write(&mut file, "logged");
+
+    let left = killed.path().join("state.db");
+    fs::copy(path.with_extension("db-wal"), left.with_extension("db-wal")).unwrap();
+    // A file's time may count in ticks of 10 ms.
+    std::thread::sleep(Duration::from_millis(20));
+    fs::copy(&backup, &left).unwrap();
+    assert!(StoreFile::open(&left).err().unwrap().is::<Mixed>());
+
+    fs::copy(&backup, &path).unwrap();
+    assert_eq!(keys(&mut file).len(), 51);
 }
 
 #[test]
