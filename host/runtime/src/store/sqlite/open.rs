@@ -103,7 +103,9 @@ impl Open {
         }
         let behavior = if sync.is_some() { TransactionBehavior::Immediate } else { TransactionBehavior::Deferred };
         let transaction = Transaction::new(&mut self.connection, behavior).map_err(StoreError::down)?;
-        mixed::check(&transaction).inspect_err(|_| self.failed_check = true).map_err(StoreError::Down)?;
+        let check = mixed::check(&transaction);
+        self.failed_check = check.is_err();
+        check.map_err(StoreError::Down)?;
         let changes = transaction.total_changes();
         let answer = run(&transaction).map_err(|error| full_or(StoreError::Down, error.into()))?;
         if transaction.total_changes() != changes {
