@@ -41,7 +41,7 @@ def contents(folder):
 
 @pytest.mark.parametrize(("name", "left"), [("a", {"a": "saved", "b": "moved"}), ("b", {"b": "saved"})])
 def test_a_file_saved_during_the_move_is_kept(start_move, work, name, left):
-    with start_move("renameat:delay_enter=1s:when=1") as move:
+    with start_move("linkat:delay_exit=1s:when=1") as move:
         wait_until((work / "b").exists, pause=0.001)
         (work.parent / "new").write_text("saved")
         os.replace(work.parent / "new", work / name)
@@ -50,7 +50,7 @@ def test_a_file_saved_during_the_move_is_kept(start_move, work, name, left):
 
 
 def test_a_file_that_another_program_moves_first_keeps_one_name(start_move, work):
-    with start_move("renameat:delay_enter=1s:when=1") as move:
+    with start_move("linkat:delay_exit=1s:when=1") as move:
         wait_until((work / "b").exists, pause=0.001)
         with suppress(FileNotFoundError):
             os.rename(work / "a", work / "c")

@@ -70,7 +70,8 @@ impl Entry<'_> {
     }
 
     fn move_in_steps(&self, to: &Self) -> io::Result<()> {
-        if self.folder.symlink_metadata(self.name)?.is_dir() {
+        let source = self.folder.symlink_metadata(self.name)?;
+        if source.is_dir() {
             // A folder replaces only an empty one.
             to.folder.create_dir(to.name)?;
             return self
@@ -82,7 +83,7 @@ impl Entry<'_> {
             Some(libc::EPERM) => io::ErrorKind::Unsupported.into(),
             _ => error,
         })?;
-        let linked = to.id();
+        let linked = Some(id_of(&source));
         self.remove_if_still(linked).inspect_err(|_| _ = to.remove_if_still(linked))
     }
 
