@@ -83,17 +83,17 @@ impl Entry<'_> {
             Some(libc::EPERM) => io::ErrorKind::Unsupported.into(),
             _ => error,
         })?;
-        let linked = Some(id_of(&source));
+        let linked = id_of(&source);
         self.remove_if_still(linked).inspect_err(|_| _ = to.remove_if_still(linked))
     }
 
     /// Another program may put something new under the name at any moment, so it is taken aside before the look. An
     /// error means that nothing has changed.
-    fn remove_if_still(&self, id: Option<FileId>) -> io::Result<()> {
+    fn remove_if_still(&self, id: FileId) -> io::Result<()> {
         let name = format!(".toolcell-moved-{:x}", fastrand::u64(..));
         let aside = Entry { folder: self.folder.try_clone()?, name: &name };
         self.folder.rename(self.name, &aside.folder, &name)?;
-        let outcome = if aside.id() == id { aside.folder.remove_file(&name) } else { aside.move_in_steps(self) };
+        let outcome = if aside.id() == Some(id) { aside.folder.remove_file(&name) } else { aside.move_in_steps(self) };
         if let Err(error) = outcome {
             tracing::warn!("a move has left {name} beside {:?}: {error}", self.name);
         }

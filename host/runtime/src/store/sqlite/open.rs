@@ -43,6 +43,10 @@ impl Held {
         file_id(&self.path) == self.id
     }
 
+    fn is_replaced(&self) -> bool {
+        file_id(&self.path).is_some_and(|found| Some(found) != self.id)
+    }
+
     fn remove(&self) {
         if self.is_in_place() {
             _ = fs::remove_file(&self.path);
@@ -177,7 +181,7 @@ impl Open {
         }
         // Another process has got here first, and the log at the path is its own.
         let log = [&self.log, &self.log_index];
-        if log.iter().any(|file| file.path.exists() && !file.is_in_place()) {
+        if log.iter().any(|file| file.is_replaced()) {
             return;
         }
         if let Err(error) = checkpoint(&self.connection) {
