@@ -11,7 +11,7 @@ use std::time::SystemTime;
 
 use rusqlite::{Connection, ErrorCode, OptionalExtension};
 
-use super::Cause;
+use super::{Cause, error_code};
 use crate::file::with_suffix;
 
 /// The serial number of a file that may be mixed. It is below any other.
@@ -29,8 +29,7 @@ pub(super) struct Mixed;
 
 /// Whether `cause` may come from a log that is another file's.
 pub(super) fn may_explain(cause: &Cause) -> bool {
-    let code = cause.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
-    cause.is::<Mixed>() || matches!(code, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
+    cause.is::<Mixed>() || matches!(error_code(cause), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
 }
 
 /// An earlier release made none, and a user who resets the store may empty them.

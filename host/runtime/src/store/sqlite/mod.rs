@@ -41,6 +41,10 @@ const WAIT: Duration = Duration::from_secs(5);
 /// a copy of the file would lack.
 const IDLE: Duration = Duration::from_millis(50);
 
+fn error_code(cause: &Cause) -> Option<rusqlite::ErrorCode> {
+    cause.downcast_ref().and_then(rusqlite::Error::sqlite_error_code)
+}
+
 pub(super) struct Sqlite {
     open_in: Arc<Mutex<OpenIn>>,
     close_when_idle: parking_lot::Mutex<Option<AbortOnDropHandle<()>>>,

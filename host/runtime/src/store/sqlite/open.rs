@@ -8,7 +8,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 
 use super::overwrite::{Seen, serial};
-use super::{Cause, IDLE, format, mixed};
+use super::{Cause, IDLE, error_code, format, mixed};
 use crate::file::with_suffix;
 use crate::store::StoreError;
 
@@ -29,6 +29,7 @@ pub(super) struct Open {
 }
 
 /// A file that the connection holds open.
+#[derive(Clone)]
 struct Held {
     path: PathBuf,
     id: Option<FileId>,
@@ -165,11 +166,13 @@ impl Open {
 
     /// Nothing tells whether the copy or the checkpoint wrote each page last.
     fn close_mixed(self) {
-        let path = self.database.path.clone();
-        _ = mixed::mark(&path);
+        let database = self.database.clone();
+        _ = mixed::mark(&database.path);
         self.close_overwritten();
         // Another host's checkpoint may have been under way, and written over the first.
-        if let Err(error) = mixed::mark(&path) {
+        if database.is_in_place()
+            && let Err(error) = mixed::mark(&database.path)
+        {
             tracing::error!("cannot mark the store as mixed with another file: {error}");
         }
     }
@@ -222,7 +225,7 @@ fn checkpoint(connection: &Connection) -> rusqlite::Result<bool> {
 }
 
 fn full_or(otherwise: fn(Cause) -> StoreError, cause: Cause) -> StoreError {
-    match cause.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
+    match error_code(&cause) {
         Some(ErrorCode::DiskFull) => StoreError::Full(cause),
         _ => otherwise(cause),
     }
