@@ -94,7 +94,7 @@ def test_a_writable_database_commits_each_statement(sql_host, postgres):
 
 
 def test_a_session_is_reused_with_nothing_left_in_it(sql_host, postgres):
-    shop = sql_host(more="write = true")
+    shop = sql_host(more="write = true\nunchecked_execute = true")
     # The server cannot be asked about a setting that nothing names, so only the reset removes it.
     shop.table("DO $$BEGIN EXECUTE 'SELECT ' || reverse($q$)eslaf ,'7' ,'tnanet.ppa'(gifnoc_tes$q$); END$$")
     [[session, _]] = shop.table("SELECT pg_backend_pid(), nextval('tickets')")["rows"]

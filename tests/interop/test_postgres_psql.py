@@ -58,6 +58,20 @@ SCHEMA = """
         EXECUTE format('DELETE FROM %s WHERE id = %s', part, NEW.id);
         EXECUTE 'INSERT INTO ' || part || ' SELECT ($1).*' USING NEW; RETURN NEW; END$$;
     CREATE TRIGGER file_event AFTER INSERT ON events FOR EACH ROW EXECUTE FUNCTION file_event();
+    CREATE VIEW newest AS SELECT id FROM search('a', 'id DESC');
+    CREATE TABLE readings (id int, day date, note text);
+    CREATE FUNCTION file_reading() RETURNS trigger LANGUAGE plpgsql AS $$DECLARE
+        part text := TG_TABLE_NAME || to_char(NEW.day, '_YYYY_MM');
+        BEGIN EXECUTE 'CREATE TABLE IF NOT EXISTS ' || part || ' (id int, note text)';
+        EXECUTE 'INSERT INTO ' || part || ' VALUES (' || NEW.id || ', ' || quote_literal(NEW.note) || ')';
+        RETURN NEW; END$$;
+    CREATE TRIGGER file_reading AFTER INSERT ON readings FOR EACH ROW EXECUTE FUNCTION file_reading();
+    CREATE TABLE stored AS SELECT 'SET kept.flag = 7' AS command, $$set_config('kept.flag', '7', false)$$ AS formula,
+        'set_config' AS function, 'kept' AS prefix, 'kept.flag' AS name, 'LISTEN news' AS listen;
+    CREATE FUNCTION on_stored() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN EXECUTE OLD.command; RETURN NULL; END$$;
+    CREATE TRIGGER on_stored AFTER DELETE ON stored FOR EACH ROW EXECUTE FUNCTION on_stored();
+    CREATE FUNCTION run_quietly(command text) RETURNS void LANGUAGE plpgsql SET client_min_messages = error
+        AS $$BEGIN EXECUTE command; END$$;
     CREATE FUNCTION follow() RETURNS void LANGUAGE plpgsql AS $$BEGIN LISTEN news; END$$;
     CREATE TABLE rules AS VALUES
         (1, $$set_config('app.region', 'EU', false)$$), (2, 'follow()'), (3, 'setseed(0.5)'), (4, 'announce()'),
@@ -74,7 +88,7 @@ CONTENTS = """
     FROM pg_class WHERE oid >= 16384 AND relkind IN ('r', 'p', 'v', 'm', 'S') ORDER BY 1
 """
 
-# One sequence. Some fail, and must fail in both.
+# One sequence. Some fail, and must fail in both. Those marked as unchecked are refused by default.
 ORDINARY = r"""
 INSERT INTO users (name, tags, profile) VALUES ('dee', '{a,"b c"}', '{"n": 12345678901234567890}') RETURNING id, tags
 INSERT INTO users (name) VALUES ('ann')
@@ -149,9 +163,9 @@ TABLE scoped
 DO $$BEGIN -- Tell the workers; listen elsewhere;
     PERFORM set_config('app.' || 'flag', '1', 't'); /* then execute the job */ PERFORM pg_notify('news', ''); END$$
 DO $$DECLARE command text = format('UPDATE posts %s', format('SET %I = 5', 'score')); BEGIN EXECUTE command; END$$
-SELECT call_by_name('pi')
-SELECT compute(column2) FROM formulas WHERE column1 <= 2
-SELECT compute(column2) FROM rules WHERE column1 >= 4
+SELECT call_by_name('pi') -- unchecked
+SELECT compute(column2) FROM formulas WHERE column1 <= 2 -- unchecked
+SELECT compute(column2) FROM rules WHERE column1 >= 4 -- unchecked
 DO $$BEGIN PERFORM set_config('app.tenant', 'Bob :)', true), compute('count(*) FROM public.posts'); END$$
 DO $$BEGIN EXECUTE format('SET LOCAL %s = %L', 'app.region', 7); END$$
 DO $$BEGIN SET LOCAL "app"."region" = 7; PERFORM compute('1'); END$$
@@ -160,23 +174,27 @@ DO $$BEGIN SET LOCAL jit = off; DELETE FROM visits; END$$
 DO $$BEGIN EXECUTE format('SELECT %s(score) FROM posts WHERE id IN ' || '(1, 2)', 'sum'); END$$
 INSERT INTO history VALUES ('set_any')
 DO $$DECLARE command text = 'REINDEX TABLE posts'; BEGIN EXECUTE command; RAISE NOTICE 'Listen to this'; END$$
-DO $$BEGIN EXECUTE replace(pg_get_functiondef('mark'::regproc), 'mark()', 'mark_again()'); END$$
+DO $$BEGIN EXECUTE replace(pg_get_functiondef('mark'::regproc), 'mark()', 'mark_again()'); END$$ -- unchecked
 DO $$BEGIN PERFORM setseed(0.5); INSERT INTO history VALUES (random()); END$$
-SELECT count_rows(tbl, id) FROM config
+SELECT count_rows(tbl, id) FROM config -- unchecked
 SELECT p.id, u.name FROM search('a', 'id DESC') p JOIN users u ON u.id = p.author ORDER BY 1
-INSERT INTO events VALUES (1, 'b', 'listen carefully'), (2, 'b', 'setseed(1)')
+INSERT INTO events VALUES (1, 'listen'), (2, 'setseed') -- unchecked
+INSERT INTO readings VALUES (1, '2026-01-05', 'a''b'), (2, '2026-02-05', 'SET app.tenant = 7')
+SELECT * FROM newest
+SELECT length(query_to_xml(format('SELECT count(*) FROM %I', tbl), true, true, '')::text) FROM config
 DO $$DECLARE r record; BEGIN FOR r IN SELECT * FROM config LOOP
-    EXECUTE format('UPDATE %s SET %I = %s WHERE title <> %L', r.tbl, r.col, r.id, r.col); END LOOP; END$$
+    EXECUTE format('UPDATE %s SET %I = %s WHERE title <> %L', r.tbl, r.col, r.id, r.col);
+    END LOOP; END$$ -- unchecked
 DO $$DECLARE r record; BEGIN FOR r IN SELECT tablename, 'n int' AS added FROM pg_tables WHERE tablename = 'config' LOOP
-    EXECUTE 'ALTER TABLE ' || r.tablename || ' ADD ' || r.added; END LOOP; END$$
+    EXECUTE 'ALTER TABLE ' || r.tablename || ' ADD ' || r.added; END LOOP; END$$ -- unchecked
 DO $$DECLARE sums text; BEGIN
     SELECT string_agg(format('count(*) FILTER (WHERE name = %1$L) AS %1$I', name), ', ' ORDER BY name) INTO sums
     FROM users WHERE name < 'c'; EXECUTE format('CREATE TABLE pivot AS SELECT %s FROM users', sums); END$$
 DO $$DECLARE next text; BEGIN SELECT max(id) + 1 INTO next FROM config WHERE tbl <> '';
-    EXECUTE 'CREATE SEQUENCE counter START ' || next; END$$
+    EXECUTE 'CREATE SEQUENCE counter START ' || next; END$$ -- unchecked
 DO $$DECLARE c config; BEGIN SELECT * INTO c FROM config;
     EXECUTE 'CREATE INDEX ON ' || c.tbl || ' (' || quote_ident(c.col)
-        || CASE c.col WHEN 'a' THEN ' DESC' ELSE '' END || ')'; END$$
+        || CASE c.col WHEN 'a' THEN ' DESC' ELSE '' END || ')'; END$$ -- unchecked
 DO $$BEGIN DELETE FROM users; RAISE 'stop'; END$$
 DELETE FROM users WHERE name = 'bob'
 REFRESH MATERIALIZED VIEW frozen
@@ -280,6 +298,8 @@ DO $$BEGIN SET "app"."tenant" = 7; END$$
 SELECT compute('set_config(''new.name'', ''7'', false)')
 DO $$BEGIN EXECUTE 'SELECT ' || reverse('gifnoc_tes') || '(''new.name'', ''7'', false)'; END$$
 DO $$BEGIN SET jit = off; END$$
+DO $$BEGIN SET LOCAL work_mem = 1000; SET work_mem = 2000; END$$
+DO $$BEGIN SET LOCAL work_mem = 1000; PERFORM set_config('work_mem', '1000', false); END$$
 DO $$BEGIN SET client_min_messages = warning; END$$
 SELECT run('SET app.tenant = 7')
 SELECT run('LISTEN news')
@@ -297,26 +317,57 @@ DO $$BEGIN EXECUTE 'DECLARE c CURSOR WITH HOLD FOR SELECT 1'; END$$
 DO $$BEGIN CREATE TEMP TABLE a (n int) ON COMMIT DROP; CREATE TEMP TABLE b (n int); END$$
 """
 
+# The code does not name what these leave behind, and the server cannot be asked.
+LEFT_BY_STORED_SQL = r"""
+SELECT run(command) FROM stored
+SELECT run_quietly(listen) FROM stored
+SELECT compute(formula) FROM stored
+SELECT set_config(name, '7', true), compute(formula) FROM stored
+SELECT compute('compute(formula) FROM stored')
+SELECT compute('set_config(name, ''7'', false) FROM stored')
+SELECT query_to_xml('SELECT ' || formula, true, true, '') FROM stored
+DO $$DECLARE s stored; BEGIN SELECT * INTO s FROM stored;
+    EXECUTE format('SELECT %I(%L, ''7'', false)', s.function, s.name); END$$
+DO $$BEGIN EXECUTE format('SELECT 1; SET %I.flag = 7', (SELECT prefix FROM stored)); END$$
+DO $$BEGIN EXECUTE format('SELECT %L', 1) || (SELECT '; ' || command FROM stored); END$$
+DO $$DECLARE next text; BEGIN EXECUTE 'SELECT command FROM stored' INTO next; EXECUTE next; END$$
+DO $$BEGIN EXECUTE reverse('7 = galf.tpek TES'); END$$
+DELETE FROM stored
+"""
+
 
 def statements(text):
     """A statement starts on each line that is not indented."""
     return re.split(r"\n(?! )", text.strip())
 
 
+in_both_modes = pytest.mark.parametrize("unchecked", [False, True])
+
+
 @pytest.fixture
-def twins(postgres, sql_host):
+def unchecked():
+    return False
+
+
+@pytest.fixture
+def twins(postgres, sql_host, unchecked):
     """A host on the database `ours`, and the URL of its twin, `theirs`."""
     for name in ("ours", "theirs"):
         postgres.sql(f"CREATE DATABASE {name} OWNER tools")
         postgres.sql(SCHEMA, name)
-    yield sql_host(postgres.url(database="ours"), more="write = true"), postgres.url(database="theirs")
+    more = "write = true\n" + "unchecked_execute = true" * unchecked
+    yield sql_host(postgres.url(database="ours"), more=more), postgres.url(database="theirs")
     for name in ("ours", "theirs"):
         postgres.sql(f"DROP DATABASE {name} WITH (FORCE)")
 
 
-def test_ordinary_statements_give_and_leave_the_same_rows(postgres, twins):
+@in_both_modes
+def test_ordinary_statements_give_and_leave_the_same_rows(postgres, twins, unchecked):
     shop, theirs = twins
     for sql in statements(ORDINARY):
+        if sql.endswith("-- unchecked") and not unchecked:
+            assert "cannot be checked" in shop.error(sql), sql
+            continue
         failed, text = shop.call("query_database", query=sql)
         expected = psql(theirs, "-c", sql)
         assert failed == (expected.returncode != 0), (sql, text, expected.stderr)
@@ -333,6 +384,7 @@ def test_ordinary_statements_give_and_leave_the_same_rows(postgres, twins):
         assert postgres.sql(CONTENTS, "ours") == postgres.sql(CONTENTS, "theirs"), sql
 
 
+@in_both_modes
 def test_what_would_not_outlast_its_query_is_refused_and_changes_nothing(postgres, twins):
     shop, _ = twins
     for sql in statements(WOULD_NOT_LAST):
@@ -348,6 +400,16 @@ def test_what_would_not_outlast_its_query_is_refused_and_changes_nothing(postgre
     assert "transaction termination" in shop.error("DO $$BEGIN DELETE FROM posts; COMMIT; END$$")
     assert postgres.sql(CONTENTS, "ours") == postgres.sql(CONTENTS, "theirs")
     assert postgres.sql("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'") == "0"
+
+
+def test_stored_sql_leaves_nothing_unrefused(postgres, twins):
+    shop, theirs = twins
+    left = "SELECT 'left ' || concat(current_setting('kept.flag', true), (SELECT pg_listening_channels()))"
+    for sql in statements(LEFT_BY_STORED_SQL):
+        assert "denied: Not allowed: each query commits alone" in shop.error(sql), sql
+        assert re.search("left (7|news)", psql(theirs, "-c", sql, "-c", left).stdout), sql
+    shop.wait_for_log('an EXECUTE in the function "on_stored"')
+    shop.wait_for_log("unchecked_execute = true")
 
 
 def test_any_number_of_notices_may_come(twins):

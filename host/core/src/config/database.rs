@@ -16,12 +16,15 @@ pub struct DatabaseConfig {
     /// Whether tools may change it.
     #[serde(default)]
     pub write: bool,
+    /// Whether PostgreSQL may `EXECUTE` a command that the host cannot check for changes to the session.
+    #[serde(default)]
+    pub unchecked_execute: bool,
 }
 
 impl DatabaseConfig {
     /// A read-only database.
     pub fn new(url: impl Into<Setting>) -> Self {
-        Self { url: url.into(), write: false }
+        Self { url: url.into(), write: false, unchecked_execute: false }
     }
 
     /// Lets tools change it.

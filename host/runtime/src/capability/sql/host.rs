@@ -72,7 +72,13 @@ impl wit::Host for Sql {
         // A driver that does not know whether a write was applied must give an error other than these.
         if let (
             Some(change),
-            Err(SqlError::Statement(_) | SqlError::Forbidden(_) | SqlError::Unavailable(_) | SqlError::OutOfMemory(_)),
+            Err(
+                SqlError::Statement(_)
+                | SqlError::Forbidden(_)
+                | SqlError::UncheckedExecute(_)
+                | SqlError::Unavailable(_)
+                | SqlError::OutOfMemory(_),
+            ),
         ) = (change, &outcome)
         {
             change.rule_out();
@@ -112,6 +118,17 @@ impl Sql {
             SqlError::Forbidden(reason) => {
                 self.call.log().refuse(format!("a statement on the database {name:?}"), None);
                 ToolError::of_kind(ErrorKind::Denied, format!("Not allowed: {}.", shorten(&reason, MAX_MESSAGE_CHARS)))
+            }
+            SqlError::UncheckedExecute(function) => {
+                let place = function.map_or("a statement".into(), |function| format!("the function {function:?}"));
+                let setting = snippet::section("database", name, snippet::line("unchecked_execute", true));
+                self.call.log().refuse(format!("an EXECUTE in {place} on the database {name:?}"), Some(setting));
+                let message = format!(
+                    "Not allowed: each query commits alone, and {place} executes SQL that cannot be checked for \
+                     changes to the session. Build the command from fixed text, with %I for names and %L or USING for \
+                     values, or send it as a query of its own."
+                );
+                ToolError::of_kind(ErrorKind::Denied, message)
             }
             SqlError::TooLarge => {
                 let limit = size(self.call.budget().memory / PARTS_OF_MEMORY);

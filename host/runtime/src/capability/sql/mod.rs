@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tokio::sync::Semaphore;
-use toolcell_core::config::{ComponentConfig, Config, ConfigError, base_dir, error_at, resolve};
+use toolcell_core::config::{ComponentConfig, Config, ConfigError, DatabaseConfig, base_dir, error_at, resolve};
 use toolcell_core::text::nearest;
 
 use self::driver::Driver;
@@ -44,7 +44,7 @@ impl Service {
         let databases = config.database.iter().map(|(name, section)| {
             let keys = ["database", name, "url"];
             let database =
-                Database::open(resolve(config, &keys, &section.url)?.trim(), section.write, base_dir(config), launcher);
+                Database::open(resolve(config, &keys, &section.url)?.trim(), section, base_dir(config), launcher);
             Ok((name.clone(), Arc::new(database.map_err(|cause| error_at(config, &keys, cause))?)))
         });
         databases.collect::<Result<_, _>>().map(Self)
@@ -65,7 +65,13 @@ impl Service {
 impl Database {
     /// A URL may hold a password, so no error quotes it.
     #[cfg_attr(not(feature = "sqlite"), allow(unused_variables, unreachable_code, reason = "a driver is left out"))]
-    fn open(url: &str, writable: bool, base: &Path, launcher: Option<&Launcher>) -> Result<Self, Box<dyn Error>> {
+    fn open(
+        url: &str,
+        section: &DatabaseConfig,
+        base: &Path,
+        launcher: Option<&Launcher>,
+    ) -> Result<Self, Box<dyn Error>> {
+        let writable = section.write;
         let (driver, file): (Arc<dyn Driver>, _) = match url.split_once(':') {
             #[cfg(feature = "sqlite")]
             Some(("sqlite", file)) => {
@@ -78,7 +84,7 @@ impl Database {
             Some(("postgres" | "postgresql", _)) => {
                 let server = postgres::Server::from_url(url, base)?;
                 let roots = server.roots.clone();
-                (Arc::new(postgres::Postgres::new(server, writable)), roots)
+                (Arc::new(postgres::Postgres::new(server, section)), roots)
             }
             #[cfg(not(feature = "postgres"))]
             Some(("postgres" | "postgresql", _)) => {

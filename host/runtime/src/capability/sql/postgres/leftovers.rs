@@ -17,13 +17,15 @@ pub(super) struct Before<'a> {
     pub(super) seed: i64,
 }
 
-/// Gives whether the statement wrote, and anything that it left in the session.
-pub(super) async fn find(
-    client: &Client,
-    request: &Request,
-    text: &Text,
-    before: Before<'_>,
-) -> Result<(bool, Option<String>), Error> {
+/// What the server tells once a statement has run.
+pub(super) struct After {
+    pub(super) wrote: bool,
+    pub(super) leftover: Option<String>,
+    /// The stored code that may have run, if it or the statement executes SQL from a string.
+    pub(super) sources: Option<Vec<String>>,
+}
+
+pub(super) async fn find(client: &Client, request: &Request, text: &Text, before: Before<'_>) -> Result<After, Error> {
     let code = if text.runs_code { request.statement.as_str() } else { "" };
     // What is between a call's brackets, with others nested in it.
     let call = r"(?:[^()']|'[^']*'|\(".repeat(8) + &r"\))*".repeat(8);
@@ -34,11 +36,9 @@ pub(super) async fn find(
         (&call as _, Type::TEXT),
     ];
     let check = client.query_typed_one(include_str!("leftovers.sql"), &arguments);
-    let ((), after) = try_join(client.batch_execute(NO_JIT), check).await?;
-    let (wrote, leftover) = (after.try_get(0)?, after.try_get(1)?);
-    let (None, Some(code)) = (&leftover, after.try_get::<_, Option<&str>>(2)?) else {
-        return Ok((wrote, leftover));
-    };
+    let ((), row) = try_join(client.batch_execute(NO_JIT), check).await?;
+    let after = After { wrote: row.try_get(0)?, leftover: row.try_get(1)?, sources: row.try_get(3)? };
+    let (None, Some(code)) = (&after.leftover, row.try_get::<_, Option<&str>>(2)?) else { return Ok(after) };
 
     let texts: Vec<_> = (request.parameters.iter())
         .filter_map(|value| if let Value::Text(text) = value { Some(text) } else { None })
@@ -50,5 +50,5 @@ pub(super) async fn find(
         (&call as _, Type::TEXT),
     ];
     let found = client.query_typed_opt(include_str!("executed.sql"), &arguments).await?;
-    Ok((wrote, found.map(|row| row.try_get(0)).transpose()?))
+    Ok(After { leftover: found.map(|row| row.try_get(0)).transpose()?, ..after })
 }

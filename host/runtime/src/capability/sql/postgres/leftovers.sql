@@ -1,6 +1,7 @@
 -- Runs after a statement, in its transaction. It gives whether the statement wrote, anything that it left in the
--- session, and the code that ran if executed.sql must look further. $1 is the statement if it runs code, $2 is
--- whether it is a DO block, $3 is from begin.sql, and $4 matches a call's arguments.
+-- session, the code that ran if executed.sql must look further, and the stored code if any SQL is executed from a
+-- string. $1 is the statement if it runs code, $2 is whether it is a DO block, $3 is from begin.sql, and $4 matches a
+-- call's arguments.
 --
 -- The server does not say whether a setting or a table ends with the transaction, does not list custom settings, and
 -- sends no notice of LISTEN or NOTIFY from code that turns notices off. For those, this reads the code that ran. Users'
@@ -92,6 +93,10 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
                 '\mSET\s+LOCAL\s+%1$s\M|\mset_config\s*\(\s*''%1$s''[^;]*,\s*true\s*\)',
                 replace(name, 'TimeZone', 'time\s*zone')
             )
+        ) OR name IN (TABLE session_settings) OR EXISTS (
+            SELECT FROM code WHERE is_body AND source ~* format(
+                '(^|[;'']|\m(BEGIN|THEN|ELSE|LOOP))\s*SET\s+(SESSION\s+)?%s\M', replace(name, 'TimeZone', 'time\s*zone')
+            )
         ) END
         LIMIT 1
     ), (
@@ -112,28 +117,6 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
             SELECT FROM code
             WHERE is_body AND source ~* '\mEXECUTE\s+(format\s*\(\s*)?''\s*SET\s+(SESSION\s+)?[\w."]*[%'']'
         )
-    ), (
-        -- A command in a variable is judged by the quoted commands that it may have been made from.
-        SELECT 'a setting that its EXECUTE may make'
-        FROM code
-        WHERE is_body
-            AND source ~* '(;|\m(BEGIN|THEN|ELSE|LOOP))\s*EXECUTE\M(?![\s(]*(format\s*\(\s*)?(E?''|\$\w*\$)[\s(]*\w)'
-            AND (
-                EXISTS (
-                    SELECT FROM code
-                    WHERE source ~* '(?<!\|\|\s*)(''|\$\w*\$)\s*'
-                        '(LISTEN\s+[\w"%]*[\s;]*[''$]|SET\s+(SESSION\s+)?"?\w+\.[\w."]*\s*([=%'']|TO\M))'
-                    -- The start of a SET may also be the middle of an UPDATE or an ALTER.
-                    OR source ~* '(?<!\|\|\s*)(''|\$\w*\$)\s*SET\s+(SESSION\s+)?[\w"]*[%'']'
-                        AND source !~* '(''|\$\w*\$)\s*(UPDATE|ALTER)\M'
-                ) OR NOT EXISTS (
-                    SELECT FROM code
-                    WHERE source ~* '\mpg_get_\w+def\M|(''|\$\w*\$)([\s(]|\\n)*(SELECT|WITH|INSERT|UPDATE|DELETE|MERGE'
-                        '|CREATE|ALTER|DROP|TRUNCATE|GRANT|REVOKE|COMMENT|REFRESH|ANALYZE|CALL|COPY|LOCK|EXPLAIN'
-                        '|REINDEX|CLUSTER|NOTIFY|SET\s+(LOCAL|CONSTRAINTS))\M'
-                )
-            )
-        LIMIT 1
     ), (
         SELECT 'the effect of setseed()'
         FROM code
@@ -185,4 +168,10 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
         '''([^''%]|''''|%(\d\$)?(L|I(?!\s*\()))*''\s*([,;]|USING|INTO))'
         -- These run a value as code.
         OR source ~* '\m(query_to_xml\w*|ts_stat|crosstab\d?)\s*\(|''\s*DO\s+%')
+), (
+    SELECT coalesce(array_agg(source) FILTER (WHERE source <> $1), '{}') FROM commented
+    HAVING bool_or(
+        is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\M)|\mspi_|\mpl(py|v8)\.'
+        OR source ~* '\m(query_to_xml\w*|ts_stat|crosstab\d?)\s*\('
+    )
 )

@@ -1,6 +1,7 @@
 //! PostgreSQL. Each statement gets a transaction of its own, and is refused if it leaves anything in its session.
 
 mod error;
+mod execute;
 mod hold_open;
 mod leftovers;
 mod prepare;
@@ -16,6 +17,7 @@ mod value;
 use std::sync::Arc;
 
 use tokio::task::JoinHandle;
+use toolcell_core::config::DatabaseConfig;
 
 pub(super) use self::server::Server;
 use self::session::Session;
@@ -27,26 +29,28 @@ use super::wit::Table;
 pub(super) struct Postgres {
     server: Server,
     writable: bool,
+    checks_execute: bool,
     pool: Pool<Session>,
 }
 
 impl Postgres {
     /// Connects to nothing yet: a database that is down fails its own queries, not the whole host.
-    pub(super) fn new(server: Server, writable: bool) -> Self {
-        Self { server, writable, pool: Pool::new() }
+    pub(super) fn new(server: Server, section: &DatabaseConfig) -> Self {
+        Self { server, writable: section.write, checks_execute: !section.unchecked_execute, pool: Pool::new() }
     }
 
     async fn run(&self, query: &Query) -> Result<Table, SqlError> {
         let text = Text::check(&query.request.statement, self.writable)?;
+        let new_attempt = || Attempt::new(query, &text, self.writable, self.checks_execute);
         if let Some(session) = self.pool.take() {
-            let mut attempt = Attempt::new(query, &text, self.writable);
+            let mut attempt = new_attempt();
             match self.run_on(session, query, &mut attempt).await {
                 Err(error) if attempt.needs_new_session(&error) => {}
                 outcome => return outcome,
             }
         }
         let session = query.stop.run_until_cancelled(Session::connect(&self.server)).await.ok_or(SqlError::Stopped)?;
-        self.run_on(session?, query, &mut Attempt::new(query, &text, self.writable)).await
+        self.run_on(session?, query, &mut new_attempt()).await
     }
 
     async fn run_on(&self, mut session: Session, query: &Query, attempt: &mut Attempt<'_>) -> Result<Table, SqlError> {

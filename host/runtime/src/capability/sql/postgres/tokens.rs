@@ -9,6 +9,8 @@ pub(super) enum Token<'a> {
     Word(&'a str),
     /// `$1` and so on.
     Parameter(usize),
+    /// A string of any kind.
+    Text,
     Open,
     Close,
     Other,
@@ -22,6 +24,10 @@ impl Token<'_> {
 
 /// Each token and where it is. Comments, spaces and semicolons are left out.
 pub(super) fn tokens(sql: &str) -> impl Iterator<Item = (Token<'_>, Range<usize>)> {
+    tokens_and_semicolons(sql).filter(|(_, range)| &sql[range.clone()] != ";")
+}
+
+pub(super) fn tokens_and_semicolons(sql: &str) -> impl Iterator<Item = (Token<'_>, Range<usize>)> {
     let mut end = 0;
     from_fn(move || {
         while end < sql.len() {
@@ -40,13 +46,13 @@ fn first_token(sql: &str) -> (Option<Token<'_>>, usize) {
     let run = |from: usize, is_part: fn(u8) -> bool| from + sql.bytes().skip(from).take_while(|b| is_part(*b)).count();
     let through = |from: usize, end: &str| sql[from..].find(end).map_or(sql.len(), |at| from + at + end.len());
     match sql.as_bytes() {
-        [b'\t'..=b'\r' | b' ' | b';', ..] => (None, 1),
+        [b'\t'..=b'\r' | b' ', ..] => (None, 1),
         [b'-', b'-', ..] => (None, run(2, |byte| byte != b'\n' && byte != b'\r')),
         [b'/', b'*', ..] => (None, comment_length(sql.as_bytes())),
         [b'(', ..] => (Some(Token::Open), 1),
         [b')', ..] => (Some(Token::Close), 1),
-        [b'\'', ..] => (Some(Token::Other), through(1, "'")),
-        [b'e' | b'E', b'\'', ..] => (Some(Token::Other), escape_string_length(sql.as_bytes())),
+        [b'\'', ..] => (Some(Token::Text), string_length(sql.as_bytes(), 1)),
+        [b'e' | b'E', b'\'', ..] => (Some(Token::Text), string_length(sql.as_bytes(), 2)),
         [b'"', ..] => {
             let length = through(1, "\"");
             (Some(Token::Word(sql[..length].trim_matches('"'))), length)
@@ -56,7 +62,7 @@ fn first_token(sql: &str) -> (Option<Token<'_>>, usize) {
             (Some(sql[1..length].parse().map_or(Token::Other, Token::Parameter)), length)
         }
         [b'$', ..] => match sql.get(..=run(1, is_letter)) {
-            Some(tag) if tag.len() > 1 && tag.ends_with('$') => (Some(Token::Other), through(tag.len(), tag)),
+            Some(tag) if tag.len() > 1 && tag.ends_with('$') => (Some(Token::Text), through(tag.len(), tag)),
             _ => (Some(Token::Other), 1),
         },
         [first, ..] if is_letter(*first) => {
@@ -85,11 +91,13 @@ fn comment_length(sql: &[u8]) -> usize {
     sql.len() - rest.len()
 }
 
-fn escape_string_length(sql: &[u8]) -> usize {
-    let mut rest = &sql[2..];
+/// A backslash escapes only in a string that opens with `E'`.
+fn string_length(sql: &[u8], opening: usize) -> usize {
+    let mut rest = &sql[opening..];
     loop {
         rest = match rest {
-            [b'\\', _, rest @ ..] | [b'\'', b'\'', rest @ ..] => rest,
+            [b'\\', _, rest @ ..] if opening == 2 => rest,
+            [b'\'', b'\'', rest @ ..] => rest,
             [b'\'', rest @ ..] => return sql.len() - rest.len(),
             [_, rest @ ..] => rest,
             [] => return sql.len(),

@@ -11,7 +11,7 @@ use tokio_postgres::{Client, Transaction};
 use super::leftovers::{self, Before};
 use super::session::{Heard, Notes};
 use super::text::{Text, inline_nulls, would_not_last};
-use super::{prepare, statement};
+use super::{execute, prepare, statement};
 use crate::capability::sql::driver::{Query, SqlError};
 use crate::capability::sql::wit::Table;
 
@@ -29,6 +29,7 @@ pub(super) struct Attempt<'a> {
     query: &'a Query,
     text: &'a Text,
     writable: bool,
+    checks_execute: bool,
     /// Whether the statement may have started to run.
     started: bool,
     is_stale: bool,
@@ -37,8 +38,8 @@ pub(super) struct Attempt<'a> {
 }
 
 impl<'a> Attempt<'a> {
-    pub(super) fn new(query: &'a Query, text: &'a Text, writable: bool) -> Self {
-        Self { query, text, writable, started: false, is_stale: false, is_reset: false }
+    pub(super) fn new(query: &'a Query, text: &'a Text, writable: bool, checks_execute: bool) -> Self {
+        Self { query, text, writable, checks_execute, started: false, is_stale: false, is_reset: false }
     }
 
     /// Whether `error` came from the session's age, before anything had run.
@@ -106,15 +107,21 @@ impl<'a> Attempt<'a> {
             return Err(SqlError::Forbidden(warning));
         }
 
-        match leftovers::find(client, request, self.text, Before { settings, seed }).await? {
-            // READ ONLY lets through a notification, and a few writes, such as one under EXPLAIN ANALYZE.
-            (wrote, _) if (wrote || heard.notified) && !self.writable => Err(SqlError::ReadOnly),
-            (_, Some(leftover)) => Err(would_not_last(&leftover)),
-            _ if heard.listened => Err(would_not_last("LISTEN")),
-            (true, None) if !self.text.counts_changes => {
-                Ok((Table { meta: Some(UNCOUNTED.into()), ..answer.finish(0) }, restore))
-            }
-            (wrote, None) => Ok((answer.finish(if wrote { count } else { 0 }), restore)),
+        let after = leftovers::find(client, request, self.text, Before { settings, seed }).await?;
+        // READ ONLY lets through a notification, and a few writes, such as one under EXPLAIN ANALYZE.
+        if (after.wrote || heard.notified) && !self.writable {
+            return Err(SqlError::ReadOnly);
         }
+        if let Some(leftover) = after.leftover.as_deref().or(heard.listened.then_some("LISTEN")) {
+            return Err(would_not_last(leftover));
+        }
+        if let Some(sources) = after.sources.filter(|_| self.checks_execute) {
+            execute::check(client, request, &sources).await?;
+        }
+        let table = match after.wrote {
+            true if !self.text.counts_changes => Table { meta: Some(UNCOUNTED.into()), ..answer.finish(0) },
+            wrote => answer.finish(if wrote { count } else { 0 }),
+        };
+        Ok((table, restore))
     }
 }
