@@ -72,6 +72,23 @@ SCHEMA = """
     CREATE TRIGGER on_stored AFTER DELETE ON stored FOR EACH ROW EXECUTE FUNCTION on_stored();
     CREATE FUNCTION run_quietly(command text) RETURNS void LANGUAGE plpgsql SET client_min_messages = error
         AS $$BEGIN EXECUTE command; END$$;
+    CREATE FUNCTION announce_quietly(channel text) RETURNS void LANGUAGE plpgsql SET client_min_messages = error
+        AS $$BEGIN EXECUTE format('NOTIFY %I', channel); END$$;
+    CREATE TABLE notes AS SELECT 1 AS id, false AS is_gone;
+    CREATE FUNCTION hide() RETURNS trigger LANGUAGE plpgsql
+        AS $$BEGIN UPDATE notes SET is_gone = true; RETURN NULL; END$$;
+    CREATE TRIGGER hide BEFORE DELETE ON notes FOR EACH ROW EXECUTE FUNCTION hide();
+    CREATE TRIGGER on_login AFTER UPDATE ON notes FOR EACH ROW EXECUTE FUNCTION on_login();
+    CREATE TABLE threads (id int PRIMARY KEY, parent int REFERENCES threads ON DELETE SET NULL);
+    INSERT INTO threads VALUES (1, NULL), (2, 1);
+    CREATE TRIGGER on_login AFTER UPDATE ON threads FOR EACH ROW EXECUTE FUNCTION on_login();
+    CREATE DOMAIN tenant_id AS text CHECK (sign_in(VALUE) <> '');
+    CREATE TABLE members (tenant tenant_id);
+    CREATE OPERATOR @@@ (RIGHTARG = text, FUNCTION = sign_in);
+    CREATE FUNCTION keep_last(text, text) RETURNS text RETURN sign_in($2);
+    CREATE AGGREGATE last_tenant(text) (SFUNC = keep_last, STYPE = text);
+    CREATE FUNCTION signed(config) RETURNS int RETURN length(sign_in('7'));
+    CREATE CAST (config AS int) WITH FUNCTION signed;
     CREATE FUNCTION follow() RETURNS void LANGUAGE plpgsql AS $$BEGIN LISTEN news; END$$;
     CREATE TABLE rules AS VALUES
         (1, $$set_config('app.region', 'EU', false)$$), (2, 'follow()'), (3, 'setseed(0.5)'), (4, 'announce()'),
@@ -174,7 +191,7 @@ DO $$BEGIN SET LOCAL jit = off; DELETE FROM visits; END$$
 DO $$BEGIN EXECUTE format('SELECT %s(score) FROM posts WHERE id IN ' || '(1, 2)', 'sum'); END$$
 INSERT INTO history VALUES ('set_any')
 DO $$DECLARE command text = 'REINDEX TABLE posts'; BEGIN EXECUTE command; RAISE NOTICE 'Listen to this'; END$$
-DO $$BEGIN EXECUTE replace(pg_get_functiondef('mark'::regproc), 'mark()', 'mark_again()'); END$$ -- unchecked
+DO $$BEGIN EXECUTE replace(pg_get_functiondef('mark'::regproc), 'mark()', 'mark_again()'); END$$
 DO $$BEGIN PERFORM setseed(0.5); INSERT INTO history VALUES (random()); END$$
 SELECT count_rows(tbl, id) FROM config -- unchecked
 SELECT p.id, u.name FROM search('a', 'id DESC') p JOIN users u ON u.id = p.author ORDER BY 1
@@ -186,12 +203,12 @@ DO $$DECLARE r record; BEGIN FOR r IN SELECT * FROM config LOOP
     EXECUTE format('UPDATE %s SET %I = %s WHERE title <> %L', r.tbl, r.col, r.id, r.col);
     END LOOP; END$$ -- unchecked
 DO $$DECLARE r record; BEGIN FOR r IN SELECT tablename, 'n int' AS added FROM pg_tables WHERE tablename = 'config' LOOP
-    EXECUTE 'ALTER TABLE ' || r.tablename || ' ADD ' || r.added; END LOOP; END$$ -- unchecked
+    EXECUTE 'ALTER TABLE ' || r.tablename || ' ADD ' || r.added; END LOOP; END$$
 DO $$DECLARE sums text; BEGIN
     SELECT string_agg(format('count(*) FILTER (WHERE name = %1$L) AS %1$I', name), ', ' ORDER BY name) INTO sums
     FROM users WHERE name < 'c'; EXECUTE format('CREATE TABLE pivot AS SELECT %s FROM users', sums); END$$
 DO $$DECLARE next text; BEGIN SELECT max(id) + 1 INTO next FROM config WHERE tbl <> '';
-    EXECUTE 'CREATE SEQUENCE counter START ' || next; END$$ -- unchecked
+    EXECUTE 'CREATE SEQUENCE counter START ' || next; END$$
 DO $$DECLARE c config; BEGIN SELECT * INTO c FROM config;
     EXECUTE 'CREATE INDEX ON ' || c.tbl || ' (' || quote_ident(c.col)
         || CASE c.col WHEN 'a' THEN ' DESC' ELSE '' END || ')'; END$$ -- unchecked
@@ -312,6 +329,18 @@ DO $$BEGIN PERFORM set_config('app.tenant', coalesce(NULL, '7'), coalesce(false,
 INSERT INTO follows VALUES (1)
 INSERT INTO visits DEFAULT VALUES
 TABLE guarded
+DELETE FROM notes
+DELETE FROM threads WHERE id = 1
+INSERT INTO members VALUES ('7')
+SELECT @@@ '7'
+SELECT last_tenant(name) FROM users
+SELECT c.signed FROM config c
+SELECT c::int FROM config c
+DO $$BEGIN PERFORM pg_catalog."set_config"('new.name', '7', false); END$$
+DO $$BEGIN PERFORM enter /* now */ (); END$$
+DO $$BEGIN RAISE NOTICE $m$logs/*$m$; PERFORM set_config('new.name', '7', false); /* done */ END$$
+DO $$BEGIN SET LOCAL search_path = public; EXECUTE format($q$SET search_path TO %I$q$, 'archive'); END$$
+DO $$BEGIN SET LOCAL work_mem = 1000; UPDATE pg_settings SET setting = '2000' WHERE name = 'work_mem'; END$$
 DO $$BEGIN EXECUTE 'PREPARE p AS SELECT 1'; END$$
 DO $$BEGIN EXECUTE 'DECLARE c CURSOR WITH HOLD FOR SELECT 1'; END$$
 DO $$BEGIN CREATE TEMP TABLE a (n int) ON COMMIT DROP; CREATE TEMP TABLE b (n int); END$$
@@ -331,6 +360,7 @@ DO $$DECLARE s stored; BEGIN SELECT * INTO s FROM stored;
 DO $$BEGIN EXECUTE format('SELECT 1; SET %I.flag = 7', (SELECT prefix FROM stored)); END$$
 DO $$BEGIN EXECUTE format('SELECT %L', 1) || (SELECT '; ' || command FROM stored); END$$
 DO $$DECLARE next text; BEGIN EXECUTE 'SELECT command FROM stored' INTO next; EXECUTE next; END$$
+DO $$DECLARE next text := format('LISTEN %I', 'news'); BEGIN SET LOCAL client_min_messages = error; EXECUTE next; END$$
 DO $$BEGIN EXECUTE reverse('7 = galf.tpek TES'); END$$
 DELETE FROM stored
 """
@@ -366,7 +396,7 @@ def test_ordinary_statements_give_and_leave_the_same_rows(postgres, twins, unche
     shop, theirs = twins
     for sql in statements(ORDINARY):
         if sql.endswith("-- unchecked") and not unchecked:
-            assert "cannot be checked" in shop.error(sql), sql
+            assert "EXECUTE is checked" in shop.error(sql), sql
             continue
         failed, text = shop.call("query_database", query=sql)
         expected = psql(theirs, "-c", sql)
@@ -408,7 +438,7 @@ def test_stored_sql_leaves_nothing_unrefused(postgres, twins):
     for sql in statements(LEFT_BY_STORED_SQL):
         assert "denied: Not allowed: each query commits alone" in shop.error(sql), sql
         assert re.search("left (7|news)", psql(theirs, "-c", sql, "-c", left).stdout), sql
-    shop.wait_for_log('an EXECUTE in the function "on_stored"')
+    shop.wait_for_log('the function "on_stored" puts `old.command`')
     shop.wait_for_log("unchecked_execute = true")
 
 
@@ -455,4 +485,5 @@ def test_what_the_server_would_skip_is_refused(postgres, sql_host, twins):
     shop.table("SELECT announce()")
     reader = sql_host(postgres.url(database="ours"))
     assert "read-only" in reader.error("SELECT announce()")
+    assert "read-only" in reader.error("SELECT announce_quietly('news')")
     assert "read-only" in reader.error("SELECT compute($1)", "1, announce()")

@@ -50,8 +50,8 @@ pub(super) enum SqlError {
     ReadOnly,
     /// No setting in toolcell allows it, for this reason.
     Forbidden(String),
-    /// It may execute a command that cannot be checked, in this function or else in the statement.
-    UncheckedExecute(Option<String>),
+    /// It may execute a command that cannot be checked, for this reason.
+    UncheckedExecute(String),
     /// Its answer, or one value, is larger than it may be.
     TooLarge,
     /// SQLite needs more than this many bytes to work it out, and has rolled it back.

@@ -119,15 +119,13 @@ impl Sql {
                 self.call.log().refuse(format!("a statement on the database {name:?}"), None);
                 ToolError::of_kind(ErrorKind::Denied, format!("Not allowed: {}.", shorten(&reason, MAX_MESSAGE_CHARS)))
             }
-            SqlError::UncheckedExecute(function) => {
-                let place = function.map_or("a statement".into(), |function| format!("the function {function:?}"));
+            SqlError::UncheckedExecute(reason) => {
                 let setting = snippet::section("database", name, snippet::line("unchecked_execute", true));
-                self.call.log().refuse(format!("an EXECUTE in {place} on the database {name:?}"), Some(setting));
-                let message = format!(
-                    "Not allowed: each query commits alone, and {place} executes SQL that cannot be checked for \
-                     changes to the session. Build the command from fixed text, with %I for names and %L or USING for \
-                     values, or send it as a query of its own."
-                );
+                self.call
+                    .log()
+                    .refuse(format!("an EXECUTE on the database {name:?}: {}", one_line(&reason)), Some(setting));
+                let reason = shorten(&reason, MAX_MESSAGE_CHARS);
+                let message = format!("Not allowed: each query commits alone, so EXECUTE is checked, and {reason}.");
                 ToolError::of_kind(ErrorKind::Denied, message)
             }
             SqlError::TooLarge => {

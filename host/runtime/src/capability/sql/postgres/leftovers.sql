@@ -8,16 +8,25 @@
 -- objects start at OID 16384.
 WITH RECURSIVE locks AS (
     SELECT * FROM pg_catalog.pg_locks WHERE pid = pg_backend_pid()
+), named AS (
+    -- The events are bits, as in tgtype. These are the ones that a plain write names.
+    SELECT lower(substring($1 FROM '(?i)^\s*(?:INSERT\s+INTO|UPDATE|DELETE\s+FROM)\s+([\w.]+)')) AS target,
+        4 * ($1 ~* '\mINSERT\M')::int + 8 * ($1 ~* '\mDELETE\M')::int + 16 * ($1 ~* '\mUPDATE\M')::int AS events
 ), written AS (
-    -- The events are bits, as in tgtype. A plain write to a table is taken to set off only those that it names.
+    -- A plain write sets off no others, unless it runs code or a key's action that may write to its table again.
     SELECT relation, CASE
         WHEN mode = 'AccessExclusiveLock' THEN 32
-        WHEN relation::regclass::text
-            = lower(substring($1 FROM '(?i)^\s*(?:INSERT\s+INTO|UPDATE|DELETE\s+FROM)\s+([\w.]+)'))
-            THEN 4 * ($1 ~* '\mINSERT\M')::int + 8 * ($1 ~* '\mDELETE\M')::int + 16 * ($1 ~* '\mUPDATE\M')::int
+        WHEN relation::regclass::text = target AND NOT EXISTS (
+            SELECT FROM pg_catalog.pg_trigger
+            WHERE tgrelid = relation AND tgtype & events <> 0
+                AND (NOT tgisinternal OR tgfoid::regproc::text ~ '_(cascade|set)')
+        ) AND NOT EXISTS (
+            SELECT FROM pg_catalog.pg_proc
+            WHERE oid >= 16384 AND provolatile = 'v' AND prolang > 13 AND strpos(lower($1), lower(proname)) > 0
+        ) THEN events
         ELSE 4 + 8 + 16
     END AS events
-    FROM locks WHERE mode IN ('RowExclusiveLock', 'AccessExclusiveLock') AND relation >= 16384
+    FROM locks, named WHERE mode IN ('RowExclusiveLock', 'AccessExclusiveLock') AND relation >= 16384
 ), attached (source) AS (
     -- What the server runs for a table or a view, though the statement does not name it.
     SELECT pg_get_triggerdef(oid) FROM written JOIN pg_catalog.pg_trigger ON tgrelid = relation
@@ -37,23 +46,58 @@ WITH RECURSIVE locks AS (
     WHERE relrowsecurity AND mode <> 'AccessExclusiveLock'
     UNION ALL
     SELECT evtfoid::regprocedure::text FROM pg_catalog.pg_event_trigger WHERE $1 = '' OR $2
+    UNION ALL
+    SELECT atttypid::regtype::text FROM written JOIN pg_catalog.pg_attribute ON attrelid = relation
+    WHERE atttypid >= 16384 AND events & (4 + 16) <> 0
+), unnamed (mark, call) AS MATERIALIZED (
+    -- Functions that run where the code has only this mark: an operator, an aggregate, a type or a field.
+    SELECT lower(mark), format('"%s"(argument, argument)', proname)
+    FROM (
+        SELECT oprname, oprcode::oid FROM pg_catalog.pg_operator WHERE oid >= 16384
+        UNION ALL
+        SELECT proname, unnest(ARRAY[aggtransfn, aggfinalfn])
+        FROM pg_catalog.pg_aggregate JOIN pg_catalog.pg_proc ON oid = aggfnoid WHERE aggfnoid >= 16384::oid
+        UNION ALL
+        SELECT (SELECT typname FROM pg_catalog.pg_type WHERE oid = greatest(castsource, casttarget)), castfunc
+        FROM pg_catalog.pg_cast WHERE oid >= 16384
+        UNION ALL
+        SELECT (SELECT typname FROM pg_catalog.pg_type WHERE oid = contypid), refobjid
+        FROM pg_catalog.pg_constraint JOIN pg_catalog.pg_depend ON (classid, objid) = (pg_constraint.tableoid, oid)
+        WHERE contypid >= 16384
+        UNION ALL
+        SELECT '.' || proname, oid FROM pg_catalog.pg_proc WHERE oid >= 16384 AND pronargs = 1 AND proargtypes[0] >= 16384
+    ) AS marks (mark, function)
+    -- Languages 12 and 13 are compiled, and leave no code to read.
+    JOIN pg_catalog.pg_proc ON oid = function AND prolang > 13
 ), commented (source, is_body) AS (
     (SELECT $1 COLLATE "C", $2 UNION SELECT source COLLATE "C", true FROM attached)
     UNION
-    -- A body in standard SQL is not kept as text.
-    SELECT CASE prosrc WHEN '' THEN pg_get_functiondef(pg_proc.oid) ELSE prosrc END COLLATE "C", true
-    FROM commented, pg_catalog.pg_proc
-    WHERE pg_proc.oid::int8 >= 16384 AND proname = ANY (ARRAY(
-        SELECT DISTINCT coalesce(called[1], lower(called[2]))::name
-        FROM regexp_matches(source, '(?:"([^"]+)"|(\w+))\s*\(', 'g') AS called
-        UNION
-        -- EXECUTE may call a function whose name is quoted here, or was given by the statement.
-        SELECT quoted[1]::name FROM regexp_matches(source || $1, '''(?:\w+\.)?(\w+)''', 'g') AS quoted
-        WHERE is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\M)'
-    ))
+    SELECT next COLLATE "C", true FROM commented, LATERAL (
+        -- A body in standard SQL is not kept as text.
+        SELECT CASE prosrc WHEN '' THEN pg_get_functiondef(oid) ELSE prosrc END COLLATE "C"
+        FROM pg_catalog.pg_proc
+        WHERE oid::int8 >= 16384 AND proname = ANY (ARRAY(
+            SELECT DISTINCT coalesce(called[1], lower(called[2]))::name
+            FROM regexp_matches(source, '(?:"([^"]+)"|(\w+))\s*(?:/\*[^*]*\*/\s*)?\(', 'g') AS called
+            UNION
+            -- EXECUTE may call a function whose name is quoted here, or was given by the statement.
+            SELECT quoted[1]::name FROM regexp_matches(source || $1, '''(?:\w+\.)?(\w+)''', 'g') AS quoted
+            WHERE is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\M)'
+        ))
+        UNION ALL
+        SELECT call FROM unnamed WHERE CASE
+            WHEN strpos(lower(source), mark) = 0 THEN false
+            WHEN mark ~ '^\.?\w+$' THEN source ~* ('\m' || ltrim(mark, '.') || '\M')
+            ELSE true
+        END
+    ) AS found (next)
 ), code (source, is_body) AS (
     SELECT CASE WHEN is_body AND source ~ '--|/\*'
-        THEN regexp_replace(source, '(''[^'']*'')|--[^\n]*|/\*(?:[^*]|\*+[^*/])*\*+/', '\1', 'g')
+        THEN regexp_replace(
+            -- A block's own quotes hold code, and any others hold text.
+            CASE source WHEN $1 THEN regexp_replace(source, '\$\w*\$', ';') ELSE source END,
+            '(''[^'']*''|\$\w*\$(?:[^$]|\$\d)*\$\w*\$)|--[^\n]*|/\*(?:[^*]|\*+[^*/])*\*+/', '\1', 'g'
+        )
         ELSE source
     END, is_body
     FROM commented
@@ -64,13 +108,19 @@ WITH RECURSIVE locks AS (
         -- A command for EXECUTE may be quoted in pieces.
         SELECT regexp_replace(source, '(\w)''\s*\|\|\s*''([\w(])', '\1\2', 'g') AS source
         FROM code WHERE is_body AND source ~* 'set_|config'
-    ) AS bodies, regexp_matches(source, '\mset_config\s*\((' || $4 || ')\)', 'gi') AS call
+    ) AS bodies, regexp_matches(source, '\mset_config"?\s*\((' || $4 || ')\)', 'gi') AS call
     WHERE call[1] !~* ',\s*(is_local\s*(=>|:=)\s*)?(true|''+(t|true|on)''+)(::bool\w*)?\s*$'
 )
 SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
     -- READ ONLY lets a notification through, and the rollback would then drop it.
     current_setting('transaction_read_only')::bool
-    AND EXISTS (SELECT FROM code WHERE is_body AND source ~* '\mpg_notify\s*\(|(^|;|\mBEGIN|\mTHEN)\s*NOTIFY\s')
+    AND EXISTS (
+        SELECT FROM code
+        WHERE is_body AND (
+            source ~* '\mpg_notify\s*\(|(^|;|\mBEGIN|\mTHEN)\s*NOTIFY\s'
+            OR source ~* '\mEXECUTE\M' AND source ~* '[''$]NOTIFY\s'
+        )
+    )
 ), coalesce(
     (
         SELECT 'the setting ' || name
@@ -95,7 +145,9 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
             )
         ) OR name IN (TABLE session_settings) OR EXISTS (
             SELECT FROM code WHERE is_body AND source ~* format(
-                '(^|[;'']|\m(BEGIN|THEN|ELSE|LOOP))\s*SET\s+(SESSION\s+)?%s\M', replace(name, 'TimeZone', 'time\s*zone')
+                '(^|[;$]|(?<!\|\|\s*)''|\m(BEGIN|THEN|ELSE|LOOP))\s*SET\s+(SESSION\s+)?%s\M'
+                    '|\mUPDATE\s+(pg_catalog\.)?pg_settings\M',
+                replace(name, 'TimeZone', 'time\s*zone')
             )
         ) END
         LIMIT 1
@@ -171,7 +223,7 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
 ), (
     SELECT coalesce(array_agg(source) FILTER (WHERE source <> $1), '{}') FROM commented
     HAVING bool_or(
-        is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\M)|\mspi_|\mpl(py|v8)\.'
+        is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\s+[\w."]+\()|\mspi_|\mpl(py|v8)\.'
         OR source ~* '\m(query_to_xml\w*|ts_stat|crosstab\d?)\s*\('
     )
 )

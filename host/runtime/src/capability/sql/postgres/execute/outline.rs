@@ -1,142 +1,194 @@
 //! Works out the text of an expression, as far as the code tells it.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::routine::{PLAIN_TYPES, Routine};
+use super::pattern::regex;
+use super::routine::{PLAIN_TYPES, Place, Routine, Source};
 use super::tree::Node::{self, Group, Parameter, Symbol, Text, Word};
-use super::tree::{after, before, items, position};
+use super::tree::{after, before, items, selected};
+use super::unread::Unread;
 use crate::capability::sql::wit::Value;
 
-/// Stands for a quoted name, or a value that is at most a name.
+/// Stands for a name or a number that the code does not tell.
 pub(super) const NAME: &str = "\u{1}";
 /// Stands for a variable's text, which is outlined apart.
 pub(super) const PIECE: &str = "\u{2}";
-/// Stands for a quoted value.
+/// Stands for a quoted value, or a definition.
 const VALUE: &str = "''";
 
-/// Functions that give a name, a number or a time, whatever they are given.
+/// Variables and functions that give a name, a number or a time. A trigger's arguments are read with its definition.
 #[rustfmt::skip]
 const GIVE_NAME: &[&str] = &[
-    "array_length", "cardinality", "clock_timestamp", "count", "current_database", "date_part", "date_trunc", "extract",
-    "length", "nextval", "now", "pg_get_serial_sequence", "quote_ident", "to_regclass",
+    "array_length", "cardinality", "clock_timestamp", "count", "current_database", "current_date", "current_role",
+    "current_schema", "current_timestamp", "current_user", "date_part", "date_trunc", "extract", "format_type",
+    "generate_series", "length", "nextval", "now", "pg_get_function_identity_arguments", "pg_get_serial_sequence",
+    "quote_ident", "session_user", "tg_argv", "tg_name", "tg_op", "tg_relid", "tg_relname", "tg_table_name",
+    "tg_table_schema", "to_regclass",
+];
+#[rustfmt::skip]
+const GIVE_VALUE: &[&str] = &[
+    "pg_get_constraintdef", "pg_get_functiondef", "pg_get_indexdef", "pg_get_triggerdef", "quote_literal",
+    "quote_nullable",
 ];
 /// Functions that give only text from their arguments.
 #[rustfmt::skip]
 const GIVE_ARGUMENTS: &[&str] = &[
-    "array_agg", "array_append", "array_to_string", "btrim", "coalesce", "concat", "concat_ws", "format", "greatest",
-    "least", "left", "lower", "lpad", "nullif", "rtrim", "string_agg", "trim", "upper",
+    "array_agg", "array_append", "array_to_string", "btrim", "cast", "coalesce", "concat", "concat_ws", "format",
+    "greatest", "least", "left", "lower", "lpad", "ltrim", "max", "min", "nullif", "right", "rtrim", "string_agg",
+    "substr", "substring", "trim", "unnest", "upper",
+];
+/// These add no text to an expression.
+#[rustfmt::skip]
+const SKIPPED: &[&str] = &[
+    "|", ",", "[", "+", "-", "/", "%", "array", "both", "distinct", "else", "end", "false", "for", "from", "leading",
+    "null", "trailing", "true",
 ];
 
-static SPECIFIER: LazyLock<Regex> = LazyLock::new(|| super::regex(r"%(?:([0-9]+)\$)?[-0-9]*(?s:(.))"));
+static SPECIFIER: LazyLock<Regex> = LazyLock::new(|| regex(r"%(?:([0-9]+)\$)?[-0-9]*(?s:(.))"));
 
 /// What the expressions of one routine can refer to.
 pub(super) struct Scope<'a> {
     pub(super) routine: &'a Routine<'a>,
-    /// What `$1` and so on stand for, if that is known.
-    pub(super) parameters: &'a [Value],
-    /// The columns of written tables that hold no text.
-    pub(super) plain_columns: &'a [String],
-    /// The variables that an outline has a [`PIECE`] for.
-    pub(super) used: Vec<&'a str>,
+    /// The query's parameters, if the routine is its statement.
+    pub(super) values: &'a [Value],
+    /// The columns that hold a name or no text, in each table that the query used.
+    pub(super) plain_columns: &'a HashSet<String>,
+    /// How much more text may be made. A parameter or an argument may be repeated at each level of nesting.
+    pub(super) bytes_left: &'a Cell<usize>,
+    /// What an outline has a [`PIECE`] for.
+    pub(super) used: Vec<Place<'a>>,
 }
 
 impl<'a> Scope<'a> {
-    /// Gives `None` if the text may be anything.
-    pub(super) fn outline(&mut self, mut nodes: &'a [Node<'a>]) -> Option<String> {
-        if let [Word("select" | "with"), ..] = nodes
-            && position(nodes, &["union", "intersect", "except", "returning"]).is_none()
-        {
-            nodes = before(after(nodes, &["select"])?, &["from", "into"]);
-        }
-        let mut text = String::new();
+    pub(super) fn outline(&mut self, nodes: &'a [Node<'a>]) -> Result<String, Unread> {
+        let (mut text, mut nodes) = (String::new(), selected(nodes).unwrap_or(nodes));
+        self.spend(nodes.len())?;
         loop {
             nodes = match nodes {
-                [] | [Word("order"), Word("by"), ..] => return Some(text),
-                [Word("case" | "when"), ..] => after(nodes, &["then"])?,
-                [Word("as"), Word(_), rest @ ..]
-                | [Word("array" | "distinct" | "else" | "end" | "false" | "null" | "true"), rest @ ..]
-                | [Symbol("|" | "," | "[" | "+" | "-" | "/"), rest @ ..] => rest,
+                [] | [Word("order"), Word("by"), ..] => return Ok(text),
+                [Word("case" | "when"), ..] => {
+                    // Any one branch may be left out.
+                    text += PIECE;
+                    after(nodes, &["then"]).ok_or_else(|| Unread::part(&nodes[..1]))?
+                }
+                [Word("as"), Word(_), rest @ ..] | [Word("filter"), Group(_), rest @ ..] => rest,
+                [Word(kind), Text(_), rest @ ..] if PLAIN_TYPES.contains(kind) => rest,
+                [Word(word) | Symbol(word), rest @ ..] if SKIPPED.contains(word) => rest,
                 [Symbol("*"), Word(_) | Group(_), ..] => &nodes[1..],
                 _ => {
                     let (operand, mut rest) = nodes.split_at(operand_length(nodes));
-                    let mut is_plain = false;
+                    let mut cast = None;
                     while let [Symbol(":"), Symbol(":"), Word(kind), others @ ..] = rest {
-                        is_plain |= PLAIN_TYPES.contains(kind);
-                        rest = others;
+                        (cast, rest) = (cast.or(outline_of_type(kind)), others);
                     }
-                    text += &if is_plain { NAME.into() } else { self.operand(operand)? };
+                    let part = cast.map_or_else(|| self.operand(operand), Ok)?;
+                    self.spend(part.len())?;
+                    text += &part;
                     rest
                 }
             };
         }
     }
 
-    fn operand(&mut self, nodes: &'a [Node<'a>]) -> Option<String> {
-        match nodes {
-            [Text(text)] => Some(text.to_string()),
-            [Group(inner)] => self.outline(inner),
-            [Word(name), Group(arguments)] | [Word("pg_catalog"), _, Word(name), Group(arguments)] => {
-                self.call(name, arguments)
+    fn spend(&self, bytes: usize) -> Result<(), Unread> {
+        self.bytes_left.set(self.bytes_left.get().checked_sub(bytes).ok_or(Unread::Size)?);
+        Ok(())
+    }
+
+    fn operand(&mut self, nodes: &'a [Node<'a>]) -> Result<String, Unread> {
+        let is_plain = |name| self.routine.variables.get(&(name, None)).and_then(|variable| variable.is_plain);
+        let place = match *nodes {
+            [Text(ref text)] => return Ok(text.to_string()),
+            [Group(ref inner)] => return self.outline(inner),
+            [Word(name), Group(ref arguments)] | [Word("pg_catalog"), _, Word(name), Group(ref arguments)] => {
+                return self.call(name, arguments).unwrap_or_else(|| Err(Unread::part(nodes)));
             }
-            [Parameter(number)] => match self.parameters.get(number.checked_sub(1)?)? {
-                // Nothing has read the functions that it might call.
-                Value::Text(text) => (!text.contains('(')).then(|| text.to_ascii_lowercase()),
-                _ => Some(NAME.into()),
-            },
-            [Word("new" | "old"), _, Word(column)] => {
-                self.plain_columns.iter().any(|plain| plain == column).then(|| NAME.into())
-            }
-            [Word(name)] if let Some(variable) = self.routine.variables.get(name) => {
-                if variable.is_plain? {
-                    return Some(NAME.into());
+            [Parameter(number)] if let Some(&name) = self.routine.parameters.get(number.wrapping_sub(1)) => {
+                if is_plain(name) == Some(true) {
+                    return Ok(NAME.into());
                 }
-                self.used.push(name);
-                Some(PIECE.into())
+                (name, None)
             }
-            [Word(number), ..] if number.starts_with(|first: char| first.is_ascii_digit()) => Some(NAME.into()),
-            [Word("current_date" | "current_schema" | "current_timestamp" | "current_user" | "session_user")]
-            | [
-                Word("tg_argv" | "tg_name" | "tg_op" | "tg_relid" | "tg_relname" | "tg_table_name" | "tg_table_schema"),
-            ] => Some(NAME.into()),
-            _ => None,
-        }
+            [Parameter(number)] => {
+                return match self.values.get(number.wrapping_sub(1)) {
+                    // Nothing has read the functions that it might call.
+                    Some(Value::Text(text)) if !text.contains('(') => Ok(text.to_ascii_lowercase() + NAME),
+                    Some(Value::Text(_)) | None => Err(Unread::part(nodes)),
+                    Some(_) => Ok(NAME.into()),
+                };
+            }
+            [Word(number), ..] if number.starts_with(|first: char| first.is_ascii_digit()) => return Ok(number.into()),
+            [Word(name)] if is_plain(name) == Some(false) => (name, None),
+            [Word(name)] if is_plain(name) == Some(true) || GIVE_NAME.contains(&name) => return Ok(NAME.into()),
+            [Word(name), _, Word(field)] if self.routine.knows_field(name, field) => (name, Some(field)),
+            [.., Word(column)] if self.plain_columns.contains(column) => return Ok(NAME.into()),
+            _ => return Err(Unread::part(nodes)),
+        };
+        self.used.push(place);
+        Ok(PIECE.into())
     }
 
-    fn call(&mut self, name: &str, arguments: &'a [Node<'a>]) -> Option<String> {
-        match name {
-            "quote_literal" | "quote_nullable" => Some(VALUE.into()),
-            "to_char" => self.outline(after(arguments, &[","])?).map(|pattern| pattern + NAME),
-            "format" if let Some(template) = quoted(before(arguments, &[","])) => self.format(&template, arguments),
-            _ if GIVE_NAME.contains(&name) => Some(NAME.into()),
+    /// Gives `None` if the function is not known.
+    fn call(&mut self, name: &str, arguments: &'a [Node<'a>]) -> Option<Result<String, Unread>> {
+        Some(match (name, arguments) {
+            ("cast", [.., Word("as"), Word(kind)]) if let Some(outline) = outline_of_type(kind) => Ok(outline),
+            ("chr", [Word("9" | "10" | "13")]) => Ok("\n".into()),
+            ("to_char", _) => self.outline(after(arguments, &[","])?).map(|pattern| pattern + NAME),
+            ("replace", [.., Symbol(","), Text(_)]) => self.outline(arguments),
+            ("format", _) if let Some(template) = self.fixed_text(before(arguments, &[","])) => {
+                self.format(&template, arguments)
+            }
+            _ if GIVE_NAME.contains(&name) => Ok(NAME.into()),
+            _ if GIVE_VALUE.contains(&name) => Ok(VALUE.into()),
             _ if GIVE_ARGUMENTS.contains(&name) => self.outline(arguments),
-            _ => None,
-        }
+            _ => return None,
+        })
     }
 
-    fn format(&mut self, template: &str, arguments: &'a [Node<'a>]) -> Option<String> {
+    fn format(&mut self, template: &str, arguments: &'a [Node<'a>]) -> Result<String, Unread> {
+        self.spend(template.len() + arguments.len())?;
         let arguments: Vec<_> = items(arguments).collect();
-        let (mut text, mut copied, mut last, mut outlined) = (String::new(), 0, 0_usize, HashSet::new());
+        let (mut text, mut copied, mut last) = (String::new(), 0, 0_usize);
         for specifier in SPECIFIER.captures_iter(template) {
             text += &template[copied..specifier.get_match().start()];
             copied = specifier.get_match().end();
             if &specifier[2] != "%" {
-                last = specifier.get(1).map_or(last.checked_add(1), |number| number.as_str().parse().ok())?;
+                last = specifier.get(1).map_or(last.saturating_add(1), |at| at.as_str().parse().unwrap_or(usize::MAX));
             }
-            match &specifier[2] {
-                "%" => text += "%",
-                "i" => text += NAME,
-                "l" => text += VALUE,
-                "s" if outlined.insert(last) => text += &self.outline(arguments.get(last)?)?,
-                // A copy at each level of nesting would double the text.
-                "s" => text += PIECE,
-                _ => return None,
+            match (&specifier[2], arguments.get(last)) {
+                ("%", _) => text += "%",
+                ("i", _) => text += NAME,
+                ("l", _) => text += VALUE,
+                ("s", Some(argument)) => text += &self.outline(argument)?,
+                _ => return Err(Unread::Part(specifier[0].into())),
             }
         }
-        Some(text + &template[copied..])
+        Ok(text + &template[copied..])
     }
+
+    /// The text of strings that are joined, or of a variable that only ever holds such text.
+    fn fixed_text(&self, mut nodes: &'a [Node<'a>]) -> Option<String> {
+        if let [Word(name)] = nodes
+            && let [Source::Expression(value)] = self.routine.variables.get(&(name, None))?.sources[..]
+        {
+            self.spend(value.len()).ok()?;
+            nodes = value;
+        }
+        let pieces = nodes.iter().map(|node| match node {
+            Text(text) => Some(text.as_ref()),
+            Symbol("|" | ":") | Word("text") => Some(""),
+            _ => None,
+        });
+        pieces.collect()
+    }
+}
+
+fn outline_of_type(kind: &str) -> Option<String> {
+    if kind == "regprocedure" { Some(format!("{NAME}()")) } else { PLAIN_TYPES.contains(&kind).then(|| NAME.into()) }
 }
 
 /// The length of a name with its dots and arguments, or else 1.
@@ -149,14 +201,4 @@ fn operand_length(nodes: &[Node]) -> usize {
             _ => return length,
         }
     }
-}
-
-/// The text of an expression that only joins strings.
-fn quoted(nodes: &[Node]) -> Option<String> {
-    let pieces = nodes.iter().map(|node| match node {
-        Text(text) => Some(text.as_ref()),
-        Symbol("|" | ":") | Word("text") => Some(""),
-        _ => None,
-    });
-    pieces.collect()
 }

@@ -1,20 +1,19 @@
 use super::*;
 
-fn function(name: &str, parameters: &str, source: &str) -> Code {
-    Code { function: Some(name.into()), parameters: parameters.into(), source: source.to_ascii_lowercase() }
-}
-
-fn read_with_functions(statement: &str, values: &[Value]) -> Result<(), Option<String>> {
+fn read_with_functions(statement: &str, values: &[Value]) -> Result<(), (String, Unread)> {
     let stored = [
-        function("sorted", "word text, sort text default 'id'::text", "BEGIN EXECUTE 'TABLE t ORDER BY ' || sort; END"),
-        function("outer_sorted", "sort text", "SELECT sorted('', sort)"),
-        function("count_of", "tbl regclass, n integer", "BEGIN EXECUTE format('TABLE %s LIMIT %s', tbl, n); END"),
+        ("Sorted", "word text, sort text default 'id'::text", "BEGIN EXECUTE 'TABLE t ORDER BY ' || sort; END"),
+        ("outer_sorted", "text", "SELECT sorted('', $1)"),
+        ("count_of", "tbl regclass, n integer", "BEGIN EXECUTE format('TABLE %s LIMIT %s', tbl, n); END"),
+        ("run_jobs", "", "BEGIN EXECUTE (SELECT command FROM jobs); END"),
     ];
-    read(statement.to_ascii_lowercase(), values, &stored, &["id".into()])
+    let stored = stored.map(|(name, parameters, source)| Code::new(Some(name), parameters, source));
+    read(statement, values, &stored, &["id".into(), "tablename".into()].into())
 }
 
-fn read_block(body: &str) -> Result<(), Option<String>> {
-    read_with_functions(&format!("DO $do$ DECLARE q text; t text; n int; r record; BEGIN {body}; END $do$"), &[])
+fn read_block(body: &str) -> Result<(), Unread> {
+    let block = format!("DO $do$ DECLARE q text; t text; n int; r record; BEGIN {body}; END $do$");
+    read_with_functions(&block, &[]).map_err(|(_, unread)| unread)
 }
 
 #[test]
@@ -31,7 +30,16 @@ fn a_command_of_fixed_text_and_quoted_parts_is_read() {
         "SELECT string_agg(format('%I int', k), ', ' ORDER BY k) INTO q FROM t; EXECUTE 'CREATE TABLE p (' || q || ')'",
         "FOREACH t IN ARRAY ARRAY['a', 'b'] LOOP EXECUTE 'ANALYZE ' || t; END LOOP",
         "EXECUTE format('SET LOCAL app.%I = 7', r.a)",
-        "GRANT EXECUTE ON FUNCTION f TO PUBLIC; RAISE NOTICE 'execute it'; -- EXECUTE r.a\n NULL",
+        "EXECUTE 'SELECT set_config(''app.tenant'', $1, true)' USING r.a",
+        "FOR r IN SELECT format('TRUNCATE %I', a) AS command FROM t LOOP EXECUTE r.command; END LOOP",
+        "FOR r IN SELECT * FROM pg_tables LOOP EXECUTE 'ANALYZE ' || r.tablename; END LOOP",
+        "SELECT quote_ident(a), b INTO t, n FROM t; q := 'UPDATE %s SET %I = 1'; EXECUTE format(q, t, r.a)",
+        "q := 'DELETE FROM t WHERE '; q := q || format('(a = %L OR b = 1)', r.a); EXECUTE q",
+        "q := 'UPDATE t'; q := q || format(' SET %I = 1', r.a); EXECUTE q",
+        "EXECUTE 'DROP FUNCTION ' || r.oid::regprocedure || ', ' || CAST(r.oid AS regclass)",
+        "EXECUTE 'DROP TABLE t' || replace(to_char(now() + interval '1 month', 'YYYY-MM'), '-', '_')",
+        "PERFORM pg_get_functiondef('run_jobs()'::regprocedure)",
+        "GRANT EXECUTE ON FUNCTION run_jobs() TO PUBLIC; RAISE NOTICE 'execute it'; -- EXECUTE r.a\n NULL",
     ] {
         assert_eq!(read_block(body), Ok(()), "{body}");
     }
@@ -64,8 +72,16 @@ fn a_command_with_other_text_in_it_is_refused() {
         "GET STACKED DIAGNOSTICS q = MESSAGE_TEXT; EXECUTE q",
         "DECLARE p ALIAS FOR q; BEGIN p := r.a; END; EXECUTE q",
         "DECLARE n text := r.a; BEGIN EXECUTE n; END",
+        "SELECT 'a', a INTO t, q FROM t; EXECUTE q",
+        "FOR r IN SELECT a AS id FROM t LOOP EXECUTE r.id; END LOOP",
+        "SELECT 'a' AS a INTO r; SELECT * INTO r FROM t; EXECUTE r.a",
+        "SELECT 'a' AS a INTO r; SELECT a::text INTO r FROM t; EXECUTE r.a",
+        "SELECT 'a' AS a INTO r; r.a := r.b; EXECUTE r.a",
+        "CREATE FUNCTION f() RETURNS void AS 'BEGIN EXECUTE a; END'; PERFORM f(); DROP FUNCTION f",
+        "PERFORM run_jobs()",
+        "EXECUTE 'SELECT run_jobs()'",
     ] {
-        assert_eq!(read_block(body), Err(None), "{body}");
+        assert!(matches!(read_block(body), Err(Unread::Part(_))), "{body}");
     }
 }
 
@@ -80,8 +96,14 @@ fn a_quoted_part_may_not_be_what_runs() {
         "EXECUTE format('DO %L', r.a)",
         "EXECUTE format('SELECT sorted(1, %L)', r.a)",
         "EXECUTE format('SELECT ts_stat(%L)', r.a)",
+        "EXECUTE 'SELECT ' || r.oid::regprocedure",
+        "EXECUTE format('/* tenant */ SET %I = 1', r.a)",
+        "EXECUTE format('SET %s %I = 1', CASE WHEN r.b THEN 'LOCAL' ELSE 'SESSION' END, r.a)",
+        "EXECUTE 'SET ' || CASE WHEN r.b THEN 'LOCAL ' ELSE '' END || quote_ident(r.a) || ' = 1'",
+        "q := q || format('SET %I = %L;', r.a, r.b); EXECUTE q",
+        "q := format('LISTEN %I', r.a); EXECUTE q",
     ] {
-        assert_eq!(read_block(body), Err(None), "{body}");
+        assert_eq!(read_block(body), Err(Unread::Effect), "{body}");
     }
 }
 
@@ -91,20 +113,33 @@ fn an_argument_is_followed_to_each_call() {
     for call in ["sorted(a, 'id')", "sorted(a)", "sorted($2, $1)", "outer_sorted('id')", "count_of(a, b)"] {
         assert_eq!(read_with_functions(&format!("SELECT {call} FROM t"), &values), Ok(()), "{call}");
     }
-    for call in ["sorted('', a)", "sorted(sort => a)", "sorted($1, $2)", "sorted(a, 'id'), outer_sorted(a)"] {
-        assert_eq!(
-            read_with_functions(&format!("SELECT {call} FROM t"), &values),
-            Err(Some("sorted".into())),
-            "{call}"
-        );
+    for (call, part) in [
+        ("sorted('', a)", "a"),
+        ("sorted(sort => t.a)", "t.a"),
+        ("sorted($1, $2)", "$2"),
+        ("outer_sorted(f(1))", "f(…)"),
+    ] {
+        let refusal = (r#"the function "Sorted""#.into(), Unread::Part(part.into()));
+        assert_eq!(read_with_functions(&format!("SELECT {call} FROM t"), &values), Err(refusal));
     }
 }
 
 #[test]
-fn nesting_neither_overflows_nor_multiplies() {
-    let nested = |depth| format!("EXECUTE {}'1'{}", "format('%1$s %1$s', ".repeat(depth), ")".repeat(depth));
-    assert_eq!(read_block(&nested(150)), Ok(()));
-    assert_eq!(read_block(&nested(100_000)), Err(None));
+fn a_column_may_hide_a_variable() {
+    let block = "DECLARE q text; a text := 'TABLE t'; BEGIN SELECT a INTO q FROM t; EXECUTE q; END";
+    assert!(read_with_functions(&format!("DO $${block}$$"), &[]).is_ok());
+    assert!(read_with_functions(&format!("DO $$#variable_conflict use_column {block}$$"), &[]).is_err());
+}
+
+#[test]
+fn nesting_and_repeats_are_bounded() {
+    let nested = |call: &str, depth| format!("EXECUTE {}'1'{}", call.repeat(depth), ")".repeat(depth));
+    assert_eq!(read_block(&nested("format('%s', ", 150)), Ok(()));
+    assert_eq!(read_block(&nested("format('%s', ", 100_000)), Err(Unread::Size));
+    assert_eq!(read_block(&nested(&format!("format('{}%1$s %1$s', ", " ".repeat(5_000)), 50)), Err(Unread::Size));
+    let repeats = format!("SELECT sorted('', concat({}''))", "$1, ".repeat(200));
+    let refusal = read_with_functions(&repeats, &[Value::Text("a".repeat(100_000))]).unwrap_err();
+    assert_eq!(refusal.1, Unread::Size);
 }
 
 #[test]

@@ -74,13 +74,21 @@ pub(super) fn items<'a>(nodes: &'a [Node<'a>]) -> impl Iterator<Item = &'a [Node
     nodes.split(|node| matches!(node, Symbol(",")))
 }
 
-/// Each name that is followed by brackets, at any depth, with what they hold.
+/// What a query selects, if that is all that it gives.
+pub(super) fn selected<'a>(query: &'a [Node<'a>]) -> Option<&'a [Node<'a>]> {
+    let is_simple = matches!(query, [Word("select" | "with"), ..])
+        && position(query, &["union", "intersect", "except", "returning"]).is_none();
+    after(query, &["select"]).filter(|_| is_simple).map(|rest| before(rest, &["from", "into"]))
+}
+
+/// Each name that is followed by brackets and is not being defined, at any depth, with what they hold.
 pub(super) fn calls<'a>(nodes: &'a [Node<'a>], found: &mut impl FnMut(&'a str, &'a [Node<'a>])) {
     for (at, node) in nodes.iter().enumerate() {
         if let Group(inner) = node {
             match nodes[..at] {
                 // A view's definition lists a function's columns like this.
                 [.., Word(function), Group(_), Word(alias)] if function == alias => {}
+                [.., Word(before), Word("function" | "procedure"), _] if before != "execute" => {}
                 [.., Word(name)] => found(name, inner),
                 _ => {}
             }
