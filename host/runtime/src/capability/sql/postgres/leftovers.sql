@@ -22,7 +22,10 @@ WITH RECURSIVE locks AS (
                 AND (NOT tgisinternal OR tgfoid::regproc::text ~ '_(cascade|set)')
         ) AND NOT EXISTS (
             SELECT FROM pg_catalog.pg_proc
-            WHERE oid >= 16384 AND provolatile = 'v' AND prolang > 13 AND strpos(lower($1), lower(proname)) > 0
+            WHERE provolatile = 'v' AND prolang > 13 AND proname = ANY (ARRAY(
+                SELECT DISTINCT coalesce(called[1], lower(called[2]))::name
+                FROM regexp_matches($1, '(?:"([^"]+)"|(\w+))\s*\(', 'g') AS called
+            ))
         ) THEN events
         ELSE 4 + 8 + 16
     END AS events
@@ -50,7 +53,7 @@ WITH RECURSIVE locks AS (
     SELECT atttypid::regtype::text FROM written JOIN pg_catalog.pg_attribute ON attrelid = relation
     WHERE atttypid >= 16384 AND events & (4 + 16) <> 0
 ), unnamed (mark, call) AS MATERIALIZED (
-    -- Functions that run where the code has only this mark: an operator, an aggregate, a type or a field.
+    -- Functions that run where the code has only this mark: an operator, an aggregate or a type.
     SELECT lower(mark), format('"%s"(argument, argument)', proname)
     FROM (
         SELECT oprname, oprcode::oid FROM pg_catalog.pg_operator WHERE oid >= 16384
@@ -64,8 +67,6 @@ WITH RECURSIVE locks AS (
         SELECT (SELECT typname FROM pg_catalog.pg_type WHERE oid = contypid), refobjid
         FROM pg_catalog.pg_constraint JOIN pg_catalog.pg_depend ON (classid, objid) = (pg_constraint.tableoid, oid)
         WHERE contypid >= 16384
-        UNION ALL
-        SELECT '.' || proname, oid FROM pg_catalog.pg_proc WHERE oid >= 16384 AND pronargs = 1 AND proargtypes[0] >= 16384
     ) AS marks (mark, function)
     -- Languages 12 and 13 are compiled, and leave no code to read.
     JOIN pg_catalog.pg_proc ON oid = function AND prolang > 13
@@ -85,11 +86,19 @@ WITH RECURSIVE locks AS (
             WHERE is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\M)'
         ))
         UNION ALL
-        SELECT call FROM unnamed WHERE CASE
-            WHEN strpos(lower(source), mark) = 0 THEN false
-            WHEN mark ~ '^\.?\w+$' THEN source ~* ('\m' || ltrim(mark, '.') || '\M')
+        SELECT call FROM unnamed, lower(source) AS text
+        WHERE CASE
+            WHEN strpos(text, mark) = 0 THEN false
+            WHEN mark ~ '^\w+$' THEN text ~ ('\m' || mark || '\M')
             ELSE true
         END
+        UNION ALL
+        -- A function of one row may be called as if it were a field.
+        SELECT format('"%s"(argument)', proname) FROM pg_catalog.pg_proc
+        WHERE pronargs = 1 AND proargtypes[0] >= 16384 AND proname = ANY (ARRAY(
+            SELECT DISTINCT lower(field[1])::name
+            FROM regexp_matches(source, '\.([[:alpha:]_]\w*)\M(?!\s*\()', 'g') AS field
+        ))
     ) AS found (next)
 ), code (source, is_body) AS (
     SELECT CASE WHEN is_body AND source ~ '--|/\*'

@@ -12,6 +12,7 @@ mod routine;
 mod tests;
 mod tree;
 mod unread;
+mod variables;
 
 use std::collections::HashSet;
 use std::sync::LazyLock;

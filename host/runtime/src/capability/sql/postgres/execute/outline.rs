@@ -7,10 +7,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::pattern::regex;
-use super::routine::{PLAIN_TYPES, Place, Routine, Source};
 use super::tree::Node::{self, Group, Parameter, Symbol, Text, Word};
 use super::tree::{after, before, items, selected};
 use super::unread::Unread;
+use super::variables::{PLAIN_TYPES, Place, Source, Variables};
 use crate::capability::sql::wit::Value;
 
 /// Stands for a name or a number that the code does not tell.
@@ -52,7 +52,7 @@ static SPECIFIER: LazyLock<Regex> = LazyLock::new(|| regex(r"%(?:([0-9]+)\$)?[-0
 
 /// What the expressions of one routine can refer to.
 pub(super) struct Scope<'a> {
-    pub(super) routine: &'a Routine<'a>,
+    pub(super) variables: &'a Variables<'a>,
     /// The query's parameters, if the routine is its statement.
     pub(super) values: &'a [Value],
     /// The columns that hold a name or no text, in each table that the query used.
@@ -100,14 +100,14 @@ impl<'a> Scope<'a> {
     }
 
     fn operand(&mut self, nodes: &'a [Node<'a>]) -> Result<String, Unread> {
-        let is_plain = |name| self.routine.variables.get(&(name, None)).and_then(|variable| variable.is_plain);
+        let is_plain = |name| self.variables.is_plain(name);
         let place = match *nodes {
             [Text(ref text)] => return Ok(text.to_string()),
             [Group(ref inner)] => return self.outline(inner),
             [Word(name), Group(ref arguments)] | [Word("pg_catalog"), _, Word(name), Group(ref arguments)] => {
                 return self.call(name, arguments).unwrap_or_else(|| Err(Unread::part(nodes)));
             }
-            [Parameter(number)] if let Some(&name) = self.routine.parameters.get(number.wrapping_sub(1)) => {
+            [Parameter(number)] if let Some(&name) = self.variables.parameters.get(number.wrapping_sub(1)) => {
                 if is_plain(name) == Some(true) {
                     return Ok(NAME.into());
                 }
@@ -124,7 +124,7 @@ impl<'a> Scope<'a> {
             [Word(number), ..] if number.starts_with(|first: char| first.is_ascii_digit()) => return Ok(number.into()),
             [Word(name)] if is_plain(name) == Some(false) => (name, None),
             [Word(name)] if is_plain(name) == Some(true) || GIVE_NAME.contains(&name) => return Ok(NAME.into()),
-            [Word(name), _, Word(field)] if self.routine.knows_field(name, field) => (name, Some(field)),
+            [Word(name), _, Word(field)] if self.variables.knows_field(name, field) => (name, Some(field)),
             [.., Word(column)] if self.plain_columns.contains(column) => return Ok(NAME.into()),
             _ => return Err(Unread::part(nodes)),
         };
@@ -173,7 +173,7 @@ impl<'a> Scope<'a> {
     /// The text of strings that are joined, or of a variable that only ever holds such text.
     fn fixed_text(&self, mut nodes: &'a [Node<'a>]) -> Option<String> {
         if let [Word(name)] = nodes
-            && let [Source::Expression(value)] = self.routine.variables.get(&(name, None))?.sources[..]
+            && let [Source::Expression(value)] = *self.variables.sources((name, None))
         {
             self.spend(value.len()).ok()?;
             nodes = value;

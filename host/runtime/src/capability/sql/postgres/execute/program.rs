@@ -5,10 +5,11 @@ use std::collections::{HashMap, HashSet};
 
 use super::effects;
 use super::outline::Scope;
-use super::routine::{RUNNERS, Routine, Source};
+use super::routine::{RUNNERS, Routine};
 use super::tree::Node::{self, Symbol, Word};
 use super::tree::{calls, items};
 use super::unread::Unread;
+use super::variables::Source;
 use crate::capability::sql::wit::Value;
 
 /// Of all of a query's outlines together.
@@ -71,13 +72,13 @@ impl<'a> Program<'a> {
         let mut pending: Vec<_> = self.routines[routine].1.commands.iter().map(|command| (routine, *command)).collect();
         let (mut outlines, mut followed) = (Vec::new(), HashSet::new());
         while let Some((index, expression)) = pending.pop() {
-            let (function, routine) = &self.routines[index];
+            let (function, Routine { variables, .. }) = &self.routines[index];
             let values = if index == 0 { self.values } else { &[] };
             let (plain_columns, bytes_left) = (self.plain_columns, &self.bytes_left);
-            let mut scope = Scope { routine, values, plain_columns, bytes_left, used: Vec::new() };
+            let mut scope = Scope { variables, values, plain_columns, bytes_left, used: Vec::new() };
             outlines.push(scope.outline(expression)?);
             for place @ (name, _) in scope.used.into_iter().filter(|place| followed.insert((index, *place))) {
-                for source in routine.variables.get(&place).iter().flat_map(|variable| &variable.sources) {
+                for source in variables.sources(place) {
                     match (*source, *function) {
                         (Source::Expression(value), _) => pending.push((index, value)),
                         (Source::Argument(position), Some(function)) => {
