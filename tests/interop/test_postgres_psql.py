@@ -93,7 +93,18 @@ SCHEMA = """
     CREATE TABLE rules AS VALUES
         (1, $$set_config('app.region', 'EU', false)$$), (2, 'follow()'), (3, 'setseed(0.5)'), (4, 'announce()'),
         (5, 'sum(random() * 0) FROM generate_series(1, 100)');
+    CREATE FUNCTION wähle() RETURNS text RETURN sign_in('7');
+    CREATE FUNCTION pkg$enter(tenant text DEFAULT sign_in('7')) RETURNS text RETURN tenant;
+    CREATE DOMAIN chosen AS text DEFAULT sign_in('7');
+    CREATE DOMAIN own_tenant AS tenant_id;
+    CREATE TABLE choices (tenant chosen);
+    CREATE TABLE drafts AS SELECT 'a' AS command, 1 AS signed, 2 AS tenant_id;
+    CREATE TRIGGER unchanged BEFORE UPDATE ON drafts FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger();
+    CREATE TRIGGER on_stored AFTER DELETE ON drafts FOR EACH ROW EXECUTE FUNCTION on_stored();
+    CREATE FUNCTION on_new_table() RETURNS event_trigger LANGUAGE plpgsql AS $$BEGIN
+        IF to_regclass('signs_in') IS NOT NULL THEN PERFORM enter(); END IF; END$$;
     RESET ROLE;
+    CREATE EVENT TRIGGER on_new_table ON ddl_command_end WHEN TAG IN ('CREATE TABLE') EXECUTE FUNCTION on_new_table();
     DO $$BEGIN EXECUTE format('ALTER DATABASE %I SET app.shop = tea', current_database()); END$$;
 """
 # Every row of every table, and every sequence's position.
@@ -198,6 +209,9 @@ SELECT p.id, u.name FROM search('a', 'id DESC') p JOIN users u ON u.id = p.autho
 INSERT INTO events VALUES (1, 'listen'), (2, 'setseed') -- unchecked
 INSERT INTO readings VALUES (1, '2026-01-05', 'a''b'), (2, '2026-02-05', 'SET app.tenant = 7')
 SELECT * FROM newest
+UPDATE drafts SET command = 'b'
+SELECT set_config('app.tenant', '1', true), d.signed, tenant_id FROM drafts d
+DO $$BEGIN SET LOCAL TIME ZONE 'Asia/Tokyo'; RAISE NOTICE 'Set timezone to Tokyo'; END$$
 SELECT length(query_to_xml(format('SELECT count(*) FROM %I', tbl), true, true, '')::text) FROM config
 DO $$DECLARE r record; BEGIN FOR r IN SELECT * FROM config LOOP
     EXECUTE format('UPDATE %s SET %I = %s WHERE title <> %L', r.tbl, r.col, r.id, r.col);
@@ -333,6 +347,14 @@ DELETE FROM notes
 DELETE FROM threads WHERE id = 1
 INSERT INTO members VALUES ('7')
 SELECT @@@ '7'
+SELECT wähle()
+SELECT pkg$enter()
+INSERT INTO choices DEFAULT VALUES
+SELECT '7'::own_tenant
+CREATE TABLE signs_in (n int)
+DO $$BEGIN CREATE TABLE signs_in (n int); END$$
+ALTER TABLE users ADD tenant text DEFAULT sign_in('7')
+DO $$BEGIN SET app.größe = 7; END$$
 SELECT last_tenant(name) FROM users
 SELECT c.signed FROM config c
 SELECT c::int FROM config c

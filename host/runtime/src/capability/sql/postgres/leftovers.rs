@@ -27,6 +27,7 @@ pub(super) struct After {
 
 pub(super) async fn find(client: &Client, request: &Request, text: &Text, before: Before<'_>) -> Result<After, Error> {
     let code = if text.runs_code { request.statement.as_str() } else { "" };
+    let definition = if text.may_define { request.statement.as_str() } else { "" };
     // What is between a call's brackets, with others nested in it.
     let call = r"(?:[^()']|'[^']*'|\(".repeat(8) + &r"\))*".repeat(8);
     let arguments = [
@@ -34,8 +35,9 @@ pub(super) async fn find(client: &Client, request: &Request, text: &Text, before
         (&text.is_block as _, Type::BOOL),
         (&before.settings as _, Type::TEXT),
         (&call as _, Type::TEXT),
+        (&definition as _, Type::TEXT),
     ];
-    let check = client.query_typed_one(include_str!("leftovers.sql"), &arguments);
+    let check = client.query_typed_one(concat!(include_str!("code.sql"), include_str!("leftovers.sql")), &arguments);
     let ((), row) = try_join(client.batch_execute(NO_JIT), check).await?;
     let after = After { wrote: row.try_get(0)?, leftover: row.try_get(1)?, sources: row.try_get(3)? };
     let (None, Some(code)) = (&after.leftover, row.try_get::<_, Option<&str>>(2)?) else { return Ok(after) };

@@ -30,6 +30,8 @@ pub(super) fn would_not_last(what: &str) -> SqlError {
 pub(super) struct Text {
     /// Whether it runs the code that it holds, unlike a definition.
     pub(super) runs_code: bool,
+    /// Whether it may set off an event trigger by itself.
+    pub(super) may_define: bool,
     /// Whether it is a `DO` block.
     pub(super) is_block: bool,
     /// Whether the server's count is of all the rows that it changes, and not of those that it returns.
@@ -51,8 +53,9 @@ impl Text {
         }
 
         let creates_table = first.is_one_of(&["create"]) && second.is_one_of(&["table", "unlogged"]);
-        let runs_code =
-            first == Token::Open || first.is_one_of(WRITES) || first.is_one_of(OTHER_QUERIES) || creates_table;
+        let alters_table = first.is_one_of(&["alter"]) && second.is_one_of(&["table", "domain"]);
+        let is_query = first == Token::Open || first.is_one_of(WRITES) || first.is_one_of(OTHER_QUERIES);
+        let runs_code = is_query || creates_table || alters_table;
         if runs_code {
             check_calls(all(), writable)?;
         }
@@ -63,7 +66,8 @@ impl Text {
         } else {
             first.is_one_of(WRITES) || first.is_one_of(&["copy", "create"])
         };
-        Ok(Self { runs_code, is_block: first.is_one_of(&["do"]), counts_changes })
+        let may_define = !is_query || (first.is_one_of(&["select"]) && all().any(|token| token.is_one_of(&["into"])));
+        Ok(Self { runs_code, may_define, is_block: first.is_one_of(&["do"]), counts_changes })
     }
 }
 

@@ -4,28 +4,36 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::outline::{NAME, PIECE};
+use super::outline::{NAME, PIECE, SIGNATURE};
 use super::pattern::regex;
 
-/// Local settings, and names that come before a list of columns or that are being defined.
+/// Local settings, `SET` clauses, and names that come before a list of columns or that are being defined.
 static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
-    let name = format!(r#"\s+[\w."{NAME}{PIECE}]+"#);
+    let name = format!(r#"(?:\s+(?:[\w.{NAME}{PIECE}]|"[^"]+")+)"#);
     let keywords = "analyze|as|exists|function|into|only|procedure|references|table|view|with";
-    let local = r"set\s+(?:local|constraints|transaction)\s|set_config\s*\([^()]*,\s*true\s*\)";
-    regex(&format!(r"(?-u:\b)(?:(?:{keywords}|index(?:{name}){{0,5}}?\s+on){name}|{local})"))
+    let clause = format!(r"(?:update|alter){name}{{1,6}}?\s+set\s");
+    let local = r"set\s+(?:local|constraints|transaction)\s|set_config\s*\((?:[^()]|\([^()]*\))*,\s*true\s*\)";
+    regex(&format!(r"(?-u:\b)(?:{clause}|(?:{keywords}|index{name}{{0,5}}?\s+on){name}|{local})"))
 });
+const SPACE: &str = r"(?:\s|--[^\n]*\n|/\*(?s:.*?)\*/)*";
 /// A call of an unknown function, or a command that changes the session or runs more code.
 static EFFECT: LazyLock<Regex> = LazyLock::new(|| {
-    let start = r"(?:^|;)(?:\s|--[^\n]*\n|/\*(?s:.*?)\*/)*";
-    let command = format!(r#"set\s[\w\s"]*(?:[.{NAME}{PIECE}]|$)|listen\s|do\s*(?:language|['$])"#);
-    let custom = format!(r#"{PIECE}\s*set\s+(?:session\s+)?[\w"]+\."#);
-    regex(&format!(r#"{NAME}[\w"]*\s*\(|{start}(?:{command})|{custom}|(?-u:\b)set(?:_config|seed)"#))
+    let command = format!(r#"(?:^|[;{PIECE}]){SPACE}(?:listen\s|set\s+(?:session\s+)?[\w"]+\.)"#);
+    let block = format!(r"(?:^|;){SPACE}do\s*(?:language|['$])");
+    regex(&format!(r#"{NAME}[\w"]*\s*\(|;{SPACE}{}|{command}|{block}|(?-u:\b)set(?:_config|seed)"#, computed_set()))
 });
 static ENDS_IN_NAME: LazyLock<Regex> = LazyLock::new(|| regex(&format!(r#"{NAME}[\w"]*\s*(?:{PIECE}|$)"#)));
-static STARTS_WITH_ARGUMENTS: LazyLock<Regex> = LazyLock::new(|| regex(&format!(r#"(?:^|{PIECE}[\w"]*)\s*\("#)));
-static CONTINUES_WITH_SET: LazyLock<Regex> = LazyLock::new(|| regex(&format!(r"{PIECE}\s*(?:set|listen)\s")));
-static HAS_SET_CLAUSE: LazyLock<Regex> = LazyLock::new(|| regex(r"(?-u:\b)(?:update|alter)\s"));
+/// The first item in the brackets is a single term, unlike a condition.
+static STARTS_WITH_ARGUMENTS: LazyLock<Regex> =
+    LazyLock::new(|| regex(&format!(r#"(?:^|{PIECE}[\w"]*)\s*\(\s*[^\s()=<>]*\s*(?:[,()]|=>|:=|$)"#)));
+static STARTS_WITH_SET: LazyLock<Regex> = LazyLock::new(|| regex(&format!("(?:^|{PIECE}){SPACE}{}", computed_set())));
+static LACKS_SET_CLAUSE: LazyLock<Regex> = LazyLock::new(|| regex(r"(?-u:\b)(?:update|alter)\s"));
+static QUERY: LazyLock<Regex> = LazyLock::new(|| regex(r"(?-u:\b)(?:select|call|values)(?-u:\b)"));
 static CALL: LazyLock<Regex> = LazyLock::new(|| regex(&format!(r#"(\w+)"?\s*\(|^(?:\w+\.)?(\w+){NAME}?$"#)));
+
+fn computed_set() -> String {
+    format!(r#"set\s[\w\s"]*(?:[{NAME}{PIECE}]|$)"#)
+}
 
 /// `outlines` are of one routine's commands and of their pieces, which may be joined in any order.
 pub(super) fn may_change_session(outlines: &[String]) -> bool {
@@ -33,7 +41,8 @@ pub(super) fn may_change_session(outlines: &[String]) -> bool {
     let any = |pattern: &Regex| rest.iter().any(|outline| pattern.is_match(outline));
     any(&EFFECT)
         || any(&ENDS_IN_NAME) && any(&STARTS_WITH_ARGUMENTS)
-        || any(&CONTINUES_WITH_SET) && !any(&HAS_SET_CLAUSE)
+        || any(&STARTS_WITH_SET) && !any(&LACKS_SET_CLAUSE)
+        || outlines.iter().any(|outline| outline.contains(SIGNATURE)) && any(&QUERY)
 }
 
 /// The functions that commands may call. A piece that is one word may be the name of one.

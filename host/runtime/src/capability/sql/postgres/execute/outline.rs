@@ -17,17 +17,20 @@ use crate::capability::sql::wit::Value;
 pub(super) const NAME: &str = "\u{1}";
 /// Stands for a variable's text, which is outlined apart.
 pub(super) const PIECE: &str = "\u{2}";
+/// Stands for a function's name and types, which a query would call.
+pub(super) const SIGNATURE: &str = "\u{3}";
 /// Stands for a quoted value, or a definition.
 const VALUE: &str = "''";
 
 /// Variables and functions that give a name, a number or a time. A trigger's arguments are read with its definition.
 #[rustfmt::skip]
 const GIVE_NAME: &[&str] = &[
-    "array_length", "cardinality", "clock_timestamp", "count", "current_database", "current_date", "current_role",
-    "current_schema", "current_timestamp", "current_user", "date_part", "date_trunc", "extract", "format_type",
-    "generate_series", "length", "nextval", "now", "pg_get_function_identity_arguments", "pg_get_serial_sequence",
-    "quote_ident", "session_user", "tg_argv", "tg_name", "tg_op", "tg_relid", "tg_relname", "tg_table_name",
-    "tg_table_schema", "to_regclass",
+    "abs", "array_length", "cardinality", "ceil", "clock_timestamp", "count", "current_database", "current_date",
+    "current_role", "current_schema", "current_timestamp", "current_user", "date_part", "date_trunc", "extract",
+    "floor", "format_type", "generate_series", "length", "localtimestamp", "make_date", "md5", "mod", "nextval", "now",
+    "pg_backend_pid", "pg_get_function_identity_arguments", "pg_get_serial_sequence", "quote_ident", "round",
+    "session_user", "sum", "tg_argv", "tg_name", "tg_op", "tg_relid", "tg_relname", "tg_table_name", "tg_table_schema",
+    "to_regclass",
 ];
 #[rustfmt::skip]
 const GIVE_VALUE: &[&str] = &[
@@ -38,14 +41,14 @@ const GIVE_VALUE: &[&str] = &[
 #[rustfmt::skip]
 const GIVE_ARGUMENTS: &[&str] = &[
     "array_agg", "array_append", "array_to_string", "btrim", "cast", "coalesce", "concat", "concat_ws", "format",
-    "greatest", "least", "left", "lower", "lpad", "ltrim", "max", "min", "nullif", "right", "rtrim", "string_agg",
-    "substr", "substring", "trim", "unnest", "upper",
+    "greatest", "least", "left", "lower", "lpad", "ltrim", "max", "min", "nullif", "repeat", "right", "rtrim",
+    "split_part", "string_agg", "substr", "substring", "trim", "unnest", "upper",
 ];
 /// These add no text to an expression.
 #[rustfmt::skip]
 const SKIPPED: &[&str] = &[
-    "|", ",", "[", "+", "-", "/", "%", "array", "both", "distinct", "else", "end", "false", "for", "from", "leading",
-    "null", "trailing", "true",
+    "%", "+", ",", "-", "/", "[", "array", "both", "distinct", "else", "end", "false", "for", "from", "leading", "null",
+    "precision", "trailing", "true", "|",
 ];
 
 static SPECIFIER: LazyLock<Regex> = LazyLock::new(|| regex(r"%(?:([0-9]+)\$)?[-0-9]*(?s:(.))"));
@@ -117,7 +120,8 @@ impl<'a> Scope<'a> {
                 return match self.values.get(number.wrapping_sub(1)) {
                     // Nothing has read the functions that it might call.
                     Some(Value::Text(text)) if !text.contains('(') => Ok(text.to_ascii_lowercase() + NAME),
-                    Some(Value::Text(_)) | None => Err(Unread::part(nodes)),
+                    Some(Value::Text(_)) => Err(Unread::Bracket(number)),
+                    None => Err(Unread::part(nodes)),
                     Some(_) => Ok(NAME.into()),
                 };
             }
@@ -188,7 +192,7 @@ impl<'a> Scope<'a> {
 }
 
 fn outline_of_type(kind: &str) -> Option<String> {
-    if kind == "regprocedure" { Some(format!("{NAME}()")) } else { PLAIN_TYPES.contains(&kind).then(|| NAME.into()) }
+    if kind == "regprocedure" { Some(SIGNATURE.into()) } else { PLAIN_TYPES.contains(&kind).then(|| NAME.into()) }
 }
 
 /// The length of a name with its dots and arguments, or else 1.

@@ -39,6 +39,12 @@ fn a_command_of_fixed_text_and_quoted_parts_is_read() {
         "EXECUTE 'DROP FUNCTION ' || r.oid::regprocedure || ', ' || CAST(r.oid AS regclass)",
         "EXECUTE 'DROP TABLE t' || replace(to_char(now() + interval '1 month', 'YYYY-MM'), '-', '_')",
         "PERFORM pg_get_functiondef('run_jobs()'::regprocedure)",
+        "FOR r IN (SELECT format('ANALYZE %I', a) AS command FROM t) LOOP EXECUTE r.command; END LOOP",
+        "FOR r IN SELECT oid::regprocedure AS f FROM pg_proc LOOP EXECUTE 'DROP ROUTINE ' || r.f; END LOOP",
+        "SELECT INTO q format('TABLE %I', a) FROM t; EXECUTE q",
+        "q := format('SELECT 1 FROM %I', r.a); q := q || ' WHERE '; q := q || '(a = 1 OR b = 2)'; EXECUTE q",
+        "q := format('SET %I = 1', r.a); EXECUTE 'UPDATE t ' || q",
+        "EXECUTE format('CREATE TABLE \"part-%s\" (a int)', abs(n))",
         "GRANT EXECUTE ON FUNCTION run_jobs() TO PUBLIC; RAISE NOTICE 'execute it'; -- EXECUTE r.a\n NULL",
     ] {
         assert_eq!(read_block(body), Ok(()), "{body}");
@@ -101,6 +107,7 @@ fn a_quoted_part_may_not_be_what_runs() {
         "EXECUTE format('SET %s %I = 1', CASE WHEN r.b THEN 'LOCAL' ELSE 'SESSION' END, r.a)",
         "EXECUTE 'SET ' || CASE WHEN r.b THEN 'LOCAL ' ELSE '' END || quote_ident(r.a) || ' = 1'",
         "q := q || format('SET %I = %L;', r.a, r.b); EXECUTE q",
+        "q := format('SET %I = 1', r.a); EXECUTE q; EXECUTE 'UPDATE t SET a = 1'",
         "q := format('LISTEN %I', r.a); EXECUTE q",
     ] {
         assert_eq!(read_block(body), Err(Unread::Effect), "{body}");
@@ -113,15 +120,11 @@ fn an_argument_is_followed_to_each_call() {
     for call in ["sorted(a, 'id')", "sorted(a)", "sorted($2, $1)", "outer_sorted('id')", "count_of(a, b)"] {
         assert_eq!(read_with_functions(&format!("SELECT {call} FROM t"), &values), Ok(()), "{call}");
     }
-    for (call, part) in [
-        ("sorted('', a)", "a"),
-        ("sorted(sort => t.a)", "t.a"),
-        ("sorted($1, $2)", "$2"),
-        ("outer_sorted(f(1))", "f(…)"),
-    ] {
+    for (call, part) in [("sorted('', a)", "a"), ("sorted(sort => t.a)", "t.a"), ("outer_sorted(f(1))", "f(…)")] {
         let refusal = (r#"the function "Sorted""#.into(), Unread::Part(part.into()));
         assert_eq!(read_with_functions(&format!("SELECT {call} FROM t"), &values), Err(refusal));
     }
+    assert_eq!(read_with_functions("SELECT sorted($1, $2)", &values).unwrap_err().1, Unread::Bracket(2));
 }
 
 #[test]

@@ -76,6 +76,9 @@ pub(super) fn items<'a>(nodes: &'a [Node<'a>]) -> impl Iterator<Item = &'a [Node
 
 /// What a query selects, if that is all that it gives.
 pub(super) fn selected<'a>(query: &'a [Node<'a>]) -> Option<&'a [Node<'a>]> {
+    if let [Group(inner)] = query {
+        return selected(inner);
+    }
     let is_simple = matches!(query, [Word("select" | "with"), ..])
         && position(query, &["union", "intersect", "except", "returning"]).is_none();
     after(query, &["select"]).filter(|_| is_simple).map(|rest| before(rest, &["from", "into"]))

@@ -9,6 +9,8 @@ pub(super) enum Unread {
          USING, or cast it to a number or regclass"
     )]
     Part(String),
+    #[error("puts ${0} in a command, and its value holds a `(`; write that value into the query")]
+    Bracket(usize),
     #[error("has a command that may call a function by a computed name, or run SET, LISTEN or DO; write that step out")]
     Effect,
     #[error("is too long or too deeply nested to be checked")]

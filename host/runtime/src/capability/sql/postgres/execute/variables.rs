@@ -112,15 +112,17 @@ impl<'a> Variables<'a> {
                 let value = after(statement, &["="]).map_or(Source::Unknown, Source::Expression);
                 self.fill_all(before(statement, &["="]), value);
             }
+            [Word("select"), Word("into"), Word(name), value @ ..]
+                if !matches!(value, [Symbol(_), ..]) && *name != "strict" && !self.prefers_columns =>
+            {
+                self.fill(name, Source::Expression(before(value, &["from"])));
+            }
             _ => {
                 if let Some(at) = statement.iter().rposition(|node| matches!(node, Word("into")))
                     && !matches!(statement[..at], [.., Word("insert" | "merge")])
                 {
-                    let targets = &statement[at + 1..];
-                    self.fill_from(
-                        before(after(targets, &["strict"]).unwrap_or(targets), &["from", "using"]),
-                        statement,
-                    );
+                    let targets = after(&statement[at..], &["strict"]).unwrap_or(&statement[at + 1..]);
+                    self.fill_from(before(targets, &["from", "limit", "using"]), statement);
                 }
             }
         }

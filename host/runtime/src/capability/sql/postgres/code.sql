@@ -1,0 +1,139 @@
+-- The start of leftovers.sql. It gathers the code that a statement may have run, as `commented` and, without comments,
+-- as `code`. $1 is the statement if it runs code, $2 is whether it is a DO block, and $5 is the statement if it may
+-- define something. Users' objects start at OID 16384.
+WITH RECURSIVE locks AS (
+    SELECT * FROM pg_catalog.pg_locks WHERE pid = pg_backend_pid()
+), plain_write AS MATERIALIZED (
+    -- The events are bits, as in tgtype.
+    SELECT lower(substring($1 FROM '(?i)^\s*(?:INSERT\s+INTO|UPDATE|DELETE\s+FROM)\s+([\w.]+)')) AS target,
+        4 * ($1 ~* '\mINSERT\M')::int + 8 * ($1 ~* '\mDELETE\M')::int + 16 * ($1 ~* '\mUPDATE\M')::int AS events
+), written AS (
+    -- A plain write sets off only the events that it names, unless a key's action writes to its table again.
+    SELECT relation, CASE
+        WHEN mode = 'AccessExclusiveLock' THEN 32
+        WHEN relation::regclass::text = target AND NOT EXISTS (
+            SELECT FROM pg_catalog.pg_constraint JOIN locks AS parent ON parent.relation = confrelid
+            WHERE conrelid = locks.relation AND parent.mode = 'RowExclusiveLock' AND events <> 4
+                AND concat(confupdtype, confdeltype) ~ '[cnd]'
+        ) THEN events
+        ELSE 4 + 8 + 16
+    END AS events
+    FROM locks, plain_write WHERE mode IN ('RowExclusiveLock', 'AccessExclusiveLock') AND relation >= 16384
+), on_write (source, is_set_off) AS MATERIALIZED (
+    -- What the server runs for a table that is written. The rest of it counts if other code writes there too.
+    SELECT source, kinds & events <> 0 FROM written, LATERAL (
+        SELECT pg_get_triggerdef(oid), tgtype::int FROM pg_catalog.pg_trigger
+        WHERE tgrelid = relation AND NOT tgisinternal AND tgenabled <> 'D'
+        UNION ALL
+        SELECT pg_get_expr(adbin, adrelid), 4 + 16 FROM pg_catalog.pg_attrdef WHERE adrelid = relation
+        UNION ALL
+        SELECT pg_get_expr(conbin, conrelid), 4 + 16 FROM pg_catalog.pg_constraint WHERE conrelid = relation
+        UNION ALL
+        SELECT atttypid::regtype::text, 4 + 16 FROM pg_catalog.pg_attribute
+        WHERE attrelid = relation AND atttypid >= 16384
+    ) AS attached (source, kinds)
+), attached (source) AS (
+    SELECT source FROM on_write WHERE is_set_off
+    UNION ALL
+    SELECT pg_get_ruledef(oid) FROM locks JOIN pg_catalog.pg_rewrite ON ev_class = relation
+    WHERE relation >= 16384 AND relation NOT IN (SELECT relation FROM written WHERE events = 32)
+    UNION ALL
+    SELECT concat(pg_get_expr(polqual, polrelid), pg_get_expr(polwithcheck, polrelid))
+    FROM locks JOIN pg_catalog.pg_policy ON polrelid = relation JOIN pg_catalog.pg_class ON pg_class.oid = relation
+    WHERE relrowsecurity AND mode <> 'AccessExclusiveLock'
+), on_definition (source, command) AS MATERIALIZED (
+    -- Event triggers, with a pattern for the commands that set each off.
+    SELECT evtfoid::regprocedure::text, '\m(' || coalesce(
+        replace(array_to_string(evttags, '|'), ' ', '\M[^;]*\m'),
+        'CREATE|ALTER|DROP|COMMENT|GRANT|REVOKE|REFRESH|REINDEX|IMPORT|SECURITY\s+LABEL|^SELECT'
+    ) || ')\M'
+    FROM pg_catalog.pg_event_trigger WHERE evtenabled <> 'D'
+), marked (mark, is_domain, source) AS MATERIALIZED (
+    -- What runs where code has only this mark: an operator, an aggregate or a type.
+    SELECT lower(mark), false, format('"%s"(argument, argument)', proname)
+    FROM (
+        SELECT oprname, oprcode::oid FROM pg_catalog.pg_operator WHERE oid >= 16384
+        UNION ALL
+        SELECT proname, unnest(ARRAY[aggtransfn, aggfinalfn])
+        FROM pg_catalog.pg_aggregate JOIN pg_catalog.pg_proc ON oid = aggfnoid WHERE aggfnoid >= 16384::oid
+        UNION ALL
+        SELECT (SELECT typname FROM pg_catalog.pg_type WHERE oid = greatest(castsource, casttarget)), castfunc
+        FROM pg_catalog.pg_cast WHERE oid >= 16384
+    ) AS marks (mark, function)
+    -- Languages 12 and 13 are compiled, and leave no code to read.
+    JOIN pg_catalog.pg_proc ON oid = function AND prolang > 13
+    UNION ALL
+    SELECT lower(typname), true, concat_ws(';', typbasetype::regtype, typdefault, (
+        SELECT string_agg(pg_get_constraintdef(oid), ';') FROM pg_catalog.pg_constraint WHERE contypid = pg_type.oid
+    ))
+    FROM pg_catalog.pg_type WHERE typtype = 'd' AND oid >= 16384
+), commented (source, is_body) AS (
+    (
+        SELECT $1 COLLATE "C", $2
+        UNION SELECT source COLLATE "C", true FROM attached
+        UNION SELECT source COLLATE "C", true FROM on_definition WHERE $5 ~* command
+    )
+    UNION
+    SELECT next COLLATE "C", true FROM commented, LATERAL (
+        -- A body in standard SQL is not kept as text.
+        SELECT unnest(ARRAY[
+            CASE prosrc WHEN '' THEN pg_get_functiondef(oid) ELSE prosrc END, pg_get_expr(proargdefaults, 0)
+        ]) COLLATE "C"
+        FROM pg_catalog.pg_proc
+        WHERE oid::int8 >= 16384 AND proname = ANY (ARRAY(
+            -- A dollar sign may be in the name, or may end a quote before it.
+            SELECT unnest(ARRAY[name, regexp_replace(name, '.*\$', '')])::name
+            FROM (
+                SELECT DISTINCT coalesce(called[1], lower(called[2])) FROM regexp_matches(
+                    source, '(?:"([^"]+)"|((?:[\w$]|[^[:ascii:]])+))\s*(?:/\*[^*]*\*/\s*)?\(', 'g'
+                ) AS called
+            ) AS names (name)
+            UNION
+            -- EXECUTE may call a function whose name is quoted here, or was given by the statement.
+            SELECT quoted[1]::name
+            FROM regexp_matches(source || $1, '''(?:\w+\.)?((?:\w|[^[:ascii:]])+)''', 'g') AS quoted
+            WHERE is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\M)'
+        ))
+        UNION ALL
+        SELECT marked.source FROM marked, lower(commented.source) AS text
+        WHERE CASE
+            WHEN strpos(text, mark) = 0 THEN false
+            WHEN mark !~ '^\w+$' THEN true
+            -- A statement declares no variables, so there a domain counts only in a cast.
+            WHEN is_domain AND NOT is_body THEN text ~ ('(::|\mas\s)[\s\w".]*\m' || mark || '\M')
+            ELSE text ~ ('\m' || mark || '\M')
+        END
+        UNION ALL
+        -- A function of one row may be called as if it were a field.
+        SELECT format('"%s"(argument)', proname) FROM pg_catalog.pg_proc
+        WHERE pronargs = 1 AND proargtypes[0] >= 16384 AND proname = ANY (ARRAY(
+            SELECT DISTINCT lower(field[1])::name
+            FROM regexp_matches(source, '\.([[:alpha:]_]\w*)\M(?!\s*\()', 'g') AS field
+        )) AND NOT EXISTS (
+            SELECT FROM locks JOIN pg_catalog.pg_attribute ON attrelid = relation
+            WHERE relation >= 16384 AND attname = proname
+        )
+        UNION ALL
+        SELECT on_write.source FROM on_write, plain_write
+        WHERE CASE WHEN is_body AND NOT is_set_off THEN commented.source ~* (
+            '\m(INTO|UPDATE|DELETE\s+FROM)\s+(ONLY\s+)?[\w."]*([%'']|\m' || regexp_replace(target, '.*\.', '') || '\M)'
+        ) END
+        UNION ALL
+        -- What the server wrote out for the rows above starts like a command, but is not run.
+        SELECT on_definition.source FROM on_definition
+        WHERE CASE WHEN is_body AND commented.source !~ '^CREATE (CONSTRAINT TRIGGER|TRIGGER|RULE|OR REPLACE) '
+            THEN commented.source ~* command
+        END
+    ) AS found (next)
+    WHERE next IS NOT NULL
+), code (source, is_body) AS (
+    SELECT CASE WHEN is_body AND source ~ '--|/\*'
+        THEN regexp_replace(
+            -- A block's own quotes hold code, and any others hold text.
+            CASE source WHEN $1 THEN regexp_replace(source, '\$\w*\$', ';') ELSE source END,
+            '(''[^'']*''|\$\w*\$(?:[^$]|\$\d)*\$\w*\$)|--[^\n]*|/\*(?:[^*]|\*+[^*/])*\*+/', '\1', 'g'
+        )
+        ELSE source
+    END, is_body
+    FROM commented
+),
