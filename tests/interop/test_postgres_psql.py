@@ -95,6 +95,8 @@ SCHEMA = """
         (5, 'sum(random() * 0) FROM generate_series(1, 100)');
     CREATE FUNCTION wähle() RETURNS text RETURN sign_in('7');
     CREATE FUNCTION pkg$enter(tenant text DEFAULT sign_in('7')) RETURNS text RETURN tenant;
+    CREATE FUNCTION "signIn"(config) RETURNS text RETURN sign_in('7');
+    CREATE FUNCTION once() RETURNS void LANGUAGE plpgsql AS $$BEGIN PERFORM enter(); DROP FUNCTION once(); END$$;
     CREATE DOMAIN chosen AS text DEFAULT sign_in('7');
     CREATE DOMAIN own_tenant AS tenant_id;
     CREATE TABLE choices (tenant chosen);
@@ -348,6 +350,11 @@ DELETE FROM threads WHERE id = 1
 INSERT INTO members VALUES ('7')
 SELECT @@@ '7'
 SELECT wähle()
+SELECT once()
+SELECT c."signIn" FROM config c
+DO $$BEGIN EXECUTE format('SELECT c.%I FROM config c', 'sign' || 'ed'); END$$
+DO $$BEGIN RAISE NOTICE E'it\'s'; RAISE NOTICE '--'; SET app.tenant = 7; END$$
+DO $$BEGIN PERFORM enter(), set_config('app.tenant', '', true); END$$
 SELECT pkg$enter()
 INSERT INTO choices DEFAULT VALUES
 SELECT '7'::own_tenant
@@ -383,6 +390,8 @@ DO $$BEGIN EXECUTE format('SELECT 1; SET %I.flag = 7', (SELECT prefix FROM store
 DO $$BEGIN EXECUTE format('SELECT %L', 1) || (SELECT '; ' || command FROM stored); END$$
 DO $$DECLARE next text; BEGIN EXECUTE 'SELECT command FROM stored' INTO next; EXECUTE next; END$$
 DO $$DECLARE next text := format('LISTEN %I', 'news'); BEGIN SET LOCAL client_min_messages = error; EXECUTE next; END$$
+DO $$BEGIN EXECUTE format('CREATE PROCEDURE p() LANGUAGE sql AS %L', (SELECT command FROM stored));
+    CALL p(); DROP PROCEDURE p(); END$$
 DO $$BEGIN EXECUTE reverse('7 = galf.tpek TES'); END$$
 DELETE FROM stored
 """

@@ -107,8 +107,8 @@ WITH RECURSIVE locks AS (
         -- A function of one row may be called as if it were a field.
         SELECT format('"%s"(argument)', proname) FROM pg_catalog.pg_proc
         WHERE pronargs = 1 AND proargtypes[0] >= 16384 AND proname = ANY (ARRAY(
-            SELECT DISTINCT lower(field[1])::name
-            FROM regexp_matches(source, '\.([[:alpha:]_]\w*)\M(?!\s*\()', 'g') AS field
+            SELECT DISTINCT coalesce(field[1], lower(field[2]))::name
+            FROM regexp_matches(source, '\.(?:"([^"]+)"|((?:\w|[^[:ascii:]])+))(?!\w|\s*\()', 'g') AS field
         )) AND NOT EXISTS (
             SELECT FROM locks JOIN pg_catalog.pg_attribute ON attrelid = relation
             WHERE relation >= 16384 AND attname = proname
@@ -131,7 +131,9 @@ WITH RECURSIVE locks AS (
         THEN regexp_replace(
             -- A block's own quotes hold code, and any others hold text.
             CASE source WHEN $1 THEN regexp_replace(source, '\$\w*\$', ';') ELSE source END,
-            '(''[^'']*''|\$\w*\$(?:[^$]|\$\d)*\$\w*\$)|--[^\n]*|/\*(?:[^*]|\*+[^*/])*\*+/', '\1', 'g'
+            '(\m[Ee]''(?:[^''\\]|\\.|'''')*''|''[^'']*''|\$\w*\$(?:[^$]|\$\d)*\$\w*\$)'
+                '|--[^\n]*|/\*(?:[^*]|\*+[^*/])*\*+/',
+            '\1', 'g'
         )
         ELSE source
     END, is_body

@@ -65,7 +65,22 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
             UNION ALL
             TABLE session_settings
         ) AS names (name)
-        WHERE name ~ '\.' AND current_setting(name, true) <> ''
+        -- An empty local value would hide the session's.
+        WHERE name ~ '\.' AND (current_setting(name, true) <> '' OR name IN (
+            SELECT coalesce(emptied[1], emptied[2]) FROM code, regexp_matches(
+                source,
+                '''([\w.]+)''\s*,\s*(?:''''|NULL)\s*,\s*true|\mLOCAL\s+([\w.]+)\s*(?:=|TO)\s*(?:''''|DEFAULT)', 'gi'
+            ) AS emptied
+            WHERE is_body
+        ))
+        LIMIT 1
+    ), (
+        -- Something has dropped a function, and no code that is left does that.
+        SELECT 'what a function did before it dropped itself'
+        FROM locks
+        WHERE $1 <> '' AND classid = 'pg_catalog.pg_proc'::regclass AND mode = 'AccessExclusiveLock'
+            AND NOT EXISTS (SELECT FROM pg_catalog.pg_proc WHERE oid = objid)
+            AND NOT EXISTS (SELECT FROM code WHERE source ~* '\m(DROP|ALTER)\M')
         LIMIT 1
     ), (
         -- Its name is computed, so there is nothing to ask the server about.
@@ -122,7 +137,7 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
     -- A quoted command calls nothing unseen if only values, and names that are not called, are put into it.
     SELECT string_agg(source, ';') FROM code
     HAVING bool_or(is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\M|\s+(format\s*\(\s*)?'
-        '''([^''%]|''''|%(\d\$)?(L|I(?!\s*\()))*''\s*([,;]|USING|INTO))'
+        '''([^''%]|''''|(?<![^I]\.)%(\d\$)?(L|I(?!\s*\()))*''\s*([,;]|USING|INTO))'
         -- These run a value as code.
         OR source ~* '\m(query_to_xml\w*|ts_stat|crosstab\d?)\s*\(|''\s*DO\s+%')
 ), (

@@ -19,7 +19,7 @@ pub(super) const NAME: &str = "\u{1}";
 pub(super) const PIECE: &str = "\u{2}";
 /// Stands for a function's name and types, which a query would call.
 pub(super) const SIGNATURE: &str = "\u{3}";
-/// Stands for a quoted value, or a definition.
+/// Stands for a quoted value.
 const VALUE: &str = "''";
 
 /// Variables and functions that give a name, a number or a time. A trigger's arguments are read with its definition.
@@ -32,18 +32,16 @@ const GIVE_NAME: &[&str] = &[
     "session_user", "sum", "tg_argv", "tg_name", "tg_op", "tg_relid", "tg_relname", "tg_table_name", "tg_table_schema",
     "to_regclass",
 ];
-#[rustfmt::skip]
-const GIVE_VALUE: &[&str] = &[
-    "pg_get_constraintdef", "pg_get_functiondef", "pg_get_indexdef", "pg_get_triggerdef", "quote_literal",
-    "quote_nullable",
-];
+const GIVE_DEFINITION: &[&str] =
+    &["pg_get_constraintdef", "pg_get_functiondef", "pg_get_indexdef", "pg_get_triggerdef"];
 /// Functions that give only text from their arguments.
 #[rustfmt::skip]
 const GIVE_ARGUMENTS: &[&str] = &[
-    "array_agg", "array_append", "array_to_string", "btrim", "cast", "coalesce", "concat", "concat_ws", "format",
-    "greatest", "least", "left", "lower", "lpad", "ltrim", "max", "min", "nullif", "repeat", "right", "rtrim",
-    "split_part", "string_agg", "substr", "substring", "trim", "unnest", "upper",
+    "array_agg", "array_append", "array_to_string", "cast", "coalesce", "concat", "concat_ws", "format", "greatest",
+    "least", "lower", "max", "min", "nullif", "repeat", "string_agg", "unnest", "upper",
 ];
+/// Functions that give a part of it.
+const CUT: &[&str] = &["btrim", "left", "lpad", "ltrim", "right", "rtrim", "split_part", "substr", "substring", "trim"];
 /// These add no text to an expression.
 #[rustfmt::skip]
 const SKIPPED: &[&str] = &[
@@ -142,15 +140,23 @@ impl<'a> Scope<'a> {
             ("cast", [.., Word("as"), Word(kind)]) if let Some(outline) = outline_of_type(kind) => Ok(outline),
             ("chr", [Word("9" | "10" | "13")]) => Ok("\n".into()),
             ("to_char", _) => self.outline(after(arguments, &[","])?).map(|pattern| pattern + NAME),
-            ("replace", [.., Symbol(","), Text(_)]) => self.outline(arguments),
+            ("quote_literal" | "quote_nullable", _) => Ok(VALUE.into()),
+            ("replace", [.., Symbol(","), Text(_)]) => self.cut(arguments)?,
             ("format", _) if let Some(template) = self.fixed_text(before(arguments, &[","])) => {
                 self.format(&template, arguments)
             }
             _ if GIVE_NAME.contains(&name) => Ok(NAME.into()),
-            _ if GIVE_VALUE.contains(&name) => Ok(VALUE.into()),
+            _ if GIVE_DEFINITION.contains(&name) => Ok("definition".into()),
+            _ if CUT.contains(&name) => self.cut(arguments)?,
             _ if GIVE_ARGUMENTS.contains(&name) => self.outline(arguments),
             _ => return None,
         })
+    }
+
+    /// Gives `None` if what is cut away may be what made the text harmless.
+    fn cut(&mut self, arguments: &'a [Node<'a>]) -> Option<Result<String, Unread>> {
+        Some(self.outline(arguments))
+            .filter(|text| !text.as_ref().is_ok_and(|text| text.contains(['\'', '"']) || text.contains("local")))
     }
 
     fn format(&mut self, template: &str, arguments: &'a [Node<'a>]) -> Result<String, Unread> {

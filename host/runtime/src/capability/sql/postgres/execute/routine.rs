@@ -1,5 +1,7 @@
 //! Finds the commands that a function or a block executes.
 
+use std::collections::HashSet;
+
 use super::tree::Node::{self, Symbol, Text, Word};
 use super::tree::{after, before, calls, items, position};
 use super::variables::Variables;
@@ -17,31 +19,40 @@ pub(super) struct Routine<'a> {
 impl<'a> Routine<'a> {
     pub(super) fn new(parameters: &'a [Node<'a>], body: &'a [Node<'a>]) -> Self {
         let mut variables = Variables::new(parameters, position(body, &["use_column"]).is_some());
-        let (mut commands, mut has_defined_command) = (Vec::new(), false);
+        let (mut commands, mut called, mut last_drop) = (Vec::new(), HashSet::new(), None);
+        calls(body, &mut |name, arguments| {
+            called.insert(name);
+            if RUNNERS.contains(&name) {
+                commands.extend(items(arguments));
+            }
+        });
         for (statement, is_declaration) in statements(body) {
             match statement {
                 [Word(name), rest @ ..] if is_declaration => variables.declare(name, rest),
                 _ => variables.read(statement),
             }
-            let quotes_command = || statement.iter().any(|node| matches!(node, Text(code) if code.contains("execute")));
-            has_defined_command |= matches!(statement, [Word("create"), ..]) && quotes_command();
+            let is_called = |node: &Node| matches!(node, Word(name) if called.contains(name));
+            match statement {
+                [Word("drop"), Word("function" | "procedure"), names @ ..] if names.iter().any(is_called) => {
+                    last_drop = Some(&statement[..1]);
+                }
+                [Word("create"), ..] => last_drop = None,
+                _ => {}
+            }
+            let has_command = |node: &Node| matches!(node, Text(code) if code.contains("execute"));
             let command = match statement {
                 [Word("execute"), command @ ..] | [Word("return"), Word("query"), Word("execute"), command @ ..] => {
                     Some(command)
                 }
                 [Word("for" | "open"), ..] => after(statement, &["execute"]),
-                // A block inside a block is not read, and nor is a function that is gone by the end.
-                [Word("do"), ..] if quotes_command() => Some(&statement[..1]),
-                [Word("drop"), Word("function" | "procedure"), ..] if has_defined_command => Some(&statement[..1]),
+                // A block inside a block is not read.
+                [Word("do"), ..] if statement.iter().any(has_command) => Some(&statement[..1]),
                 _ => None,
             };
             commands.extend(command.map(|command| before(command, &["into", "using"])));
         }
-        calls(body, &mut |name, arguments| {
-            if RUNNERS.contains(&name) {
-                commands.extend(items(arguments));
-            }
-        });
+        // Nor is a function that is called, and is gone by the end.
+        commands.extend(last_drop);
         Self { commands, variables }
     }
 }

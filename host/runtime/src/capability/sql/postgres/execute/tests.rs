@@ -45,6 +45,8 @@ fn a_command_of_fixed_text_and_quoted_parts_is_read() {
         "q := format('SELECT 1 FROM %I', r.a); q := q || ' WHERE '; q := q || '(a = 1 OR b = 2)'; EXECUTE q",
         "q := format('SET %I = 1', r.a); EXECUTE 'UPDATE t ' || q",
         "EXECUTE format('CREATE TABLE \"part-%s\" (a int)', abs(n))",
+        "DROP FUNCTION IF EXISTS f(); DROP FUNCTION public.g(); EXECUTE left('TABLE t,', -1)",
+        "DROP FUNCTION f(); CREATE FUNCTION f() RETURNS int RETURN 1; PERFORM f()",
         "GRANT EXECUTE ON FUNCTION run_jobs() TO PUBLIC; RAISE NOTICE 'execute it'; -- EXECUTE r.a\n NULL",
     ] {
         assert_eq!(read_block(body), Ok(()), "{body}");
@@ -84,6 +86,8 @@ fn a_command_with_other_text_in_it_is_refused() {
         "SELECT 'a' AS a INTO r; SELECT a::text INTO r FROM t; EXECUTE r.a",
         "SELECT 'a' AS a INTO r; r.a := r.b; EXECUTE r.a",
         "CREATE FUNCTION f() RETURNS void AS 'BEGIN EXECUTE a; END'; PERFORM f(); DROP FUNCTION f",
+        "EXECUTE trim(quote_literal(r.a), '''')",
+        "EXECUTE replace('SET LOCAL app.tenant = 7', 'LOCAL ', '')",
         "PERFORM run_jobs()",
         "EXECUTE 'SELECT run_jobs()'",
     ] {

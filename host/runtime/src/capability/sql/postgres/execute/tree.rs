@@ -88,12 +88,14 @@ pub(super) fn selected<'a>(query: &'a [Node<'a>]) -> Option<&'a [Node<'a>]> {
 pub(super) fn calls<'a>(nodes: &'a [Node<'a>], found: &mut impl FnMut(&'a str, &'a [Node<'a>])) {
     for (at, node) in nodes.iter().enumerate() {
         if let Group(inner) = node {
-            match nodes[..at] {
-                // A view's definition lists a function's columns like this.
-                [.., Word(function), Group(_), Word(alias)] if function == alias => {}
-                [.., Word(before), Word("function" | "procedure"), _] if before != "execute" => {}
-                [.., Word(name)] => found(name, inner),
-                _ => {}
+            if let [lead @ .., Word(_), Symbol("."), Word(name)] | [lead @ .., Word(name)] = &nodes[..at] {
+                match lead {
+                    // A view's definition lists a function's columns like this.
+                    [.., Word(function), Group(_)] if function == name => {}
+                    [.., Word(verb), Word("function" | "procedure")] if *verb != "execute" => {}
+                    [.., Word("exists")] => {}
+                    _ => found(name, inner),
+                }
             }
             calls(inner, found);
         }
