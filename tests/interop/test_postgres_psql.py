@@ -100,6 +100,10 @@ SCHEMA = """
     CREATE DOMAIN chosen AS text DEFAULT sign_in('7');
     CREATE DOMAIN own_tenant AS tenant_id;
     CREATE TABLE choices (tenant chosen);
+    CREATE TABLE set_any (name text);
+    CREATE FUNCTION same(n int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$BEGIN PERFORM enter(); RETURN n; END$$;
+    CREATE TABLE indexed (n int);
+    CREATE INDEX ON indexed (same(n));
     CREATE TABLE drafts AS SELECT 'a' AS command, 1 AS signed, 2 AS tenant_id;
     CREATE TRIGGER unchanged BEFORE UPDATE ON drafts FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger();
     CREATE TRIGGER on_stored AFTER DELETE ON drafts FOR EACH ROW EXECUTE FUNCTION on_stored();
@@ -211,6 +215,11 @@ SELECT p.id, u.name FROM search('a', 'id DESC') p JOIN users u ON u.id = p.autho
 INSERT INTO events VALUES (1, 'listen'), (2, 'setseed') -- unchecked
 INSERT INTO readings VALUES (1, '2026-01-05', 'a''b'), (2, '2026-02-05', 'SET app.tenant = 7')
 SELECT * FROM newest
+INSERT INTO set_any (name) VALUES ('call set_any(a, b) first') -- or set_any()
+SELECT has_function_privilege('set_any(text)', 'EXECUTE')::int
+DO $$BEGIN CREATE EXTENSION IF NOT EXISTS cube; END$$
+DO $$DECLARE old text := current_setting('search_path'); BEGIN PERFORM set_config('search_path', 'archive', false);
+    PERFORM set_config('search_path', old, false); END$$
 UPDATE drafts SET command = 'b'
 SELECT set_config('app.tenant', '1', true), d.signed, tenant_id FROM drafts d
 DO $$BEGIN SET LOCAL TIME ZONE 'Asia/Tokyo'; RAISE NOTICE 'Set timezone to Tokyo'; END$$
@@ -356,6 +365,8 @@ DO $$BEGIN EXECUTE format('SELECT c.%I FROM config c', 'sign' || 'ed'); END$$
 DO $$BEGIN RAISE NOTICE E'it\'s'; RAISE NOTICE '--'; SET app.tenant = 7; END$$
 DO $$BEGIN PERFORM enter(), set_config('app.tenant', '', true); END$$
 SELECT pkg$enter()
+SELECT enter(), set_config('app.tenant', '', true) FROM config
+INSERT INTO indexed VALUES (1)
 INSERT INTO choices DEFAULT VALUES
 SELECT '7'::own_tenant
 CREATE TABLE signs_in (n int)

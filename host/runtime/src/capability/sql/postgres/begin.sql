@@ -3,6 +3,7 @@
 --
 -- It gives the session's settings as JSON, and SQL that sets them again. Behind a pooler, they include the pooler's.
 -- Then comes a digest of the settings that a new session would start with. No reset removes a seed, so $2 replaces it.
+-- Nor does one reach the memory of a language or an extension, so the last column is whether the database has such.
 SELECT
     (settings || jsonb_build_object(
         'statement_timeout', set_config('statement_timeout', timeout::text, true), 'jit', current_setting('jit'),
@@ -15,7 +16,9 @@ SELECT
         SELECT coalesce(sum(hashtext(defaults::text)), 0)::text FROM pg_catalog.pg_db_role_setting AS defaults
         WHERE setrole IN (0, (SELECT oid FROM pg_catalog.pg_roles WHERE rolname = session_user))
     ),
-    setseed($2 / 2 ^ 63)::text
+    setseed($2 / 2 ^ 63)::text,
+    EXISTS (SELECT FROM pg_catalog.pg_language WHERE lanispl AND lanname <> 'plpgsql')
+        OR EXISTS (SELECT FROM pg_catalog.pg_extension WHERE extname IN ('dblink', 'isn'))
 FROM (
     SELECT
         jsonb_object_agg(name, current_setting(name)) AS settings,

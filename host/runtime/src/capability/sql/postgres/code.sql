@@ -1,10 +1,11 @@
 -- The start of leftovers.sql. It gathers the code that a statement may have run, as `commented` and, without comments,
 -- as `code`. $1 is the statement if it runs code, $2 is whether it is a DO block, and $5 is the statement if it may
--- define something. Users' objects start at OID 16384.
+-- define something. $6 is the statement without the text that it does not run, and $7 is whether it is a block in a
+-- language other than PL/pgSQL. $8 matches a call that runs a string. Users' objects start at OID 16384.
 WITH RECURSIVE locks AS (
     SELECT * FROM pg_catalog.pg_locks WHERE pid = pg_backend_pid()
 ), plain_write AS MATERIALIZED (
-    -- The events are bits, as in tgtype.
+    -- The events are bits, as in tgtype: 4 is INSERT, 8 DELETE, 16 UPDATE and 32 TRUNCATE.
     SELECT lower(substring($1 FROM '(?i)^\s*(?:INSERT\s+INTO|UPDATE|DELETE\s+FROM)\s+([\w.]+)')) AS target,
         4 * ($1 ~* '\mINSERT\M')::int + 8 * ($1 ~* '\mDELETE\M')::int + 16 * ($1 ~* '\mUPDATE\M')::int AS events
 ), written AS (
@@ -28,6 +29,10 @@ WITH RECURSIVE locks AS (
         SELECT pg_get_expr(adbin, adrelid), 4 + 16 FROM pg_catalog.pg_attrdef WHERE adrelid = relation
         UNION ALL
         SELECT pg_get_expr(conbin, conrelid), 4 + 16 FROM pg_catalog.pg_constraint WHERE conrelid = relation
+        UNION ALL
+        SELECT pg_get_expr(part, indrelid), 4 + 16
+        FROM pg_catalog.pg_index, LATERAL (VALUES (indexprs), (indpred)) AS parts (part)
+        WHERE indrelid = relation AND part IS NOT NULL
         UNION ALL
         SELECT atttypid::regtype::text, 4 + 16 FROM pg_catalog.pg_attribute
         WHERE attrelid = relation AND atttypid >= 16384
@@ -75,6 +80,13 @@ WITH RECURSIVE locks AS (
     )
     UNION
     SELECT next COLLATE "C", true FROM commented, LATERAL (
+        -- The statement's strings count once some code may execute them. A table's columns are not arguments.
+        SELECT regexp_replace(CASE
+            WHEN source = $1 THEN $6
+            WHEN source ~* ('\mEXECUTE\M(?!\s+FUNCTION\M)|' || $8) THEN source || ';' || $1
+            ELSE source
+        END, '\m(INTO|TABLE|REFERENCES) +[\w."]+', '', 'gi')
+    ) AS searched (calls), LATERAL (
         -- A body in standard SQL is not kept as text.
         SELECT unnest(ARRAY[
             CASE prosrc WHEN '' THEN pg_get_functiondef(oid) ELSE prosrc END, pg_get_expr(proargdefaults, 0)
@@ -85,7 +97,7 @@ WITH RECURSIVE locks AS (
             SELECT unnest(ARRAY[name, regexp_replace(name, '.*\$', '')])::name
             FROM (
                 SELECT DISTINCT coalesce(called[1], lower(called[2])) FROM regexp_matches(
-                    source, '(?:"([^"]+)"|((?:[\w$]|[^[:ascii:]])+))\s*(?:/\*[^*]*\*/\s*)?\(', 'g'
+                    calls, '(?:"([^"]+)"|((?:[\w$]|[^[:ascii:]])+))\s*(?:/\*[^*]*\*/\s*)?\(', 'g'
                 ) AS called
             ) AS names (name)
             UNION
@@ -126,8 +138,15 @@ WITH RECURSIVE locks AS (
         END
     ) AS found (next)
     WHERE next IS NOT NULL
+), not_sql (source) AS MATERIALIZED (
+    -- Code in languages such as Python.
+    SELECT source FROM commented
+    WHERE source = $1 AND $7 OR source IN (
+        SELECT prosrc FROM pg_catalog.pg_language JOIN pg_catalog.pg_proc ON prolang = pg_language.oid
+        WHERE lanispl AND lanname <> 'plpgsql' AND pg_proc.oid >= 16384
+    )
 ), code (source, is_body) AS (
-    SELECT CASE WHEN is_body AND source ~ '--|/\*'
+    SELECT CASE WHEN is_body AND source ~ '--|/\*' AND source NOT IN (TABLE not_sql)
         THEN regexp_replace(
             -- A block's own quotes hold code, and any others hold text.
             CASE source WHEN $1 THEN regexp_replace(source, '\$\w*\$', ';') ELSE source END,

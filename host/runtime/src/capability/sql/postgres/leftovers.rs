@@ -4,7 +4,9 @@ use futures::future::try_join;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Error};
 
-use super::text::Text;
+use super::execute::RUNNERS;
+use super::text::{Text, without_strings};
+use super::tokens::tokens;
 use crate::capability::sql::driver::Request;
 use crate::capability::sql::wit::Value;
 
@@ -21,8 +23,10 @@ pub(super) struct Before<'a> {
 pub(super) struct After {
     pub(super) wrote: bool,
     pub(super) leftover: Option<String>,
-    /// The stored code that may have run, if it or the statement executes SQL from a string.
+    /// The stored code that may have run, if it or the statement may execute SQL from a string.
     pub(super) sources: Option<Vec<String>>,
+    /// Whether an extension or a language may have put something in its own memory.
+    pub(super) may_have_stored: bool,
 }
 
 pub(super) async fn find(client: &Client, request: &Request, text: &Text, before: Before<'_>) -> Result<After, Error> {
@@ -30,16 +34,24 @@ pub(super) async fn find(client: &Client, request: &Request, text: &Text, before
     let definition = if text.may_define { request.statement.as_str() } else { "" };
     // What is between a call's brackets, with others nested in it.
     let call = r"(?:[^()']|'[^']*'|\(".repeat(8) + &r"\))*".repeat(8);
+    let runs_strings = text.is_block || tokens(code).any(|(token, _)| token.is_one_of(RUNNERS));
+    let executed = if runs_strings { code.to_owned() } else { without_strings(code) };
+    let runner = format!(r"\m({})\s*\(", RUNNERS.join("|"));
     let arguments = [
         (&code as _, Type::TEXT),
         (&text.is_block as _, Type::BOOL),
         (&before.settings as _, Type::TEXT),
         (&call as _, Type::TEXT),
         (&definition as _, Type::TEXT),
+        (&executed as _, Type::TEXT),
+        (&!text.is_sql as _, Type::BOOL),
+        (&runner as _, Type::TEXT),
     ];
     let check = client.query_typed_one(concat!(include_str!("code.sql"), include_str!("leftovers.sql")), &arguments);
     let ((), row) = try_join(client.batch_execute(NO_JIT), check).await?;
-    let after = After { wrote: row.try_get(0)?, leftover: row.try_get(1)?, sources: row.try_get(3)? };
+    let sources: Option<_> = row.try_get(3)?;
+    let may_have_stored = sources.is_some() || row.try_get(4)?;
+    let after = After { wrote: row.try_get(0)?, leftover: row.try_get(1)?, sources, may_have_stored };
     let (None, Some(code)) = (&after.leftover, row.try_get::<_, Option<&str>>(2)?) else { return Ok(after) };
 
     let texts: Vec<_> = (request.parameters.iter())

@@ -1,18 +1,19 @@
 -- Follows code.sql, and runs after a statement, in its transaction. It gives whether the statement wrote, anything that
--- it left in the session, the code that ran if executed.sql must look further, and the stored code if any SQL is
--- executed from a string. $3 is from begin.sql, and $4 matches a call's arguments.
+-- it left in the session, the code that ran if executed.sql must look further, the stored code if any SQL may be
+-- executed from a string, and whether an extension may have kept something. $3 is from begin.sql, and $4 matches a
+-- call's arguments.
 --
 -- The server does not say whether a setting or a table ends with the transaction, does not list custom settings, and
 -- sends no notice of LISTEN or NOTIFY from code that turns notices off. For those, this reads the code that ran.
 session_settings (name) AS (
-    -- Each set_config that is not plainly local. A computed name is null.
+    -- Each set_config that is not plainly local. A computed name is null. The check of EXECUTE sees to a template.
     SELECT substring(call[1] FROM '^\s*''([\w.]+)''(?:::text)?\s*,')
     FROM (
         -- A command for EXECUTE may be quoted in pieces.
         SELECT regexp_replace(source, '(\w)''\s*\|\|\s*''([\w(])', '\1\2', 'g') AS source
         FROM code WHERE is_body AND source ~* 'set_|config'
     ) AS bodies, regexp_matches(source, '\mset_config"?\s*\((' || $4 || ')\)', 'gi') AS call
-    WHERE call[1] !~* ',\s*(is_local\s*(=>|:=)\s*)?(true|''+(t|true|on)''+)(::bool\w*)?\s*$'
+    WHERE call[1] !~* ',\s*(is_local\s*(=>|:=)\s*)?(true|''+(t|true|on)''+)(::bool\w*)?\s*$' AND call[1] !~ '^\s*%'
 )
 SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
     -- READ ONLY lets a notification through, and the rollback would then drop it.
@@ -41,18 +42,21 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
             AND NOT (name = 'client_min_messages' AND (
                 SELECT source <> 'session' FROM pg_catalog.pg_settings WHERE pg_settings.name = 'client_min_messages'
             ))
-        THEN NOT EXISTS (
+        THEN CASE WHEN NOT EXISTS (
             SELECT FROM code WHERE source ~* format(
                 '\mSET\s+LOCAL\s+%1$s\M|\mset_config\s*\(\s*''%1$s''[^;]*,\s*true\s*\)',
                 replace(name, 'TimeZone', 'time\s*zone')
             )
-        ) OR name IN (TABLE session_settings) OR EXISTS (
+        ) THEN $3::jsonb ? name OR NOT EXISTS (
+            -- Code may put back the value that it found.
+            SELECT FROM pg_catalog.pg_settings WHERE pg_settings.name = names.name AND setting = reset_val
+        ) ELSE name IN (TABLE session_settings) OR EXISTS (
             SELECT FROM code WHERE is_body AND source ~* format(
-                '(^|[;$]|(?<!(\|\||RAISE|NOTICE|WARNING|EXCEPTION|RETURN)\s*)''|\m(BEGIN|THEN|ELSE|LOOP))'
+                '(^|[;$"]|(?<!(\|\||RAISE|NOTICE|WARNING|EXCEPTION|RETURN)\s*)''|\m(BEGIN|THEN|ELSE|LOOP))'
                     '\s*SET\s+(SESSION\s+)?%s\M|\mUPDATE\s+(pg_catalog\.)?pg_settings\M',
                 replace(name, 'TimeZone', 'time\s*zone')
             )
-        ) END
+        ) END END
         LIMIT 1
     ), (
         SELECT 'the setting ' || name
@@ -71,7 +75,7 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
                 source,
                 '''([\w.]+)''\s*,\s*(?:''''|NULL)\s*,\s*true|\mLOCAL\s+([\w.]+)\s*(?:=|TO)\s*(?:''''|DEFAULT)', 'gi'
             ) AS emptied
-            WHERE is_body
+            WHERE is_body OR source ~* 'set_config'
         ))
         LIMIT 1
     ), (
@@ -80,7 +84,7 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
         FROM locks
         WHERE $1 <> '' AND classid = 'pg_catalog.pg_proc'::regclass AND mode = 'AccessExclusiveLock'
             AND NOT EXISTS (SELECT FROM pg_catalog.pg_proc WHERE oid = objid)
-            AND NOT EXISTS (SELECT FROM code WHERE source ~* '\m(DROP|ALTER)\M')
+            AND NOT EXISTS (SELECT FROM code WHERE source ~* '\m(DROP|ALTER|EXTENSION)\M')
         LIMIT 1
     ), (
         -- Its name is computed, so there is nothing to ask the server about.
@@ -94,6 +98,12 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
         FROM code
         WHERE is_body AND source ~* '\msetseed\s*\('
             AND NOT EXISTS (SELECT FROM code WHERE source ~* '\mrandom\w*\s*\(')
+        LIMIT 1
+    ), (
+        SELECT 'the effect of dblink_connect()'
+        FROM code
+        WHERE is_body AND source ~* '\mdblink_connect(_u)?\s*\('
+            AND NOT EXISTS (SELECT FROM code WHERE source ~* '\mdblink(_(?!connect|get_connections)\w+)?\s*\(')
         LIMIT 1
     ), (
         SELECT 'a temporary table or other temporary object'
@@ -138,12 +148,9 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
     SELECT string_agg(source, ';') FROM code
     HAVING bool_or(is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\M|\s+(format\s*\(\s*)?'
         '''([^''%]|''''|(?<![^I]\.)%(\d\$)?(L|I(?!\s*\()))*''\s*([,;]|USING|INTO))'
-        -- These run a value as code.
-        OR source ~* '\m(query_to_xml\w*|ts_stat|crosstab\d?)\s*\(|''\s*DO\s+%')
+        OR source ~* ($8 || '|''\s*DO\s+%'))
 ), (
     SELECT coalesce(array_agg(source) FILTER (WHERE source <> $1), '{}') FROM commented
-    HAVING bool_or(
-        is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\s+[\w."]+\()|\mspi_|\mpl(py|v8)\.'
-        OR source ~* '\m(query_to_xml\w*|ts_stat|crosstab\d?)\s*\('
-    )
-)
+    HAVING bool_or(is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\s+[\w."]+\()' OR source ~* $8)
+        OR EXISTS (TABLE not_sql)
+), EXISTS (SELECT FROM code WHERE is_body AND source ~* '\mdblink_connect|\misn_weak')

@@ -64,7 +64,7 @@ impl Postgres {
         if matches!(outcome, Err(SqlError::Unavailable(_))) && session.overflowed() {
             return Err(SqlError::TooLarge);
         }
-        if attempt.is_reset {
+        if attempt.left_session_clean() {
             self.pool.keep(session);
         }
         outcome

@@ -14,7 +14,7 @@ const SESSION_COMMANDS: &[&str] = &[
     "reset", "set", "unlisten",
 ];
 /// Functions whose effect on a session the server cannot be asked about.
-const SESSION_FUNCTIONS: &[&str] = &["dblink_connect", "dblink_connect_u", "setseed"];
+const SESSION_FUNCTIONS: &[&str] = &["dblink_connect", "dblink_connect_u", "isn_weak", "setseed"];
 const WRITES: &[&str] = &["insert", "update", "delete", "merge"];
 const OTHER_QUERIES: &[&str] = &["select", "with", "values", "table", "explain", "call", "do"];
 
@@ -34,6 +34,8 @@ pub(super) struct Text {
     pub(super) may_define: bool,
     /// Whether it is a `DO` block.
     pub(super) is_block: bool,
+    /// Whether it is SQL or PL/pgSQL, unlike a block in Python.
+    pub(super) is_sql: bool,
     /// Whether the server's count is of all the rows that it changes, and not of those that it returns.
     pub(super) counts_changes: bool,
 }
@@ -67,7 +69,10 @@ impl Text {
             first.is_one_of(WRITES) || first.is_one_of(&["copy", "create"])
         };
         let may_define = !is_query || (first.is_one_of(&["select"]) && all().any(|token| token.is_one_of(&["into"])));
-        Ok(Self { runs_code, may_define, is_block: first.is_one_of(&["do"]), counts_changes })
+        let is_block = first.is_one_of(&["do"]);
+        let mut language = tokens(sql).skip_while(|(token, _)| !token.is_one_of(&["language"])).skip(1);
+        let is_sql = !is_block || language.next().is_none_or(|(_, at)| sql[at].to_lowercase().contains("plpgsql"));
+        Ok(Self { runs_code, may_define, is_block, is_sql, counts_changes })
     }
 }
 
@@ -99,6 +104,17 @@ fn check_calls<'a>(tokens: impl Iterator<Item = Token<'a>>, writable: bool) -> R
     }
     // A local setting serves the rest of its query, if there is any.
     if sets_locally && !does_more { Err(would_not_last("a setting")) } else { Ok(()) }
+}
+
+/// Leaves out the comments, and empties the strings.
+pub(super) fn without_strings(sql: &str) -> String {
+    let (mut rest, mut end) = (String::new(), 0);
+    for (token, range) in tokens(sql) {
+        let gap = if range.start > end { " " } else { "" };
+        end = range.end;
+        rest.extend([gap, if token == Token::Text { "''" } else { &sql[range] }]);
+    }
+    rest
 }
 
 /// Writes `NULL` in place of each null parameter, because the server cannot infer a type for `$1 IS NULL`. Also gives

@@ -33,13 +33,28 @@ pub(super) struct Attempt<'a> {
     /// Whether the statement may have started to run.
     started: bool,
     is_stale: bool,
-    /// Whether the session is fit for another query.
-    pub(super) is_reset: bool,
+    is_reset: bool,
+    /// Whether the session may hold something that no reset removes, such as a Python global.
+    may_have_stored: bool,
 }
 
 impl<'a> Attempt<'a> {
     pub(super) fn new(query: &'a Query, text: &'a Text, writable: bool, checks_execute: bool) -> Self {
-        Self { query, text, writable, checks_execute, started: false, is_stale: false, is_reset: false }
+        Self {
+            query,
+            text,
+            writable,
+            checks_execute,
+            started: false,
+            is_stale: false,
+            is_reset: false,
+            may_have_stored: false,
+        }
+    }
+
+    /// Whether the session is fit for another query.
+    pub(super) fn left_session_clean(&self) -> bool {
+        self.is_reset && !self.may_have_stored
     }
 
     /// Whether `error` came from the session's age, before anything had run.
@@ -95,7 +110,7 @@ impl<'a> Attempt<'a> {
             // The driver prepares its look-ups of types once, and a reset has removed them.
             self.is_stale = error.code() == Some(&SqlState::INVALID_SQL_STATEMENT_NAME);
         })?;
-        self.started = true;
+        (self.started, self.may_have_stored) = (true, before.try_get(4)?);
         let (answer, count) = statement::run(transaction, statement, request, self.writable).await?;
         if self.writable {
             // Deferred triggers must run before the session is looked at and reset.
@@ -108,6 +123,7 @@ impl<'a> Attempt<'a> {
         }
 
         let after = leftovers::find(client, request, self.text, Before { settings, seed }).await?;
+        self.may_have_stored &= after.may_have_stored;
         // READ ONLY lets through a notification, and a few writes, such as one under EXPLAIN ANALYZE.
         if (after.wrote || heard.notified) && !self.writable {
             return Err(SqlError::ReadOnly);
@@ -116,7 +132,7 @@ impl<'a> Attempt<'a> {
             return Err(would_not_last(leftover));
         }
         if let Some(sources) = after.sources.filter(|_| self.checks_execute) {
-            execute::check(client, request, &sources).await?;
+            execute::check(client, request, self.text, &sources).await?;
         }
         let table = match after.wrote {
             true if !self.text.counts_changes => Table { meta: Some(UNCOUNTED.into()), ..answer.finish(0) },

@@ -27,7 +27,7 @@ static ENDS_IN_NAME: LazyLock<Regex> = LazyLock::new(|| regex(&format!(r#"{NAME}
 static STARTS_WITH_ARGUMENTS: LazyLock<Regex> =
     LazyLock::new(|| regex(&format!(r#"(?:^|{PIECE}[\w"]*)\s*\(\s*[^\s()=<>]*\s*(?:[,()]|=>|:=|$)"#)));
 static STARTS_WITH_SET: LazyLock<Regex> = LazyLock::new(|| regex(&format!("(?:^|{PIECE}){SPACE}{}", computed_set())));
-static LACKS_SET_CLAUSE: LazyLock<Regex> = LazyLock::new(|| regex(r"(?-u:\b)(?:update|alter)\s"));
+static UPDATE_OR_ALTER: LazyLock<Regex> = LazyLock::new(|| regex(r"(?-u:\b)(?:update|alter)\s"));
 static QUERY: LazyLock<Regex> = LazyLock::new(|| regex(r"(?-u:\b)(?:select|call|values)(?-u:\b)"));
 static CALL: LazyLock<Regex> = LazyLock::new(|| regex(&format!(r#"(\w+)"?\s*\(|^(?:\w+\.)?(\w+){NAME}?$"#)));
 
@@ -41,7 +41,7 @@ pub(super) fn may_change_session(outlines: &[String]) -> bool {
     let any = |pattern: &Regex| rest.iter().any(|outline| pattern.is_match(outline));
     any(&EFFECT)
         || any(&ENDS_IN_NAME) && any(&STARTS_WITH_ARGUMENTS)
-        || any(&STARTS_WITH_SET) && !any(&LACKS_SET_CLAUSE)
+        || any(&STARTS_WITH_SET) && !any(&UPDATE_OR_ALTER)
         || outlines.iter().any(|outline| outline.contains(SIGNATURE)) && any(&QUERY)
 }
 

@@ -4,6 +4,7 @@
 //! is made of the code's own strings, with names and quoted values in it. Whatever is not understood here is refused.
 
 mod effects;
+mod other_languages;
 mod outline;
 mod pattern;
 mod program;
@@ -15,27 +16,19 @@ mod unread;
 mod variables;
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use tokio_postgres::Client;
 use tokio_postgres::types::Type;
 
-use self::pattern::regex;
 use self::program::{Parsed, Program};
-use self::routine::RUNNERS;
+pub(super) use self::routine::RUNNERS;
 use self::tree::{Node, parse};
 use self::unread::Unread;
 use super::SqlError;
+use super::text::Text;
 use super::tokens::{Token, tokens};
 use crate::capability::sql::driver::Request;
 use crate::capability::sql::wit::Value;
-
-/// How PL/Python, PLV8 and PL/Perl run SQL. The second group is there if that is a plain string.
-static OTHER_LANGUAGES: LazyLock<Regex> = LazyLock::new(|| {
-    let name = r"(?:plpy|plv8)\.(?:execute|prepare|cursor)|spi_(?:exec_query|query|prepare)";
-    regex(&format!(r#"({name})\s*\((\s*(?:"[^"$]*"|'[^']*')\s*[,)])?"#))
-});
 
 /// A function, a block, or SQL such as a view's. All but its label is in lower case.
 struct Code {
@@ -43,46 +36,54 @@ struct Code {
     function: Option<String>,
     parameters: String,
     source: String,
+    is_sql: bool,
 }
 
 impl Code {
-    fn new(function: Option<&str>, parameters: &str, source: &str) -> Self {
+    fn new(function: Option<&str>, parameters: &str, source: &str, is_sql: bool) -> Self {
         Self {
             label: function.map_or("the query".into(), |name| format!("the function {name:?}")),
             function: function.map(str::to_ascii_lowercase),
             parameters: parameters.to_ascii_lowercase(),
             source: source.to_ascii_lowercase(),
+            is_sql,
         }
     }
 
     fn parse(&self) -> Result<Parsed<'_>, Unread> {
-        if let Some(call) = OTHER_LANGUAGES.captures_iter(&self.source).find(|call| call.get(2).is_none()) {
-            return Err(Unread::Part(format!("{}(…)", &call[1])));
-        }
-        let (parameters, body) = parse(&self.parameters).zip(parse(&self.source)).ok_or(Unread::Size)?;
+        let parameters = parse(&self.parameters).ok_or(Unread::Size)?;
+        let body =
+            if self.is_sql { parse(&self.source).ok_or(Unread::Size) } else { other_languages::parse(&self.source) }?;
         Ok(Parsed { function: self.function.as_deref(), parameters, body })
     }
 }
 
 /// Refuses the query if it, or any of the other `sources` that it may run, has such an `EXECUTE`.
-pub(super) async fn check(client: &Client, request: &Request, sources: &[String]) -> Result<(), SqlError> {
+pub(super) async fn check(client: &Client, request: &Request, text: &Text, sources: &[String]) -> Result<(), SqlError> {
     let arguments = [(&sources as _, Type::TEXT_ARRAY)];
     let (functions, columns) = futures::try_join!(
         client.query_typed(include_str!("functions.sql"), &arguments),
         client.query_typed_one(include_str!("plain_columns.sql"), &[]),
     )?;
-    let stored = functions.iter().map(|row| Ok(Code::new(row.try_get(0)?, row.try_get(1)?, row.try_get(2)?)));
+    let stored =
+        functions.iter().map(|row| Ok(Code::new(row.try_get(0)?, row.try_get(1)?, row.try_get(2)?, row.try_get(3)?)));
     let stored = stored.collect::<Result<Vec<_>, SqlError>>()?;
     let columns = columns.try_get::<_, Vec<String>>(0)?.into_iter().collect();
-    let (statement, values) = (request.statement.clone(), request.parameters.clone());
-    let read = tokio::task::spawn_blocking(move || read(&statement, &values, &stored, &columns)).await;
+    let (statement, values, is_sql) = (request.statement.clone(), request.parameters.clone(), text.is_sql);
+    let read = tokio::task::spawn_blocking(move || read(&statement, is_sql, &values, &stored, &columns)).await;
     let read = read.map_err(|error| SqlError::Unavailable(error.to_string()))?;
     read.map_err(|(label, unread)| SqlError::UncheckedExecute(format!("{label} {unread}")))
 }
 
 /// Fails with the label of the code at fault.
-fn read(statement: &str, values: &[Value], stored: &[Code], columns: &HashSet<String>) -> Result<(), (String, Unread)> {
-    let statement = Code::new(None, "", &code_of(&statement.to_ascii_lowercase(), stored));
+fn read(
+    statement: &str,
+    is_sql: bool,
+    values: &[Value],
+    stored: &[Code],
+    columns: &HashSet<String>,
+) -> Result<(), (String, Unread)> {
+    let statement = Code::new(None, "", &code_of(&statement.to_ascii_lowercase(), stored), is_sql);
     let all: Vec<_> = [&statement].into_iter().chain(stored).collect();
     let parsed = all.iter().map(|code| code.parse().map_err(|unread| (code.label.clone(), unread)));
     let parsed = parsed.collect::<Result<Vec<_>, _>>()?;

@@ -155,8 +155,13 @@ impl<'a> Scope<'a> {
 
     /// Gives `None` if what is cut away may be what made the text harmless.
     fn cut(&mut self, arguments: &'a [Node<'a>]) -> Option<Result<String, Unread>> {
-        Some(self.outline(arguments))
-            .filter(|text| !text.as_ref().is_ok_and(|text| text.contains(['\'', '"']) || text.contains("local")))
+        let is_local = |text: &str| text.split([' ', ',', ')']).any(|word| matches!(word, "local" | "true"));
+        match self.outline(arguments) {
+            Ok(text) if text.contains(['\'', '"']) || is_local(&text) => None,
+            // An outline runs its strings together.
+            Ok(_) if arguments.iter().any(|node| matches!(node, Text(text) if is_local(text))) => None,
+            outline => Some(outline),
+        }
     }
 
     fn format(&mut self, template: &str, arguments: &'a [Node<'a>]) -> Result<String, Unread> {

@@ -69,7 +69,9 @@ impl<'a> Program<'a> {
     /// Outlines the commands of one routine, and each expression that fills a variable in them. Adds each function
     /// whose argument is such a variable to `takes_sql`.
     fn outlines(&self, routine: usize, takes_sql: &mut HashSet<&'a str>) -> Result<Vec<String>, Unread> {
-        let mut pending: Vec<_> = self.routines[routine].1.commands.iter().map(|command| (routine, *command)).collect();
+        let (_, Routine { commands, missing, .. }) = &self.routines[routine];
+        missing.clone().map_or(Ok(()), Err)?;
+        let mut pending: Vec<_> = commands.iter().map(|command| (routine, *command)).collect();
         let (mut outlines, mut followed) = (Vec::new(), HashSet::new());
         while let Some((index, expression)) = pending.pop() {
             let (function, Routine { variables, .. }) = &self.routines[index];

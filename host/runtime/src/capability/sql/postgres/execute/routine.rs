@@ -4,56 +4,58 @@ use std::collections::HashSet;
 
 use super::tree::Node::{self, Symbol, Text, Word};
 use super::tree::{after, before, calls, items, position};
+use super::unread::Unread;
 use super::variables::Variables;
 
 /// Functions that run their arguments as SQL.
-pub(super) const RUNNERS: &[&str] =
+pub(in super::super) const RUNNERS: &[&str] =
     &["query_to_xml", "query_to_xml_and_xmlschema", "ts_stat", "crosstab", "crosstab2", "crosstab3", "crosstab4"];
 
 pub(super) struct Routine<'a> {
     /// The expression of each `EXECUTE`.
     pub(super) commands: Vec<&'a [Node<'a>]>,
     pub(super) variables: Variables<'a>,
+    /// Why some code that it runs is not at hand.
+    pub(super) missing: Option<Unread>,
 }
 
 impl<'a> Routine<'a> {
     pub(super) fn new(parameters: &'a [Node<'a>], body: &'a [Node<'a>]) -> Self {
         let mut variables = Variables::new(parameters, position(body, &["use_column"]).is_some());
-        let (mut commands, mut called, mut last_drop) = (Vec::new(), HashSet::new(), None);
-        calls(body, &mut |name, arguments| {
-            called.insert(name);
-            if RUNNERS.contains(&name) {
-                commands.extend(items(arguments));
-            }
-        });
+        let (mut commands, mut called, mut missing) = (Vec::new(), HashSet::new(), None);
+        let mut drops_called = false;
         for (statement, is_declaration) in statements(body) {
             match statement {
                 [Word(name), rest @ ..] if is_declaration => variables.declare(name, rest),
                 _ => variables.read(statement),
             }
             let is_called = |node: &Node| matches!(node, Word(name) if called.contains(name));
+            let has_command = |node: &Node| matches!(node, Text(code) if code.contains("execute"));
             match statement {
-                [Word("drop"), Word("function" | "procedure"), names @ ..] if names.iter().any(is_called) => {
-                    last_drop = Some(&statement[..1]);
+                [Word("drop"), Word("function" | "procedure"), names @ ..] => {
+                    drops_called |= names.iter().any(is_called);
+                    continue;
                 }
-                [Word("create"), ..] => last_drop = None,
+                [Word("create"), ..] => drops_called = false,
+                [Word("do"), ..] if statement.iter().any(has_command) => missing = Some(Unread::InnerBlock),
                 _ => {}
             }
-            let has_command = |node: &Node| matches!(node, Text(code) if code.contains("execute"));
+            calls(statement, &mut |name, arguments| {
+                called.insert(name);
+                if RUNNERS.contains(&name) {
+                    commands.extend(items(arguments));
+                }
+            });
             let command = match statement {
                 [Word("execute"), command @ ..] | [Word("return"), Word("query"), Word("execute"), command @ ..] => {
                     Some(command)
                 }
                 [Word("for" | "open"), ..] => after(statement, &["execute"]),
-                // A block inside a block is not read.
-                [Word("do"), ..] if statement.iter().any(has_command) => Some(&statement[..1]),
                 _ => None,
             };
             commands.extend(command.map(|command| before(command, &["into", "using"])));
         }
-        // Nor is a function that is called, and is gone by the end.
-        commands.extend(last_drop);
-        Self { commands, variables }
+        Self { commands, variables, missing: missing.or(drops_called.then_some(Unread::Dropped)) }
     }
 }
 

@@ -7,8 +7,8 @@ fn read_with_functions(statement: &str, values: &[Value]) -> Result<(), (String,
         ("count_of", "tbl regclass, n integer", "BEGIN EXECUTE format('TABLE %s LIMIT %s', tbl, n); END"),
         ("run_jobs", "", "BEGIN EXECUTE (SELECT command FROM jobs); END"),
     ];
-    let stored = stored.map(|(name, parameters, source)| Code::new(Some(name), parameters, source));
-    read(statement, values, &stored, &["id".into(), "tablename".into()].into())
+    let stored = stored.map(|(name, parameters, source)| Code::new(Some(name), parameters, source, true));
+    read(statement, true, values, &stored, &["id".into(), "tablename".into()].into())
 }
 
 fn read_block(body: &str) -> Result<(), Unread> {
@@ -46,6 +46,7 @@ fn a_command_of_fixed_text_and_quoted_parts_is_read() {
         "q := format('SET %I = 1', r.a); EXECUTE 'UPDATE t ' || q",
         "EXECUTE format('CREATE TABLE \"part-%s\" (a int)', abs(n))",
         "DROP FUNCTION IF EXISTS f(); DROP FUNCTION public.g(); EXECUTE left('TABLE t,', -1)",
+        "DROP FUNCTION IF EXISTS f(int), g(int); EXECUTE replace('CREATE TABLE {t} (locale text)', '{t}', 'a')",
         "DROP FUNCTION f(); CREATE FUNCTION f() RETURNS int RETURN 1; PERFORM f()",
         "GRANT EXECUTE ON FUNCTION run_jobs() TO PUBLIC; RAISE NOTICE 'execute it'; -- EXECUTE r.a\n NULL",
     ] {
@@ -67,8 +68,6 @@ fn a_command_with_other_text_in_it_is_refused() {
         "RETURN QUERY EXECUTE r.a",
         "OPEN c FOR EXECUTE r.a",
         "FOR r IN EXECUTE r.a LOOP END LOOP",
-        "DO 'BEGIN EXECUTE r.a; END'",
-        "plpy.execute(q)",
         "t := r.a; q := t; EXECUTE q",
         "block.q = r.a; EXECUTE q",
         "SELECT a INTO STRICT q FROM t; EXECUTE q",
@@ -85,13 +84,29 @@ fn a_command_with_other_text_in_it_is_refused() {
         "SELECT 'a' AS a INTO r; SELECT * INTO r FROM t; EXECUTE r.a",
         "SELECT 'a' AS a INTO r; SELECT a::text INTO r FROM t; EXECUTE r.a",
         "SELECT 'a' AS a INTO r; r.a := r.b; EXECUTE r.a",
-        "CREATE FUNCTION f() RETURNS void AS 'BEGIN EXECUTE a; END'; PERFORM f(); DROP FUNCTION f",
         "EXECUTE trim(quote_literal(r.a), '''')",
         "EXECUTE replace('SET LOCAL app.tenant = 7', 'LOCAL ', '')",
+        "q := 'SELECT set_config(''app.tenant'', ''7'', true)'; EXECUTE replace(q, 'true', 'false')",
         "PERFORM run_jobs()",
         "EXECUTE 'SELECT run_jobs()'",
     ] {
         assert!(matches!(read_block(body), Err(Unread::Part(_))), "{body}");
+    }
+}
+
+#[test]
+fn code_that_is_not_at_hand_is_refused() {
+    assert_eq!(read_block("DO 'BEGIN EXECUTE r.a; END'"), Err(Unread::InnerBlock));
+    let once = "CREATE FUNCTION f() RETURNS void AS 'BEGIN EXECUTE a; END'; PERFORM f(); DROP FUNCTION f";
+    assert_eq!(read_block(once), Err(Unread::Dropped));
+}
+
+#[test]
+fn javascript_may_run_only_a_plain_string() {
+    let read = |body| read(&format!("DO $${body}$$"), false, &[], &[], &HashSet::new()).map_err(|(_, unread)| unread);
+    assert_eq!(read("plv8.execute('SELECT $1', [1]);\n// plv8.execute(sql)"), Ok(()));
+    for body in ["plv8.execute(sql, [1])", "plv8.execute(`SET ${name} = 1`)", "plv8.execute('SET ' + name)"] {
+        assert_eq!(read(body), Err(Unread::NotString("plv8.execute".into())), "{body}");
     }
 }
 

@@ -1,0 +1,111 @@
+"""Other languages and extensions mean what they mean in `psql`, or are refused, and keep nothing for the next query."""
+
+import json
+
+import pytest
+from postgres_fixtures import PASSWORD, psql
+
+PYTHON, PERL = "plpython3u", "plperl"
+# Each of these is the body of a function that returns text.
+ORDINARY = [
+    (PYTHON, 'plan = plpy.prepare("SELECT $1 + 1 AS n", ["int"])\nreturn plpy.execute(plan, [6])[0]["n"]'),
+    (PYTHON, 'if "p" not in SD: SD["p"] = plpy.prepare("SELECT $1 n", ["int"])\nreturn plpy.execute(SD["p"], [7])[0]'),
+    (PYTHON, 'return plpy.execute("""\n    SELECT 7 AS "n" """)[0]["n"]'),
+    (PYTHON, "# Don't use plpy.execute(query).\nfor row in plpy.execute('SELECT 7 AS n'):\n    return row['n']"),
+    (PYTHON, 'plpy.execute("SET LOCAL app.tenant = 7")\nreturn plpy.execute("SHOW app.tenant")[0]'),
+    (PERL, "return spi_exec_query(q{SELECT 7 AS n})->{rows}[0]{n};"),
+    (PERL, "return spi_exec_prepared(spi_prepare('SELECT $1 AS n', 'int'), 7)->{rows}[0]{n};"),
+]
+SET_THE_SESSION = [
+    (PYTHON, 'plpy.notice("--- start ---"); plpy.execute("SET app.tenant = 7")'),
+    (PYTHON, 'a = "logs/*"\nplpy.execute("SET app.tenant = 7")\nb = "*/x"'),
+    (PYTHON, 'plpy.execute("SET LOCAL work_mem = 1000")\nplpy.execute("SET work_mem = 7000")'),
+    (PYTHON, 'from plpy import execute\nexecute("SET app.%s = 7" % "tenant")'),
+    (PERL, 'my $n = 2; $n--; spi_exec_query("SET app.tenant = 7"); return;'),
+    (PERL, 'my $name = "tenant"; spi_exec_query "SET app.$name = 7"; return;'),
+    (PERL, 'my $name = "tenant"; spi_exec_query("SET app.$name = 7"); return;'),
+]
+# One body keeps a value, and the other reads it.
+KEEP_A_VALUE = [
+    (PYTHON, 'GD["user"] = "ann"', 'return GD.get("user")'),
+    (PERL, '$_SHARED{user} = "ann"; return;', "return $_SHARED{user};"),
+]
+
+
+@pytest.fixture
+def url(postgres):
+    postgres.sql("CREATE DATABASE extended OWNER tools")
+    extensions = "".join(f"CREATE EXTENSION {name};" for name in (PYTHON, PERL, "dblink", "pg_partman"))
+    postgres.sql(f"{extensions} GRANT ALL ON ALL TABLES IN SCHEMA public TO tools", "extended")
+    yield postgres.url(database="extended")
+    postgres.sql("DROP DATABASE extended WITH (FORCE)")
+
+
+@pytest.fixture
+def define(postgres, url):
+    def function(name, language, body):
+        postgres.sql(f"CREATE OR REPLACE FUNCTION {name}() RETURNS text LANGUAGE {language} AS $${body}$$", "extended")
+        return f"SELECT {name}()"
+
+    return function
+
+
+def test_plain_strings_and_plans_give_the_same_rows(sql_host, url, define):
+    shop = sql_host(url, "write = true")
+    for language, body in ORDINARY:
+        call = define("f", language, body)
+        failed, text = shop.call("query_database", query=call)
+        assert not failed, (body, text)
+        assert json.loads(text)["rows"] == [[psql(url, "-c", call).stdout.strip()]], body
+
+
+def test_a_setting_for_the_session_is_refused(sql_host, url, define):
+    shop = sql_host(url, "write = true")
+    left = "SELECT concat(current_setting('app.tenant', true), current_setting('work_mem'))"
+    for language, body in SET_THE_SESSION:
+        call = define("f", language, body)
+        assert psql(url, "-c", call, "-c", left).stdout.strip().startswith("7"), body
+        assert "each query commits alone" in shop.error(call), body
+        if language == PERL:
+            assert "each query commits alone" in shop.error(f"DO LANGUAGE plperl $${body}$$"), body
+
+
+@pytest.mark.parametrize(("language", "keep", "read"), KEEP_A_VALUE)
+def test_a_value_for_the_session_is_refused_and_never_reaches_another_query(
+    sql_host, url, define, language, keep, read
+):
+    keep, read = define("keep", language, keep), define("read", language, read)
+    assert psql(url, "-c", keep, "-c", read).stdout.strip() == "ann"
+    shop, unchecked = sql_host(url), sql_host(url, "unchecked_execute = true")
+    assert "which the next query would not see" in shop.error(keep)
+    assert shop.table(read)["rows"] == [[None]]
+    unchecked.table(keep)
+    assert unchecked.table(read)["rows"] == [[None]]
+    assert "division by zero" in unchecked.error(f"{keep}, 1 / (random() * 0)")
+    assert unchecked.table(read)["rows"] == [[None]]
+    # Only such code ends the session.
+    assert shop.table("SELECT pg_backend_pid()") == shop.table("SELECT pg_backend_pid()")
+
+
+def test_a_dblink_connection_lasts_one_query(postgres, sql_host, url, define):
+    shop = sql_host(url, "write = true")
+    shop.table("CREATE TABLE sent (n int)")
+    server = f"host=127.0.0.1 port={postgres.port} dbname=extended user=tools password={PASSWORD}"
+    connect = define("connect", "sql", f"SELECT dblink_connect('other', '{server}')")
+    insert = "dblink_exec('other', 'INSERT INTO sent VALUES (1)')"
+    assert "dblink_connect() cannot carry over" in shop.error(connect)
+    for _ in range(2):
+        assert "password is required" in shop.error(f"SELECT {insert}")
+        shop.table(f"{connect}, {insert}")
+    assert postgres.sql("SELECT count(*) FROM sent", "extended") == "2"
+
+
+def test_pg_partman_runs_once_its_commands_go_unchecked(postgres, sql_host, url):
+    shop, unchecked = sql_host(url, "write = true"), sql_host(url, "write = true\nunchecked_execute = true")
+    shop.table("CREATE TABLE events (id int NOT NULL) PARTITION BY RANGE (id)")
+    create = "SELECT create_parent('public.events', 'id', 'native', '10')"
+    assert "EXECUTE is checked" in shop.error(create)
+    unchecked.table(create)
+    unchecked.table("SELECT run_maintenance()")
+    shop.table("INSERT INTO events VALUES (15)")
+    assert postgres.sql("SELECT tableoid::regclass FROM events", "extended") == "events_p10"
