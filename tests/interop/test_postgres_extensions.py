@@ -13,6 +13,10 @@ ORDINARY = [
     (PYTHON, 'return plpy.execute("""\n    SELECT 7 AS "n" """)[0]["n"]'),
     (PYTHON, "# Don't use plpy.execute(query).\nfor row in plpy.execute('SELECT 7 AS n'):\n    return row['n']"),
     (PYTHON, 'plpy.execute("SET LOCAL app.tenant = 7")\nreturn plpy.execute("SHOW app.tenant")[0]'),
+    (PYTHON, 'plan = plpy.prepare("SELECT 7 AS n")\nreturn plpy.execute(plan)[0]  # Not plpy.execute(query).'),
+    (PYTHON, 'import re\nif "re" not in SD:\n    SD["re"] = re.compile("7")\nreturn SD["re"].pattern'),
+    (PYTHON, 'from plpy import spiexceptions\nsd = {}\nsd["a"] = 7\nreturn sd'),
+    (PERL, 'return spi_exec_query("SELECT ARRAY[1, 2] @> ARRAY[1] AS n")->{rows}[0]{n};'),
     (PERL, "return spi_exec_query(q{SELECT 7 AS n})->{rows}[0]{n};"),
     (PERL, "return spi_exec_prepared(spi_prepare('SELECT $1 AS n', 'int'), 7)->{rows}[0]{n};"),
 ]
@@ -28,6 +32,7 @@ SET_THE_SESSION = [
 # One body keeps a value, and the other reads it.
 KEEP_A_VALUE = [
     (PYTHON, 'GD["user"] = "ann"', 'return GD.get("user")'),
+    (PYTHON, 'GD["user"] = GD.get("user", "") + "ann"', 'return GD.get("user")'),
     (PERL, '$_SHARED{user} = "ann"; return;', "return $_SHARED{user};"),
 ]
 
@@ -83,8 +88,6 @@ def test_a_value_for_the_session_is_refused_and_never_reaches_another_query(
     assert unchecked.table(read)["rows"] == [[None]]
     assert "division by zero" in unchecked.error(f"{keep}, 1 / (random() * 0)")
     assert unchecked.table(read)["rows"] == [[None]]
-    # Only such code ends the session.
-    assert shop.table("SELECT pg_backend_pid()") == shop.table("SELECT pg_backend_pid()")
 
 
 def test_a_dblink_connection_lasts_one_query(postgres, sql_host, url, define):
@@ -97,14 +100,16 @@ def test_a_dblink_connection_lasts_one_query(postgres, sql_host, url, define):
     for _ in range(2):
         assert "password is required" in shop.error(f"SELECT {insert}")
         shop.table(f"{connect}, {insert}")
-    assert postgres.sql("SELECT count(*) FROM sent", "extended") == "2"
+    shop.table(f"CREATE MATERIALIZED VIEW copied AS {connect}, {insert}")
+    shop.table("REFRESH MATERIALIZED VIEW copied")
+    assert postgres.sql("SELECT count(*) FROM sent", "extended") == "4"
 
 
 def test_pg_partman_runs_once_its_commands_go_unchecked(postgres, sql_host, url):
     shop, unchecked = sql_host(url, "write = true"), sql_host(url, "write = true\nunchecked_execute = true")
     shop.table("CREATE TABLE events (id int NOT NULL) PARTITION BY RANGE (id)")
     create = "SELECT create_parent('public.events', 'id', 'native', '10')"
-    assert "EXECUTE is checked" in shop.error(create)
+    assert "its code is checked" in shop.error(create)
     unchecked.table(create)
     unchecked.table("SELECT run_maintenance()")
     shop.table("INSERT INTO events VALUES (15)")

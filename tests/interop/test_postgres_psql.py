@@ -215,6 +215,8 @@ SELECT p.id, u.name FROM search('a', 'id DESC') p JOIN users u ON u.id = p.autho
 INSERT INTO events VALUES (1, 'listen'), (2, 'setseed') -- unchecked
 INSERT INTO readings VALUES (1, '2026-01-05', 'a''b'), (2, '2026-02-05', 'SET app.tenant = 7')
 SELECT * FROM newest
+DO $$BEGIN SET LOCAL search_path = public; CREATE TABLE paths (search_path text);
+    UPDATE "paths" SET search_path = ''; END$$
 INSERT INTO set_any (name) VALUES ('call set_any(a, b) first') -- or set_any()
 SELECT has_function_privilege('set_any(text)', 'EXECUTE')::int
 DO $$BEGIN CREATE EXTENSION IF NOT EXISTS cube; END$$
@@ -365,6 +367,9 @@ DO $$BEGIN EXECUTE format('SELECT c.%I FROM config c', 'sign' || 'ed'); END$$
 DO $$BEGIN RAISE NOTICE E'it\'s'; RAISE NOTICE '--'; SET app.tenant = 7; END$$
 DO $$BEGIN PERFORM enter(), set_config('app.tenant', '', true); END$$
 SELECT pkg$enter()
+DO $$BEGIN SET work_mem = 2000; SET LOCAL work_mem TO DEFAULT; END$$
+DO $$BEGIN SET work_mem = 2000; PERFORM set_config(name, '4MB', true) FROM lower('work_mem') name; END$$
+SELECT ts_rewrite('a', $$SELECT 'a'::tsquery, sign_in('7')::tsquery$$)
 SELECT enter(), set_config('app.tenant', '', true) FROM config
 INSERT INTO indexed VALUES (1)
 INSERT INTO choices DEFAULT VALUES
@@ -438,7 +443,7 @@ def test_ordinary_statements_give_and_leave_the_same_rows(postgres, twins, unche
     shop, theirs = twins
     for sql in statements(ORDINARY):
         if sql.endswith("-- unchecked") and not unchecked:
-            assert "EXECUTE is checked" in shop.error(sql), sql
+            assert "its code is checked" in shop.error(sql), sql
             continue
         failed, text = shop.call("query_database", query=sql)
         expected = psql(theirs, "-c", sql)
@@ -482,6 +487,16 @@ def test_stored_sql_leaves_nothing_unrefused(postgres, twins):
         assert re.search("left (7|news)", psql(theirs, "-c", sql, "-c", left).stdout), sql
     shop.wait_for_log('the function "on_stored" puts `old.command`')
     shop.wait_for_log("unchecked_execute = true")
+
+
+def test_a_database_may_have_backslash_escapes(postgres, twins):
+    shop, theirs = twins
+    for name in ("ours", "theirs"):
+        postgres.sql(f"ALTER DATABASE {name} SET standard_conforming_strings = off")
+    sql = r"SELECT 'a\tb'"
+    assert shop.table(sql)["rows"] == [[psql(theirs, "-c", sql).stdout.strip()]] == [["a\tb"]]
+    assert "write '' in place" in shop.error(r"SELECT 'it\'s'")
+    assert "cannot carry over" in shop.error("SELECT sign_in('7')")
 
 
 def test_any_number_of_notices_may_come(twins):

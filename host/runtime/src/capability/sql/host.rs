@@ -121,11 +121,9 @@ impl Sql {
             }
             SqlError::UncheckedExecute(reason) => {
                 let setting = snippet::section("database", name, snippet::line("unchecked_execute", true));
-                self.call
-                    .log()
-                    .refuse(format!("an EXECUTE on the database {name:?}: {}", one_line(&reason)), Some(setting));
+                self.call.log().refuse(format!("code on the database {name:?}: {}", one_line(&reason)), Some(setting));
                 let reason = shorten(&reason, MAX_MESSAGE_CHARS);
-                let message = format!("Not allowed: each query commits alone, so EXECUTE is checked, and {reason}.");
+                let message = format!("Not allowed: each query commits alone, so its code is checked, and {reason}.");
                 ToolError::of_kind(ErrorKind::Denied, message)
             }
             SqlError::TooLarge => {

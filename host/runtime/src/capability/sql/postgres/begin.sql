@@ -3,10 +3,10 @@
 --
 -- It gives the session's settings as JSON, and SQL that sets them again. Behind a pooler, they include the pooler's.
 -- Then comes a digest of the settings that a new session would start with. No reset removes a seed, so $2 replaces it.
--- Nor does one reach the memory of a language or an extension, so the last column is whether the database has such.
 SELECT
     (settings || jsonb_build_object(
         'statement_timeout', set_config('statement_timeout', timeout::text, true), 'jit', current_setting('jit'),
+        'standard_conforming_strings', current_setting('standard_conforming_strings'),
         -- With these the server tells of each LISTEN and NOTIFY as it runs.
         'trace_notify', set_config('trace_notify', 'on', true),
         'client_min_messages', set_config('client_min_messages', 'debug1', true)
@@ -17,8 +17,10 @@ SELECT
         WHERE setrole IN (0, (SELECT oid FROM pg_catalog.pg_roles WHERE rolname = session_user))
     ),
     setseed($2 / 2 ^ 63)::text,
+    -- Nor does a reset reach the memory of these.
     EXISTS (SELECT FROM pg_catalog.pg_language WHERE lanispl AND lanname <> 'plpgsql')
-        OR EXISTS (SELECT FROM pg_catalog.pg_extension WHERE extname IN ('dblink', 'isn'))
+        OR EXISTS (SELECT FROM pg_catalog.pg_extension WHERE extname IN ('dblink', 'isn')) AS keeps_values,
+    NOT current_setting('standard_conforming_strings')::bool AS has_backslash_escapes
 FROM (
     SELECT
         jsonb_object_agg(name, current_setting(name)) AS settings,

@@ -1,7 +1,11 @@
 -- The start of leftovers.sql. It gathers the code that a statement may have run, as `commented` and, without comments,
--- as `code`. $1 is the statement if it runs code, $2 is whether it is a DO block, and $5 is the statement if it may
--- define something. $6 is the statement without the text that it does not run, and $7 is whether it is a block in a
--- language other than PL/pgSQL. $8 matches a call that runs a string. Users' objects start at OID 16384.
+-- as `code`. Users' objects start at OID 16384. The parameters:
+--   $1  the statement, if it runs code
+--   $2  whether it is a DO block
+--   $5  the statement, if it may define something
+--   $6  $1 without the strings and comments that it does not run
+--   $7  whether it is SQL or PL/pgSQL
+--   $8  a pattern for a call that runs a string
 WITH RECURSIVE locks AS (
     SELECT * FROM pg_catalog.pg_locks WHERE pid = pg_backend_pid()
 ), plain_write AS MATERIALIZED (
@@ -33,6 +37,9 @@ WITH RECURSIVE locks AS (
         SELECT pg_get_expr(part, indrelid), 4 + 16
         FROM pg_catalog.pg_index, LATERAL (VALUES (indexprs), (indpred)) AS parts (part)
         WHERE indrelid = relation AND part IS NOT NULL
+        UNION ALL
+        SELECT pg_get_expr(partexprs, partrelid), 4 + 16 FROM pg_catalog.pg_partitioned_table
+        WHERE partrelid = relation AND partexprs IS NOT NULL
         UNION ALL
         SELECT atttypid::regtype::text, 4 + 16 FROM pg_catalog.pg_attribute
         WHERE attrelid = relation AND atttypid >= 16384
@@ -80,7 +87,7 @@ WITH RECURSIVE locks AS (
     )
     UNION
     SELECT next COLLATE "C", true FROM commented, LATERAL (
-        -- The statement's strings count once some code may execute them. A table's columns are not arguments.
+        -- The statement's strings count once some code may execute them. `INTO name (…)` is no call.
         SELECT regexp_replace(CASE
             WHEN source = $1 THEN $6
             WHEN source ~* ('\mEXECUTE\M(?!\s+FUNCTION\M)|' || $8) THEN source || ';' || $1
@@ -141,7 +148,7 @@ WITH RECURSIVE locks AS (
 ), not_sql (source) AS MATERIALIZED (
     -- Code in languages such as Python.
     SELECT source FROM commented
-    WHERE source = $1 AND $7 OR source IN (
+    WHERE source = $1 AND NOT $7 OR source IN (
         SELECT prosrc FROM pg_catalog.pg_language JOIN pg_catalog.pg_proc ON prolang = pg_language.oid
         WHERE lanispl AND lanname <> 'plpgsql' AND pg_proc.oid >= 16384
     )

@@ -47,7 +47,7 @@ WITH code (source, has_run, is_parameter) AS MATERIALIZED (
     SELECT lower(name) FROM pg_catalog.pg_settings
 )
 SELECT 'the setting ' || name FROM names
-WHERE CASE WHEN name ~ '\.' AND name <> 'toolcell.jit' AND current_setting(name, true) <> '' THEN
+WHERE CASE WHEN name ~ '\.' AND name !~ '^toolcell\.' AND current_setting(name, true) <> '' THEN
     -- The server does not say which values are local, so the likeliest setter decides. A parameter may be mere text.
     coalesce((
         SELECT is_for_session FROM setters

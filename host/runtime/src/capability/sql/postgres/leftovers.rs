@@ -10,8 +10,11 @@ use super::tokens::tokens;
 use crate::capability::sql::driver::Request;
 use crate::capability::sql::wit::Value;
 
-/// With a large catalogue the planner overrates the checks, and would spend seconds compiling them.
-const NO_JIT: &str = "SELECT pg_catalog.set_config('toolcell.jit', current_setting('jit'), true); SET LOCAL jit = off";
+/// With a large catalogue the planner overrates the checks, and would spend seconds compiling them. Their patterns need
+/// standard strings.
+const SETTINGS: &str = "SELECT pg_catalog.set_config('toolcell.' || name, current_setting(name), true)
+    FROM unnest(ARRAY['jit', 'standard_conforming_strings']) AS name;
+    SET LOCAL jit = off; SET LOCAL standard_conforming_strings = on";
 
 /// A session as `begin.sql` left it.
 pub(super) struct Before<'a> {
@@ -25,8 +28,6 @@ pub(super) struct After {
     pub(super) leftover: Option<String>,
     /// The stored code that may have run, if it or the statement may execute SQL from a string.
     pub(super) sources: Option<Vec<String>>,
-    /// Whether an extension or a language may have put something in its own memory.
-    pub(super) may_have_stored: bool,
 }
 
 pub(super) async fn find(client: &Client, request: &Request, text: &Text, before: Before<'_>) -> Result<After, Error> {
@@ -44,14 +45,12 @@ pub(super) async fn find(client: &Client, request: &Request, text: &Text, before
         (&call as _, Type::TEXT),
         (&definition as _, Type::TEXT),
         (&executed as _, Type::TEXT),
-        (&!text.is_sql as _, Type::BOOL),
+        (&text.is_sql as _, Type::BOOL),
         (&runner as _, Type::TEXT),
     ];
     let check = client.query_typed_one(concat!(include_str!("code.sql"), include_str!("leftovers.sql")), &arguments);
-    let ((), row) = try_join(client.batch_execute(NO_JIT), check).await?;
-    let sources: Option<_> = row.try_get(3)?;
-    let may_have_stored = sources.is_some() || row.try_get(4)?;
-    let after = After { wrote: row.try_get(0)?, leftover: row.try_get(1)?, sources, may_have_stored };
+    let ((), row) = try_join(client.batch_execute(SETTINGS), check).await?;
+    let after = After { wrote: row.try_get(0)?, leftover: row.try_get(1)?, sources: row.try_get(3)? };
     let (None, Some(code)) = (&after.leftover, row.try_get::<_, Option<&str>>(2)?) else { return Ok(after) };
 
     let texts: Vec<_> = (request.parameters.iter())

@@ -1,7 +1,6 @@
 -- Follows code.sql, and runs after a statement, in its transaction. It gives whether the statement wrote, anything that
--- it left in the session, the code that ran if executed.sql must look further, the stored code if any SQL may be
--- executed from a string, and whether an extension may have kept something. $3 is from begin.sql, and $4 matches a
--- call's arguments.
+-- it left in the session, the code that ran if executed.sql must look further, and the stored code if any SQL may be
+-- executed from a string. $3 is from begin.sql, and $4 matches a call's arguments.
 --
 -- The server does not say whether a setting or a table ends with the transaction, does not list custom settings, and
 -- sends no notice of LISTEN or NOTIFY from code that turns notices off. For those, this reads the code that ran.
@@ -34,9 +33,14 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
             SELECT name FROM pg_catalog.pg_settings WHERE source = 'session' AND name !~ '^transaction_'
             UNION ALL
             SELECT jsonb_object_keys($3::jsonb)
+            UNION ALL
+            -- This hides that the session has a value.
+            SELECT name FROM code, regexp_matches(source, '\mLOCAL\s+(\w+)\s*(?:=|TO)\s*DEFAULT', 'gi') AS found,
+                lower(found[1]) AS name
+            WHERE is_body AND current_setting(name, true) IS NOT NULL
         ) AS names (name)
-        -- The host has just turned jit off, and kept its value aside.
-        WHERE CASE WHEN current_setting(CASE name WHEN 'jit' THEN 'toolcell.jit' ELSE name END)
+        -- The host has just changed these two, and kept their values aside.
+        WHERE CASE WHEN current_setting(regexp_replace(name, '^(jit|standard_conforming_strings)$', 'toolcell.\1'))
             IS DISTINCT FROM $3::jsonb ->> name
             -- RESET undoes the host's own change too.
             AND NOT (name = 'client_min_messages' AND (
@@ -48,11 +52,13 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
                 replace(name, 'TimeZone', 'time\s*zone')
             )
         ) THEN $3::jsonb ? name OR NOT EXISTS (
-            -- Code may put back the value that it found.
-            SELECT FROM pg_catalog.pg_settings WHERE pg_settings.name = names.name AND setting = reset_val
+            -- Code may put back the value that it found, unless a local one with a computed name did that.
+            SELECT FROM pg_catalog.pg_settings
+            WHERE pg_settings.name = names.name AND setting = reset_val
+                AND NOT EXISTS (SELECT FROM code WHERE code.source ~* '\mset_config\s*\(\s*\w[^;]*,\s*true\s*\)')
         ) ELSE name IN (TABLE session_settings) OR EXISTS (
             SELECT FROM code WHERE is_body AND source ~* format(
-                '(^|[;$"]|(?<!(\|\||RAISE|NOTICE|WARNING|EXCEPTION|RETURN)\s*)''|\m(BEGIN|THEN|ELSE|LOOP))'
+                '(^|[;$]|\(\s*"+|(?<!(\|\||RAISE|NOTICE|WARNING|EXCEPTION|RETURN)\s*)''|\m(BEGIN|THEN|ELSE|LOOP))'
                     '\s*SET\s+(SESSION\s+)?%s\M|\mUPDATE\s+(pg_catalog\.)?pg_settings\M',
                 replace(name, 'TimeZone', 'time\s*zone')
             )
@@ -79,7 +85,7 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
         ))
         LIMIT 1
     ), (
-        -- Something has dropped a function, and no code that is left does that.
+        -- Something has dropped a function, and no code that is left does that. An extension's script may.
         SELECT 'what a function did before it dropped itself'
         FROM locks
         WHERE $1 <> '' AND classid = 'pg_catalog.pg_proc'::regclass AND mode = 'AccessExclusiveLock'
@@ -105,6 +111,8 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
         WHERE is_body AND source ~* '\mdblink_connect(_u)?\s*\('
             AND NOT EXISTS (SELECT FROM code WHERE source ~* '\mdblink(_(?!connect|get_connections)\w+)?\s*\(')
         LIMIT 1
+    ), (
+        SELECT 'the effect of isn_weak()' FROM code WHERE source ~* '\misn_weak\s*\(\s*true' LIMIT 1
     ), (
         SELECT 'a temporary table or other temporary object'
         FROM pg_catalog.pg_depend AS object
@@ -151,6 +159,6 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
         OR source ~* ($8 || '|''\s*DO\s+%'))
 ), (
     SELECT coalesce(array_agg(source) FILTER (WHERE source <> $1), '{}') FROM commented
-    HAVING bool_or(is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\s+[\w."]+\()' OR source ~* $8)
+    HAVING bool_or(is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\s+[\w."]+\()|\mspi_' OR source ~* $8)
         OR EXISTS (TABLE not_sql)
-), EXISTS (SELECT FROM code WHERE is_body AND source ~* '\mdblink_connect|\misn_weak')
+)

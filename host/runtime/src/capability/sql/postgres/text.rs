@@ -14,7 +14,7 @@ const SESSION_COMMANDS: &[&str] = &[
     "reset", "set", "unlisten",
 ];
 /// Functions whose effect on a session the server cannot be asked about.
-const SESSION_FUNCTIONS: &[&str] = &["dblink_connect", "dblink_connect_u", "isn_weak", "setseed"];
+const SESSION_FUNCTIONS: &[&str] = &["dblink_connect", "dblink_connect_u", "setseed"];
 const WRITES: &[&str] = &["insert", "update", "delete", "merge"];
 const OTHER_QUERIES: &[&str] = &["select", "with", "values", "table", "explain", "call", "do"];
 
@@ -106,13 +106,15 @@ fn check_calls<'a>(tokens: impl Iterator<Item = Token<'a>>, writable: bool) -> R
     if sets_locally && !does_more { Err(would_not_last("a setting")) } else { Ok(()) }
 }
 
-/// Leaves out the comments, and empties the strings.
+/// Leaves out the comments, and empties the strings, but for a query that a `SELECT` may be passing to a function.
 pub(super) fn without_strings(sql: &str) -> String {
+    let is_select = tokens(sql).next().is_some_and(|(first, _)| first.is_one_of(&["select"]));
     let (mut rest, mut end) = (String::new(), 0);
     for (token, range) in tokens(sql) {
-        let gap = if range.start > end { " " } else { "" };
+        let (gap, text) = (if range.start > end { " " } else { "" }, &sql[range.clone()]);
+        let is_query = || text.to_ascii_lowercase().contains("select");
+        rest.extend([gap, if token == Token::Text && !(is_select && is_query()) { "''" } else { text }]);
         end = range.end;
-        rest.extend([gap, if token == Token::Text { "''" } else { &sql[range] }]);
     }
     rest
 }

@@ -34,8 +34,8 @@ pub(super) struct Attempt<'a> {
     started: bool,
     is_stale: bool,
     is_reset: bool,
-    /// Whether the session may hold something that no reset removes, such as a Python global.
-    may_have_stored: bool,
+    /// Whether the database can keep something that no reset removes, such as a Python global.
+    keeps_values: bool,
 }
 
 impl<'a> Attempt<'a> {
@@ -48,13 +48,13 @@ impl<'a> Attempt<'a> {
             started: false,
             is_stale: false,
             is_reset: false,
-            may_have_stored: false,
+            keeps_values: false,
         }
     }
 
     /// Whether the session is fit for another query.
     pub(super) fn left_session_clean(&self) -> bool {
-        self.is_reset && !self.may_have_stored
+        self.is_reset && !self.keeps_values
     }
 
     /// Whether `error` came from the session's age, before anything had run.
@@ -101,6 +101,11 @@ impl<'a> Attempt<'a> {
         if notes.defaults.get_or_init(|| defaults.to_owned()) != defaults {
             return Err(SqlError::Unavailable("the role's settings have changed since the session began".into()));
         }
+        self.keeps_values = before.try_get("keeps_values")?;
+        if before.try_get("has_backslash_escapes")? && request.statement.contains(r"\'") {
+            // The host would not agree with the server on where a string ends.
+            return Err(SqlError::Forbidden(r"standard_conforming_strings is off, so write '' in place of \'".into()));
+        }
         *notes.heard.lock() = Heard::default();
 
         // The server refuses to prepare more than one statement.
@@ -110,7 +115,7 @@ impl<'a> Attempt<'a> {
             // The driver prepares its look-ups of types once, and a reset has removed them.
             self.is_stale = error.code() == Some(&SqlState::INVALID_SQL_STATEMENT_NAME);
         })?;
-        (self.started, self.may_have_stored) = (true, before.try_get(4)?);
+        self.started = true;
         let (answer, count) = statement::run(transaction, statement, request, self.writable).await?;
         if self.writable {
             // Deferred triggers must run before the session is looked at and reset.
@@ -123,7 +128,6 @@ impl<'a> Attempt<'a> {
         }
 
         let after = leftovers::find(client, request, self.text, Before { settings, seed }).await?;
-        self.may_have_stored &= after.may_have_stored;
         // READ ONLY lets through a notification, and a few writes, such as one under EXPLAIN ANALYZE.
         if (after.wrote || heard.notified) && !self.writable {
             return Err(SqlError::ReadOnly);

@@ -9,6 +9,7 @@ mod outline;
 mod pattern;
 mod program;
 mod routine;
+mod session_values;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -30,7 +31,7 @@ use super::tokens::{Token, tokens};
 use crate::capability::sql::driver::Request;
 use crate::capability::sql::wit::Value;
 
-/// A function, a block, or SQL such as a view's. All but its label is in lower case.
+/// A function, a block, or SQL such as a view's. All but its label and any other language is in lower case.
 struct Code {
     label: String,
     function: Option<String>,
@@ -43,9 +44,10 @@ impl Code {
     fn new(function: Option<&str>, parameters: &str, source: &str, is_sql: bool) -> Self {
         Self {
             label: function.map_or("the query".into(), |name| format!("the function {name:?}")),
-            function: function.map(str::to_ascii_lowercase),
+            // Only SQL has its arguments followed.
+            function: function.filter(|_| is_sql).map(str::to_ascii_lowercase),
             parameters: parameters.to_ascii_lowercase(),
-            source: source.to_ascii_lowercase(),
+            source: if is_sql { source.to_ascii_lowercase() } else { source.into() },
             is_sql,
         }
     }
@@ -83,7 +85,7 @@ fn read(
     stored: &[Code],
     columns: &HashSet<String>,
 ) -> Result<(), (String, Unread)> {
-    let statement = Code::new(None, "", &code_of(&statement.to_ascii_lowercase(), stored), is_sql);
+    let statement = Code::new(None, "", &code_of(statement, stored), is_sql);
     let all: Vec<_> = [&statement].into_iter().chain(stored).collect();
     let parsed = all.iter().map(|code| code.parse().map_err(|unread| (code.label.clone(), unread)));
     let parsed = parsed.collect::<Result<Vec<_>, _>>()?;
@@ -100,6 +102,10 @@ fn code_of(statement: &str, stored: &[Code]) -> String {
     }
     let names: HashSet<_> =
         stored.iter().filter_map(|code| code.function.as_deref()).chain(RUNNERS.iter().copied()).collect();
-    let is_named = |token| matches!(token, Token::Word(word) if names.contains(word));
-    if tokens(statement).any(|(token, _)| is_named(token)) { statement.into() } else { String::new() }
+    let is_named = |token: Token| matches!(token, Token::Word(word) if names.contains(word));
+    if tokens(&statement.to_ascii_lowercase()).any(|(token, _)| is_named(token)) {
+        statement.into()
+    } else {
+        String::new()
+    }
 }

@@ -155,11 +155,10 @@ impl<'a> Scope<'a> {
 
     /// Gives `None` if what is cut away may be what made the text harmless.
     fn cut(&mut self, arguments: &'a [Node<'a>]) -> Option<Result<String, Unread>> {
-        let is_local = |text: &str| text.split([' ', ',', ')']).any(|word| matches!(word, "local" | "true"));
+        let cuts_local = |node: &Node| matches!(node, Text(text) if matches!(text.trim(), "local" | "true"));
         match self.outline(arguments) {
-            Ok(text) if text.contains(['\'', '"']) || is_local(&text) => None,
-            // An outline runs its strings together.
-            Ok(_) if arguments.iter().any(|node| matches!(node, Text(text) if is_local(text))) => None,
+            Ok(text) if text.contains(['\'', '"']) || text.split_whitespace().any(|word| word == "local") => None,
+            Ok(_) if arguments.iter().any(cuts_local) => None,
             outline => Some(outline),
         }
     }

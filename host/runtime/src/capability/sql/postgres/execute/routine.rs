@@ -8,8 +8,11 @@ use super::unread::Unread;
 use super::variables::Variables;
 
 /// Functions that run their arguments as SQL.
-pub(in super::super) const RUNNERS: &[&str] =
-    &["query_to_xml", "query_to_xml_and_xmlschema", "ts_stat", "crosstab", "crosstab2", "crosstab3", "crosstab4"];
+#[rustfmt::skip]
+pub(in super::super) const RUNNERS: &[&str] = &[
+    "crosstab", "crosstab2", "crosstab3", "crosstab4", "query_to_xml", "query_to_xml_and_xmlschema", "ts_stat",
+    "xpath_table",
+];
 
 pub(super) struct Routine<'a> {
     /// The expression of each `EXECUTE`.
@@ -30,7 +33,8 @@ impl<'a> Routine<'a> {
                 _ => variables.read(statement),
             }
             let is_called = |node: &Node| matches!(node, Word(name) if called.contains(name));
-            let has_command = |node: &Node| matches!(node, Text(code) if code.contains("execute"));
+            let has_command =
+                |node: &Node| matches!(node, Text(code) if code.contains("execute") || code.contains("spi_"));
             match statement {
                 [Word("drop"), Word("function" | "procedure"), names @ ..] => {
                     drops_called |= names.iter().any(is_called);

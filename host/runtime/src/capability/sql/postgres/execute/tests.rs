@@ -47,6 +47,7 @@ fn a_command_of_fixed_text_and_quoted_parts_is_read() {
         "EXECUTE format('CREATE TABLE \"part-%s\" (a int)', abs(n))",
         "DROP FUNCTION IF EXISTS f(); DROP FUNCTION public.g(); EXECUTE left('TABLE t,', -1)",
         "DROP FUNCTION IF EXISTS f(int), g(int); EXECUTE replace('CREATE TABLE {t} (locale text)', '{t}', 'a')",
+        "EXECUTE trim(format('UPDATE %I SET active = true ', r.a))",
         "DROP FUNCTION f(); CREATE FUNCTION f() RETURNS int RETURN 1; PERFORM f()",
         "GRANT EXECUTE ON FUNCTION run_jobs() TO PUBLIC; RAISE NOTICE 'execute it'; -- EXECUTE r.a\n NULL",
     ] {
