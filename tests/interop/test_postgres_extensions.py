@@ -33,6 +33,7 @@ SET_THE_SESSION = [
 KEEP_A_VALUE = [
     (PYTHON, 'GD["user"] = "ann"', 'return GD.get("user")'),
     (PYTHON, 'GD["user"] = GD.get("user", "") + "ann"', 'return GD.get("user")'),
+    (PERL, 'our $user = "ann"; return;', "return $main::user;"),
     (PERL, '$_SHARED{user} = "ann"; return;', "return $_SHARED{user};"),
 ]
 
@@ -103,6 +104,20 @@ def test_a_dblink_connection_lasts_one_query(postgres, sql_host, url, define):
     shop.table(f"CREATE MATERIALIZED VIEW copied AS {connect}, {insert}")
     shop.table("REFRESH MATERIALIZED VIEW copied")
     assert postgres.sql("SELECT count(*) FROM sent", "extended") == "4"
+
+
+def test_a_compiled_extension_keeps_nothing_for_the_next_query(postgres, sql_host, url):
+    postgres.sql(f"DROP EXTENSION {PYTHON}, {PERL}, dblink; CREATE EXTENSION pgcrypto", "extended")
+    shop, unchecked = sql_host(url), sql_host(url, "unchecked_execute = true")
+    session = "SELECT pg_backend_pid(), length(gen_random_bytes(1))"
+    assert shop.table(session) == shop.table(session)
+
+    postgres.sql("CREATE EXTENSION orafce", "extended")
+    keep, read = "SELECT plvsubst.setsubst('@')::text", "SELECT plvsubst.subst()"
+    assert psql(url, "-c", keep, "-c", read).stdout.strip() == "@"
+    assert 'the function "setsubst" is compiled' in shop.error(keep)
+    unchecked.table(keep)
+    assert unchecked.table(read)["rows"] == [[psql(url, "-c", read).stdout.strip()]] == [["%s"]]
 
 
 def test_pg_partman_runs_once_its_commands_go_unchecked(postgres, sql_host, url):

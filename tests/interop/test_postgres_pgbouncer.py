@@ -17,6 +17,7 @@ def pooler(postgres, free_port):
     (postgres.folder / "pgbouncer.ini").write_text(
         "[databases]\n"
         f"postgres = host=127.0.0.1 port={postgres.port} connect_query='SET work_mem = 1234'\n"
+        f"scripted = host=127.0.0.1 port={postgres.port} pool_size=1\n"
         "[pgbouncer]\n"
         f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
         "auth_type = scram-sha-256\nauth_file = users.txt\n"
@@ -52,6 +53,31 @@ def test_hosts_share_the_sessions_and_leave_nothing_in_them(sql_host, postgres, 
     left = """SELECT current_setting('statement_timeout'), (SELECT count(*) FROM pg_prepared_statements), count(*)
         FROM pg_locks WHERE locktype = 'advisory'"""
     assert psql(pooler, "-c", left, "-c", left).stdout.split() == ["0|0|0"] * 2
+
+
+@pytest.fixture
+def scripted(postgres, pooler):
+    """The URL of a database with PL/Perl, for which the pooler has one session."""
+    postgres.sql("CREATE DATABASE scripted OWNER tools")
+    count = "CREATE FUNCTION runs() RETURNS int LANGUAGE plperl AS 'return ++$main::runs'"
+    postgres.sql(f"CREATE EXTENSION plperl; {count}", "scripted")
+    yield pooler.removesuffix("postgres") + "scripted"
+    postgres.sql("DROP DATABASE scripted WITH (FORCE)")
+
+
+def test_a_languages_memory_does_not_reach_the_next_query(sql_host, scripted):
+    for more in ("", "write = true"):
+        shop = sql_host(scripted, f"unchecked_execute = true\n{more}")
+        for _ in range(2):
+            assert shop.table("SELECT runs()")["rows"] == [[1]]
+            assert "division by zero" in shop.error("SELECT 1 / (runs() - 1)")
+
+    # This leaves the session as a pooler that never closes one would.
+    assert psql(scripted, "-c", "SET toolcell.has_values = on; SELECT runs()").returncode == 0
+    shop = sql_host(scripted)
+    assert "unavailable" in shop.error("SELECT 1")
+    shop.wait_for_log("a pooler has handed back a session")
+    assert shop.table("SELECT 1")["rows"] == [[1]]
 
 
 @pytest.mark.parametrize("tls", [False, True])

@@ -17,9 +17,9 @@ SELECT
         WHERE setrole IN (0, (SELECT oid FROM pg_catalog.pg_roles WHERE rolname = session_user))
     ),
     setseed($2 / 2 ^ 63)::text,
-    -- Nor does a reset reach the memory of these.
-    EXISTS (SELECT FROM pg_catalog.pg_language WHERE lanispl AND lanname <> 'plpgsql')
-        OR EXISTS (SELECT FROM pg_catalog.pg_extension WHERE extname IN ('dblink', 'isn')) AS keeps_values,
+    -- Language 13 is C, and $3 matches the libraries that keep nothing. Each other language has a handler in C.
+    EXISTS (SELECT FROM pg_catalog.pg_proc WHERE oid >= 16384 AND prolang = 13 AND probin !~ $3) AS keeps_values,
+    current_setting('toolcell.has_values', true) IS NOT NULL AS has_values,
     NOT current_setting('standard_conforming_strings')::bool AS has_backslash_escapes
 FROM (
     SELECT

@@ -5,6 +5,7 @@ use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Error};
 
 use super::execute::RUNNERS;
+use super::libraries;
 use super::text::{Text, without_strings};
 use super::tokens::tokens;
 use crate::capability::sql::driver::Request;
@@ -28,6 +29,8 @@ pub(super) struct After {
     pub(super) leftover: Option<String>,
     /// The stored code that may have run, if it or the statement may execute SQL from a string.
     pub(super) sources: Option<Vec<String>>,
+    /// A function of an unknown library that may have run, and that says it has effects.
+    pub(super) compiled: Option<String>,
 }
 
 pub(super) async fn find(client: &Client, request: &Request, text: &Text, before: Before<'_>) -> Result<After, Error> {
@@ -47,10 +50,16 @@ pub(super) async fn find(client: &Client, request: &Request, text: &Text, before
         (&executed as _, Type::TEXT),
         (&text.is_sql as _, Type::BOOL),
         (&runner as _, Type::TEXT),
+        (&libraries::known() as _, Type::TEXT),
     ];
     let check = client.query_typed_one(concat!(include_str!("code.sql"), include_str!("leftovers.sql")), &arguments);
     let ((), row) = try_join(client.batch_execute(SETTINGS), check).await?;
-    let after = After { wrote: row.try_get(0)?, leftover: row.try_get(1)?, sources: row.try_get(3)? };
+    let after = After {
+        wrote: row.try_get(0)?,
+        leftover: row.try_get(1)?,
+        sources: row.try_get(3)?,
+        compiled: row.try_get(4)?,
+    };
     let (None, Some(code)) = (&after.leftover, row.try_get::<_, Option<&str>>(2)?) else { return Ok(after) };
 
     let texts: Vec<_> = (request.parameters.iter())

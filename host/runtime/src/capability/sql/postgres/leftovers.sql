@@ -1,6 +1,7 @@
 -- Follows code.sql, and runs after a statement, in its transaction. It gives whether the statement wrote, anything that
--- it left in the session, the code that ran if executed.sql must look further, and the stored code if any SQL may be
--- executed from a string. $3 is from begin.sql, and $4 matches a call's arguments.
+-- it left in the session, the code that ran if executed.sql must look further, the stored code if any SQL may be
+-- executed from a string, and any compiled function that may change the session. $3 is from begin.sql, $4 matches a
+-- call's arguments, and $9 matches the known libraries.
 --
 -- The server does not say whether a setting or a table ends with the transaction, does not list custom settings, and
 -- sends no notice of LISTEN or NOTIFY from code that turns notices off. For those, this reads the code that ran.
@@ -161,4 +162,9 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
     SELECT coalesce(array_agg(source) FILTER (WHERE source <> $1), '{}') FROM commented
     HAVING bool_or(is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\s+[\w."]+\()|\mspi_' OR source ~* $8)
         OR EXISTS (TABLE not_sql)
+), (
+    SELECT proname::text FROM pg_catalog.pg_proc
+    WHERE oid >= 16384 AND prolang = 13 AND probin !~ $9 AND prosrc IN (SELECT source FROM commented)
+        AND provolatile = 'v' AND prorettype NOT IN ('trigger'::regtype, 'event_trigger'::regtype)
+    LIMIT 1
 )

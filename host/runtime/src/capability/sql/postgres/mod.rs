@@ -4,6 +4,7 @@ mod error;
 mod execute;
 mod hold_open;
 mod leftovers;
+mod libraries;
 mod prepare;
 mod server;
 mod session;
@@ -64,7 +65,7 @@ impl Postgres {
         if matches!(outcome, Err(SqlError::Unavailable(_))) && session.overflowed() {
             return Err(SqlError::TooLarge);
         }
-        if attempt.left_session_clean() {
+        if attempt.is_reset {
             self.pool.keep(session);
         }
         outcome

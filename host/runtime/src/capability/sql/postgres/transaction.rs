@@ -2,6 +2,7 @@
 //! all that a query does happens inside it, the reset of that session included.
 
 use std::hash::{BuildHasher, RandomState};
+use std::mem::ManuallyDrop;
 use std::time::{Duration, Instant};
 
 use tokio_postgres::error::SqlState;
@@ -11,7 +12,7 @@ use tokio_postgres::{Client, Transaction};
 use super::leftovers::{self, Before};
 use super::session::{Heard, Notes};
 use super::text::{Text, inline_nulls, would_not_last};
-use super::{execute, prepare, statement};
+use super::{execute, libraries, prepare, statement};
 use crate::capability::sql::driver::{Query, SqlError};
 use crate::capability::sql::wit::Table;
 
@@ -21,6 +22,8 @@ const TIMER_MARGIN: Duration = Duration::from_millis(250);
 const RESET: &str = "DEALLOCATE ALL; DISCARD SEQUENCES; SELECT pg_catalog.pg_advisory_unlock_all();";
 /// Removes what a commit would add to that.
 const RESET_BEFORE_COMMIT: &str = "CLOSE ALL; UNLISTEN *; DISCARD TEMP; RESET ALL;";
+const SESSION_REUSED: &str = "a pooler has handed back a session in which an extension may have kept values; connect \
+    directly or through PgBouncer, or set `unchecked_execute = true`";
 /// The `meta` of a write for which the server gives no count of rows.
 const UNCOUNTED: &str = r#"{"counted":false}"#;
 
@@ -33,7 +36,8 @@ pub(super) struct Attempt<'a> {
     /// Whether the statement may have started to run.
     started: bool,
     is_stale: bool,
-    is_reset: bool,
+    /// Whether the session is fit for another query.
+    pub(super) is_reset: bool,
     /// Whether the database can keep something that no reset removes, such as a Python global.
     keeps_values: bool,
 }
@@ -52,11 +56,6 @@ impl<'a> Attempt<'a> {
         }
     }
 
-    /// Whether the session is fit for another query.
-    pub(super) fn left_session_clean(&self) -> bool {
-        self.is_reset && !self.keeps_values
-    }
-
     /// Whether `error` came from the session's age, before anything had run.
     pub(super) fn needs_new_session(&self, error: &SqlError) -> bool {
         self.is_stale || (!self.started && matches!(error, SqlError::Unavailable(_)))
@@ -65,23 +64,32 @@ impl<'a> Attempt<'a> {
     pub(super) async fn run(&mut self, client: &mut Client, notes: &Notes) -> Result<Table, SqlError> {
         let builder = client.build_transaction();
         let transaction = if self.writable { builder } else { builder.read_only(true) }.start().await?;
+        // A pooler closes the server's session only if its client leaves during a transaction.
+        let transaction = ManuallyDrop::new(transaction);
         match self.run_in(&transaction, notes).await {
             // The session closes. After too large an answer, the server may still be sending.
             Err(error) if self.is_stale => Err(error),
             Err(error @ (SqlError::TooLarge | SqlError::Unavailable(_))) => Err(error),
             Ok((table, restore)) if self.writable => {
                 transaction.batch_execute(&format!("{RESET} {RESET_BEFORE_COMMIT} {restore}")).await?;
-                transaction.commit().await.map_err(|error| match error.into() {
+                let committed = if self.keeps_values {
+                    transaction.batch_execute("COMMIT; BEGIN").await
+                } else {
+                    ManuallyDrop::into_inner(transaction).commit().await
+                };
+                committed.map_err(|error| match error.into() {
                     SqlError::Unavailable(cause) => SqlError::Unconfirmed(cause),
                     refusal => refusal,
                 })?;
-                self.is_reset = true;
+                self.is_reset = !self.keeps_values;
                 Ok(table)
             }
             outcome => {
                 // A failed transaction runs nothing, and a pooler keeps one message on one session.
                 let reset = transaction.batch_execute(&format!("ROLLBACK; BEGIN; {RESET}")).await;
-                self.is_reset = reset.is_ok() && transaction.rollback().await.is_ok();
+                self.is_reset = reset.is_ok()
+                    && !self.keeps_values
+                    && ManuallyDrop::into_inner(transaction).rollback().await.is_ok();
                 outcome.map(|(table, _)| table)
             }
         }
@@ -94,7 +102,8 @@ impl<'a> Attempt<'a> {
         let timeout = i32::try_from(timeout.as_millis()).unwrap_or(i32::MAX);
         // Unlike `fastrand`, this cannot be worked out from a call's id.
         let seed = RandomState::new().hash_one(()).cast_signed();
-        let arguments = [(&timeout as _, Type::INT4), (&seed as _, Type::INT8)];
+        let arguments =
+            [(&timeout as _, Type::INT4), (&seed as _, Type::INT8), (&libraries::stateless() as _, Type::TEXT)];
         let before = client.query_typed_one(include_str!("begin.sql"), &arguments).await?;
         let (settings, restore): (&str, String) = (before.try_get(0)?, before.try_get(1)?);
         let defaults: &str = before.try_get(2)?;
@@ -102,6 +111,13 @@ impl<'a> Attempt<'a> {
             return Err(SqlError::Unavailable("the role's settings have changed since the session began".into()));
         }
         self.keeps_values = before.try_get("keeps_values")?;
+        if self.keeps_values && self.checks_execute {
+            if before.try_get("has_values")? {
+                return Err(SqlError::Unavailable(SESSION_REUSED.into()));
+            }
+            // The name stays defined for as long as the server's session does.
+            transaction.batch_execute("SET LOCAL toolcell.has_values = on").await?;
+        }
         if before.try_get("has_backslash_escapes")? && request.statement.contains(r"\'") {
             // The host would not agree with the server on where a string ends.
             return Err(SqlError::Forbidden(r"standard_conforming_strings is off, so write '' in place of \'".into()));
@@ -134,6 +150,9 @@ impl<'a> Attempt<'a> {
         }
         if let Some(leftover) = after.leftover.as_deref().or(heard.listened.then_some("LISTEN")) {
             return Err(would_not_last(leftover));
+        }
+        if let Some(name) = after.compiled.filter(|_| self.checks_execute) {
+            return Err(SqlError::UncheckedExecute(format!("the function {name:?} is compiled, so it cannot be read")));
         }
         if let Some(sources) = after.sources.filter(|_| self.checks_execute) {
             execute::check(client, request, self.text, &sources).await?;

@@ -17,7 +17,11 @@ static ADDS: LazyLock<Regex> = LazyLock::new(|| {
     regex(&format!(r"{TABLE}{KEY}(?:\+\+|--|[-+.]=|\.append|=[^=\n;]*{TABLE})|(?:\+\+|--|push\W*@\{{)\s*{TABLE}"))
 });
 
+/// A variable that outlasts its function, in Python, Perl or JavaScript.
+static GLOBAL: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?m)^\s*global\s+\w|(?-u:\b)(?:our\s+[$@%]|(?:plv8|globalThis)\.\w+\s*=[^=])"));
+
 /// Code that tests for a value before it assigns one has a cache, which each query can fill again.
 pub(super) fn are_kept(source: &str) -> bool {
-    ADDS.is_match(source) || ASSIGNS.is_match(source) && !TESTS.is_match(source)
+    GLOBAL.is_match(source) || ADDS.is_match(source) || ASSIGNS.is_match(source) && !TESTS.is_match(source)
 }

@@ -15,7 +15,7 @@ pub(super) enum Unread {
     Effect,
     #[error("uses `{0}` with something other than one plain string; prepare a plan, and pass values to that")]
     NotString(String),
-    #[error("keeps a value in GD, SD or %_SHARED, which the next query would not see; keep it in a table")]
+    #[error("keeps a value in a global, GD, SD or %_SHARED, which the next query would not see; keep it in a table")]
     Store,
     #[error("has a DO block inside it that executes SQL; make that a function")]
     InnerBlock,
