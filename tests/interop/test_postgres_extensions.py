@@ -34,6 +34,8 @@ KEEP_A_VALUE = [
     (PYTHON, 'GD["user"] = "ann"', 'return GD.get("user")'),
     (PYTHON, 'GD["user"] = GD.get("user", "") + "ann"', 'return GD.get("user")'),
     (PERL, 'our $user = "ann"; return;', "return $main::user;"),
+    (PERL, '$main::user = "ann"; return;', "return $main::user;"),
+    (PYTHON, 'import os\nos.environ["who"] = "ann"', 'import os\nreturn os.getenv("who")'),
     (PERL, '$_SHARED{user} = "ann"; return;', "return $_SHARED{user};"),
 ]
 
@@ -56,11 +58,12 @@ def define(postgres, url):
     return function
 
 
-def test_plain_strings_and_plans_give_the_same_rows(sql_host, url, define):
-    shop = sql_host(url, "write = true")
+def test_another_language_gives_the_same_rows_once_it_goes_unchecked(sql_host, url, define):
+    shop, unchecked = sql_host(url, "write = true"), sql_host(url, "write = true\nunchecked_execute = true")
     for language, body in ORDINARY:
         call = define("f", language, body)
-        failed, text = shop.call("query_database", query=call)
+        assert f'the function "f" is in {language}, so it cannot be read' in shop.error(call)
+        failed, text = unchecked.call("query_database", query=call)
         assert not failed, (body, text)
         assert json.loads(text)["rows"] == [[psql(url, "-c", call).stdout.strip()]], body
 
@@ -83,12 +86,34 @@ def test_a_value_for_the_session_is_refused_and_never_reaches_another_query(
     keep, read = define("keep", language, keep), define("read", language, read)
     assert psql(url, "-c", keep, "-c", read).stdout.strip() == "ann"
     shop, unchecked = sql_host(url), sql_host(url, "unchecked_execute = true")
-    assert "which the next query would not see" in shop.error(keep)
-    assert shop.table(read)["rows"] == [[None]]
+    assert "cannot be read" in shop.error(keep)
     unchecked.table(keep)
     assert unchecked.table(read)["rows"] == [[None]]
     assert "division by zero" in unchecked.error(f"{keep}, 1 / (random() * 0)")
     assert unchecked.table(read)["rows"] == [[None]]
+
+
+def test_another_language_is_refused_before_it_runs_or_the_refusal_says_that_it_may_have(postgres, sql_host, url, define):
+    # No rollback undoes a step of a sequence.
+    define("step", PYTHON, """plpy.execute("SELECT nextval('runs')")""")
+    block = "DO $$spi_exec_query(q{SELECT nextval('runs')})$$ LANGUAGE /* in */ plperl"
+    postgres.sql(
+        f"""CREATE FUNCTION on_insert() RETURNS trigger LANGUAGE {PYTHON} AS 'plpy.execute("SELECT step()")';
+        SET ROLE tools; CREATE SEQUENCE runs; CREATE TABLE notes (n int); CREATE VIEW stepped AS SELECT step();
+        CREATE TRIGGER stepping AFTER INSERT ON notes FOR EACH ROW EXECUTE FUNCTION on_insert();
+        CREATE FUNCTION add_note() RETURNS void LANGUAGE plpgsql AS 'BEGIN INSERT INTO notes VALUES (1); END';
+        CREATE FUNCTION inner_block() RETURNS void LANGUAGE plpgsql AS $f$BEGIN {block}; END$f$""",
+        "extended",
+    )
+    shop = sql_host(url, "write = true")
+    for query in ["SELECT step()", "TABLE stepped", "INSERT INTO notes VALUES (1)", block, "SELECT inner_block()"]:
+        assert "so it cannot be read." in shop.error(query), query
+        assert shop.table("SELECT is_called FROM runs")["rows"] == [[False]], query
+    assert "it may have run" in shop.error("SELECT add_note()")
+    assert shop.table("SELECT is_called, (SELECT count(*) FROM notes) FROM runs")["rows"] == [[True, 0]]
+    # Only an INSERT sets off the trigger, and a definition runs nothing.
+    shop.table("DELETE FROM notes")
+    shop.table("CREATE FUNCTION later() RETURNS int LANGUAGE plperl AS 'return 1'")
 
 
 def test_a_dblink_connection_lasts_one_query(postgres, sql_host, url, define):
@@ -115,7 +140,7 @@ def test_a_compiled_extension_keeps_nothing_for_the_next_query(postgres, sql_hos
     postgres.sql("CREATE EXTENSION orafce", "extended")
     keep, read = "SELECT plvsubst.setsubst('@')::text", "SELECT plvsubst.subst()"
     assert psql(url, "-c", keep, "-c", read).stdout.strip() == "@"
-    assert 'the function "setsubst" is compiled' in shop.error(keep)
+    assert 'the function "setsubst" is in C' in shop.error(keep)
     unchecked.table(keep)
     assert unchecked.table(read)["rows"] == [[psql(url, "-c", read).stdout.strip()]] == [["%s"]]
 

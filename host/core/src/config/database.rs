@@ -16,7 +16,7 @@ pub struct DatabaseConfig {
     /// Whether tools may change it.
     #[serde(default)]
     pub write: bool,
-    /// Whether PostgreSQL may `EXECUTE` a command that the host cannot check for changes to the session.
+    /// Whether PostgreSQL may run code that the host cannot check for changes to the session.
     #[serde(default)]
     pub unchecked_execute: bool,
 }

@@ -1,11 +1,11 @@
--- The start of leftovers.sql. It gathers the code that a statement may have run, as `commented` and, without comments,
--- as `code`. Users' objects start at OID 16384. The parameters:
+-- The start of a query. It gathers the code that a statement may run, as `commented` and, without comments, as `code`.
+-- Users' objects start at OID 16384. The parameters:
 --   $1  the statement, if it runs code
 --   $2  whether it is a DO block
---   $5  the statement, if it may define something
---   $6  $1 without the strings and comments that it does not run
---   $7  whether it is SQL or PL/pgSQL
---   $8  a pattern for a call that runs a string
+--   $3  the statement, if it may define something
+--   $4  $1 without the strings and comments that it does not run
+--   $5  a pattern for a call that runs a string
+--   $6  a pattern for the path of a known library
 WITH RECURSIVE locks AS (
     SELECT * FROM pg_catalog.pg_locks WHERE pid = pg_backend_pid()
 ), plain_write AS MATERIALIZED (
@@ -73,7 +73,7 @@ WITH RECURSIVE locks AS (
         FROM pg_catalog.pg_cast WHERE oid >= 16384
     ) AS marks (mark, function)
     -- Languages 12 and 13 are compiled, and leave no code to read.
-    JOIN pg_catalog.pg_proc ON oid = function AND prolang > 13
+    JOIN pg_catalog.pg_proc ON oid = function AND (prolang > 13 OR provolatile = 'v')
     UNION ALL
     SELECT lower(typname), true, concat_ws(';', typbasetype::regtype, typdefault, (
         SELECT string_agg(pg_get_constraintdef(oid), ';') FROM pg_catalog.pg_constraint WHERE contypid = pg_type.oid
@@ -83,14 +83,14 @@ WITH RECURSIVE locks AS (
     (
         SELECT $1 COLLATE "C", $2
         UNION SELECT source COLLATE "C", true FROM attached
-        UNION SELECT source COLLATE "C", true FROM on_definition WHERE $5 ~* command
+        UNION SELECT source COLLATE "C", true FROM on_definition WHERE $3 ~* command
     )
     UNION
     SELECT next COLLATE "C", true FROM commented, LATERAL (
         -- The statement's strings count once some code may execute them. `INTO name (…)` is no call.
         SELECT regexp_replace(CASE
-            WHEN source = $1 THEN $6
-            WHEN source ~* ('\mEXECUTE\M(?!\s+FUNCTION\M)|' || $8) THEN source || ';' || $1
+            WHEN source = $1 THEN $4
+            WHEN source ~* ('\mEXECUTE\M(?!\s+FUNCTION\M)|' || $5) THEN source || ';' || $1
             ELSE source
         END, '\m(INTO|TABLE|REFERENCES) +[\w."]+', '', 'gi')
     ) AS searched (calls), LATERAL (
@@ -145,15 +145,23 @@ WITH RECURSIVE locks AS (
         END
     ) AS found (next)
     WHERE next IS NOT NULL
-), not_sql (source) AS MATERIALIZED (
-    -- Code in languages such as Python.
-    SELECT source FROM commented
-    WHERE source = $1 AND NOT $7 OR source IN (
-        SELECT prosrc FROM pg_catalog.pg_language JOIN pg_catalog.pg_proc ON prolang = pg_language.oid
-        WHERE lanispl AND lanname <> 'plpgsql' AND pg_proc.oid >= 16384
+), other_languages AS (
+    SELECT oid, lanname FROM pg_catalog.pg_language WHERE lanispl AND lanname <> 'plpgsql'
+), unreadable (what) AS (
+    SELECT format('the function "%s" is in %s', proname, coalesce(lanname, 'C'))
+    FROM pg_catalog.pg_proc LEFT JOIN other_languages ON other_languages.oid = prolang
+    WHERE pg_proc.oid >= 16384 AND prosrc IN (SELECT source FROM commented) AND (
+        lanname IS NOT NULL
+        OR prolang = 13 AND probin !~ $6 AND provolatile = 'v'
+            AND prorettype NOT IN ('trigger'::regtype, 'event_trigger'::regtype)
     )
+    UNION ALL
+    SELECT 'a DO block is in ' || lanname
+    FROM commented, regexp_matches(source, '\mLANGUAGE(?:[\s"''$]|/\*[^*]*\*/|--[^\n]*\n)+(\w+)', 'gi') AS named
+    JOIN other_languages ON lanname = lower(named[1])
+    WHERE is_body AND source ~* '\mDO\M'
 ), code (source, is_body) AS (
-    SELECT CASE WHEN is_body AND source ~ '--|/\*' AND source NOT IN (TABLE not_sql)
+    SELECT CASE WHEN is_body AND source ~ '--|/\*'
         THEN regexp_replace(
             -- A block's own quotes hold code, and any others hold text.
             CASE source WHEN $1 THEN regexp_replace(source, '\$\w*\$', ';') ELSE source END,
@@ -164,4 +172,4 @@ WITH RECURSIVE locks AS (
         ELSE source
     END, is_body
     FROM commented
-),
+)

@@ -1,18 +1,17 @@
 -- Follows code.sql, and runs after a statement, in its transaction. It gives whether the statement wrote, anything that
 -- it left in the session, the code that ran if executed.sql must look further, the stored code if any SQL may be
--- executed from a string, and any compiled function that may change the session. $3 is from begin.sql, $4 matches a
--- call's arguments, and $9 matches the known libraries.
+-- executed from a string, and any code that cannot be read. $7 is from begin.sql, and $8 matches a call's arguments.
 --
 -- The server does not say whether a setting or a table ends with the transaction, does not list custom settings, and
 -- sends no notice of LISTEN or NOTIFY from code that turns notices off. For those, this reads the code that ran.
-session_settings (name) AS (
+, session_settings (name) AS (
     -- Each set_config that is not plainly local. A computed name is null. The check of EXECUTE sees to a template.
     SELECT substring(call[1] FROM '^\s*''([\w.]+)''(?:::text)?\s*,')
     FROM (
         -- A command for EXECUTE may be quoted in pieces.
         SELECT regexp_replace(source, '(\w)''\s*\|\|\s*''([\w(])', '\1\2', 'g') AS source
         FROM code WHERE is_body AND source ~* 'set_|config'
-    ) AS bodies, regexp_matches(source, '\mset_config"?\s*\((' || $4 || ')\)', 'gi') AS call
+    ) AS bodies, regexp_matches(source, '\mset_config"?\s*\((' || $8 || ')\)', 'gi') AS call
     WHERE call[1] !~* ',\s*(is_local\s*(=>|:=)\s*)?(true|''+(t|true|on)''+)(::bool\w*)?\s*$' AND call[1] !~ '^\s*%'
 )
 SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
@@ -33,7 +32,7 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
             UNION ALL
             SELECT name FROM pg_catalog.pg_settings WHERE source = 'session' AND name !~ '^transaction_'
             UNION ALL
-            SELECT jsonb_object_keys($3::jsonb)
+            SELECT jsonb_object_keys($7::jsonb)
             UNION ALL
             -- This hides that the session has a value.
             SELECT name FROM code, regexp_matches(source, '\mLOCAL\s+(\w+)\s*(?:=|TO)\s*DEFAULT', 'gi') AS found,
@@ -42,7 +41,7 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
         ) AS names (name)
         -- The host has just changed these two, and kept their values aside.
         WHERE CASE WHEN current_setting(regexp_replace(name, '^(jit|standard_conforming_strings)$', 'toolcell.\1'))
-            IS DISTINCT FROM $3::jsonb ->> name
+            IS DISTINCT FROM $7::jsonb ->> name
             -- RESET undoes the host's own change too.
             AND NOT (name = 'client_min_messages' AND (
                 SELECT source <> 'session' FROM pg_catalog.pg_settings WHERE pg_settings.name = 'client_min_messages'
@@ -52,14 +51,14 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
                 '\mSET\s+LOCAL\s+%1$s\M|\mset_config\s*\(\s*''%1$s''[^;]*,\s*true\s*\)',
                 replace(name, 'TimeZone', 'time\s*zone')
             )
-        ) THEN $3::jsonb ? name OR NOT EXISTS (
+        ) THEN $7::jsonb ? name OR NOT EXISTS (
             -- Code may put back the value that it found, unless a local one with a computed name did that.
             SELECT FROM pg_catalog.pg_settings
             WHERE pg_settings.name = names.name AND setting = reset_val
                 AND NOT EXISTS (SELECT FROM code WHERE code.source ~* '\mset_config\s*\(\s*\w[^;]*,\s*true\s*\)')
         ) ELSE name IN (TABLE session_settings) OR EXISTS (
             SELECT FROM code WHERE is_body AND source ~* format(
-                '(^|[;$]|\(\s*"+|(?<!(\|\||RAISE|NOTICE|WARNING|EXCEPTION|RETURN)\s*)''|\m(BEGIN|THEN|ELSE|LOOP))'
+                '(^|[;$]|(?<!(\|\||RAISE|NOTICE|WARNING|EXCEPTION|RETURN)\s*)''|\m(BEGIN|THEN|ELSE|LOOP))'
                     '\s*SET\s+(SESSION\s+)?%s\M|\mUPDATE\s+(pg_catalog\.)?pg_settings\M',
                 replace(name, 'TimeZone', 'time\s*zone')
             )
@@ -157,14 +156,8 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
     SELECT string_agg(source, ';') FROM code
     HAVING bool_or(is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\M|\s+(format\s*\(\s*)?'
         '''([^''%]|''''|(?<![^I]\.)%(\d\$)?(L|I(?!\s*\()))*''\s*([,;]|USING|INTO))'
-        OR source ~* ($8 || '|''\s*DO\s+%'))
+        OR source ~* ($5 || '|''\s*DO\s+%'))
 ), (
     SELECT coalesce(array_agg(source) FILTER (WHERE source <> $1), '{}') FROM commented
-    HAVING bool_or(is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\s+[\w."]+\()|\mspi_' OR source ~* $8)
-        OR EXISTS (TABLE not_sql)
-), (
-    SELECT proname::text FROM pg_catalog.pg_proc
-    WHERE oid >= 16384 AND prolang = 13 AND probin !~ $9 AND prosrc IN (SELECT source FROM commented)
-        AND provolatile = 'v' AND prorettype NOT IN ('trigger'::regtype, 'event_trigger'::regtype)
-    LIMIT 1
-)
+    HAVING bool_or(is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\s+[\w."]+\()' OR source ~* $5)
+), (SELECT what FROM unreadable LIMIT 1)

@@ -1,5 +1,6 @@
 //! PostgreSQL. Each statement gets a transaction of its own, and is refused if it leaves anything in its session.
 
+mod code;
 mod error;
 mod execute;
 mod hold_open;

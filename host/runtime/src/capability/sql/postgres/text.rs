@@ -34,8 +34,8 @@ pub(super) struct Text {
     pub(super) may_define: bool,
     /// Whether it is a `DO` block.
     pub(super) is_block: bool,
-    /// Whether it is SQL or PL/pgSQL, unlike a block in Python.
-    pub(super) is_sql: bool,
+    /// Whether it is a block in a language such as Python.
+    pub(super) is_other_language: bool,
     /// Whether the server's count is of all the rows that it changes, and not of those that it returns.
     pub(super) counts_changes: bool,
 }
@@ -71,8 +71,9 @@ impl Text {
         let may_define = !is_query || (first.is_one_of(&["select"]) && all().any(|token| token.is_one_of(&["into"])));
         let is_block = first.is_one_of(&["do"]);
         let mut language = tokens(sql).skip_while(|(token, _)| !token.is_one_of(&["language"])).skip(1);
-        let is_sql = !is_block || language.next().is_none_or(|(_, at)| sql[at].to_lowercase().contains("plpgsql"));
-        Ok(Self { runs_code, may_define, is_block, is_sql, counts_changes })
+        let is_other_language =
+            is_block && language.next().is_some_and(|(_, at)| !sql[at].to_lowercase().contains("plpgsql"));
+        Ok(Self { runs_code, may_define, is_block, is_other_language, counts_changes })
     }
 }
 

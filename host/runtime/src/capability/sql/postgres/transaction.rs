@@ -12,7 +12,7 @@ use tokio_postgres::{Client, Transaction};
 use super::leftovers::{self, Before};
 use super::session::{Heard, Notes};
 use super::text::{Text, inline_nulls, would_not_last};
-use super::{execute, libraries, prepare, statement};
+use super::{code, execute, libraries, prepare, statement};
 use crate::capability::sql::driver::{Query, SqlError};
 use crate::capability::sql::wit::Table;
 
@@ -24,6 +24,7 @@ const RESET: &str = "DEALLOCATE ALL; DISCARD SEQUENCES; SELECT pg_catalog.pg_adv
 const RESET_BEFORE_COMMIT: &str = "CLOSE ALL; UNLISTEN *; DISCARD TEMP; RESET ALL;";
 const SESSION_REUSED: &str = "a pooler has handed back a session in which an extension may have kept values; connect \
     directly or through PgBouncer, or set `unchecked_execute = true`";
+const MAY_HAVE_RUN: &str = "it may have run, and only what it did in the database is rolled back";
 /// The `meta` of a write for which the server gives no count of rows.
 const UNCOUNTED: &str = r#"{"counted":false}"#;
 
@@ -131,6 +132,13 @@ impl<'a> Attempt<'a> {
             // The driver prepares its look-ups of types once, and a reset has removed them.
             self.is_stale = error.code() == Some(&SqlState::INVALID_SQL_STATEMENT_NAME);
         })?;
+        // Such code may act outside the database, which no rollback undoes.
+        if self.keeps_values
+            && self.checks_execute
+            && let Some(what) = code::find_unreadable(client, &request.statement, self.text).await?
+        {
+            return Err(SqlError::UncheckedExecute(format!("{what}, so it cannot be read")));
+        }
         self.started = true;
         let (answer, count) = statement::run(transaction, statement, request, self.writable).await?;
         if self.writable {
@@ -144,6 +152,9 @@ impl<'a> Attempt<'a> {
         }
 
         let after = leftovers::find(client, request, self.text, Before { settings, seed }).await?;
+        if let Some(what) = after.unreadable.filter(|_| self.checks_execute) {
+            return Err(SqlError::UncheckedExecute(format!("{what}, so it cannot be read; {MAY_HAVE_RUN}")));
+        }
         // READ ONLY lets through a notification, and a few writes, such as one under EXPLAIN ANALYZE.
         if (after.wrote || heard.notified) && !self.writable {
             return Err(SqlError::ReadOnly);
@@ -151,11 +162,8 @@ impl<'a> Attempt<'a> {
         if let Some(leftover) = after.leftover.as_deref().or(heard.listened.then_some("LISTEN")) {
             return Err(would_not_last(leftover));
         }
-        if let Some(name) = after.compiled.filter(|_| self.checks_execute) {
-            return Err(SqlError::UncheckedExecute(format!("the function {name:?} is compiled, so it cannot be read")));
-        }
         if let Some(sources) = after.sources.filter(|_| self.checks_execute) {
-            execute::check(client, request, self.text, &sources).await?;
+            execute::check(client, request, &sources).await?;
         }
         let table = match after.wrote {
             true if !self.text.counts_changes => Table { meta: Some(UNCOUNTED.into()), ..answer.finish(0) },

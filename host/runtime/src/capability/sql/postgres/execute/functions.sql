@@ -1,4 +1,3 @@
--- Gives each source in $1, with the name, parameters and language of any function whose body it is.
-SELECT DISTINCT proname::text, coalesce(pg_get_function_arguments(oid), ''), source,
-    NOT EXISTS (SELECT FROM pg_catalog.pg_language WHERE oid = prolang AND lanispl AND lanname <> 'plpgsql') AS is_sql
+-- Gives each source in $1, with the name and parameters of any function whose body it is.
+SELECT DISTINCT proname::text, coalesce(pg_get_function_arguments(oid), ''), source
 FROM unnest($1) AS source LEFT JOIN pg_catalog.pg_proc ON oid >= 16384 AND prosrc = source

@@ -4,12 +4,10 @@
 //! is made of the code's own strings, with names and quoted values in it. Whatever is not understood here is refused.
 
 mod effects;
-mod other_languages;
 mod outline;
 mod pattern;
 mod program;
 mod routine;
-mod session_values;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -26,66 +24,54 @@ pub(super) use self::routine::RUNNERS;
 use self::tree::{Node, parse};
 use self::unread::Unread;
 use super::SqlError;
-use super::text::Text;
 use super::tokens::{Token, tokens};
 use crate::capability::sql::driver::Request;
 use crate::capability::sql::wit::Value;
 
-/// A function, a block, or SQL such as a view's. All but its label and any other language is in lower case.
+/// A function, a block, or SQL such as a view's. All but its label is in lower case.
 struct Code {
     label: String,
     function: Option<String>,
     parameters: String,
     source: String,
-    is_sql: bool,
 }
 
 impl Code {
-    fn new(function: Option<&str>, parameters: &str, source: &str, is_sql: bool) -> Self {
+    fn new(function: Option<&str>, parameters: &str, source: &str) -> Self {
         Self {
             label: function.map_or("the query".into(), |name| format!("the function {name:?}")),
-            // Only SQL has its arguments followed.
-            function: function.filter(|_| is_sql).map(str::to_ascii_lowercase),
+            function: function.map(str::to_ascii_lowercase),
             parameters: parameters.to_ascii_lowercase(),
-            source: if is_sql { source.to_ascii_lowercase() } else { source.into() },
-            is_sql,
+            source: source.to_ascii_lowercase(),
         }
     }
 
     fn parse(&self) -> Result<Parsed<'_>, Unread> {
         let parameters = parse(&self.parameters).ok_or(Unread::Size)?;
-        let body =
-            if self.is_sql { parse(&self.source).ok_or(Unread::Size) } else { other_languages::parse(&self.source) }?;
+        let body = parse(&self.source).ok_or(Unread::Size)?;
         Ok(Parsed { function: self.function.as_deref(), parameters, body })
     }
 }
 
 /// Refuses the query if it, or any of the other `sources` that it may run, has such an `EXECUTE`.
-pub(super) async fn check(client: &Client, request: &Request, text: &Text, sources: &[String]) -> Result<(), SqlError> {
+pub(super) async fn check(client: &Client, request: &Request, sources: &[String]) -> Result<(), SqlError> {
     let arguments = [(&sources as _, Type::TEXT_ARRAY)];
     let (functions, columns) = futures::try_join!(
         client.query_typed(include_str!("functions.sql"), &arguments),
         client.query_typed_one(include_str!("plain_columns.sql"), &[]),
     )?;
-    let stored =
-        functions.iter().map(|row| Ok(Code::new(row.try_get(0)?, row.try_get(1)?, row.try_get(2)?, row.try_get(3)?)));
+    let stored = functions.iter().map(|row| Ok(Code::new(row.try_get(0)?, row.try_get(1)?, row.try_get(2)?)));
     let stored = stored.collect::<Result<Vec<_>, SqlError>>()?;
     let columns = columns.try_get::<_, Vec<String>>(0)?.into_iter().collect();
-    let (statement, values, is_sql) = (request.statement.clone(), request.parameters.clone(), text.is_sql);
-    let read = tokio::task::spawn_blocking(move || read(&statement, is_sql, &values, &stored, &columns)).await;
+    let (statement, values) = (request.statement.clone(), request.parameters.clone());
+    let read = tokio::task::spawn_blocking(move || read(&statement, &values, &stored, &columns)).await;
     let read = read.map_err(|error| SqlError::Unavailable(error.to_string()))?;
     read.map_err(|(label, unread)| SqlError::UncheckedExecute(format!("{label} {unread}")))
 }
 
 /// Fails with the label of the code at fault.
-fn read(
-    statement: &str,
-    is_sql: bool,
-    values: &[Value],
-    stored: &[Code],
-    columns: &HashSet<String>,
-) -> Result<(), (String, Unread)> {
-    let statement = Code::new(None, "", &code_of(statement, stored), is_sql);
+fn read(statement: &str, values: &[Value], stored: &[Code], columns: &HashSet<String>) -> Result<(), (String, Unread)> {
+    let statement = Code::new(None, "", &code_of(statement, stored));
     let all: Vec<_> = [&statement].into_iter().chain(stored).collect();
     let parsed = all.iter().map(|code| code.parse().map_err(|unread| (code.label.clone(), unread)));
     let parsed = parsed.collect::<Result<Vec<_>, _>>()?;

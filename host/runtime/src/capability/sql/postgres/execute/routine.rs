@@ -33,8 +33,7 @@ impl<'a> Routine<'a> {
                 _ => variables.read(statement),
             }
             let is_called = |node: &Node| matches!(node, Word(name) if called.contains(name));
-            let has_command =
-                |node: &Node| matches!(node, Text(code) if code.contains("execute") || code.contains("spi_"));
+            let has_command = |node: &Node| matches!(node, Text(code) if code.contains("execute"));
             match statement {
                 [Word("drop"), Word("function" | "procedure"), names @ ..] => {
                     drops_called |= names.iter().any(is_called);

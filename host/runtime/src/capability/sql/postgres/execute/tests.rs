@@ -7,8 +7,8 @@ fn read_with_functions(statement: &str, values: &[Value]) -> Result<(), (String,
         ("count_of", "tbl regclass, n integer", "BEGIN EXECUTE format('TABLE %s LIMIT %s', tbl, n); END"),
         ("run_jobs", "", "BEGIN EXECUTE (SELECT command FROM jobs); END"),
     ];
-    let stored = stored.map(|(name, parameters, source)| Code::new(Some(name), parameters, source, true));
-    read(statement, true, values, &stored, &["id".into(), "tablename".into()].into())
+    let stored = stored.map(|(name, parameters, source)| Code::new(Some(name), parameters, source));
+    read(statement, values, &stored, &["id".into(), "tablename".into()].into())
 }
 
 fn read_block(body: &str) -> Result<(), Unread> {
@@ -100,15 +100,6 @@ fn code_that_is_not_at_hand_is_refused() {
     assert_eq!(read_block("DO 'BEGIN EXECUTE r.a; END'"), Err(Unread::InnerBlock));
     let once = "CREATE FUNCTION f() RETURNS void AS 'BEGIN EXECUTE a; END'; PERFORM f(); DROP FUNCTION f";
     assert_eq!(read_block(once), Err(Unread::Dropped));
-}
-
-#[test]
-fn javascript_may_run_only_a_plain_string() {
-    let read = |body| read(&format!("DO $${body}$$"), false, &[], &[], &HashSet::new()).map_err(|(_, unread)| unread);
-    assert_eq!(read("plv8.execute('SELECT $1', [1]);\n// plv8.execute(sql)"), Ok(()));
-    for body in ["plv8.execute(sql, [1])", "plv8.execute(`SET ${name} = 1`)", "plv8.execute('SET ' + name)"] {
-        assert_eq!(read(body), Err(Unread::NotString("plv8.execute".into())), "{body}");
-    }
 }
 
 #[test]

@@ -13,10 +13,6 @@ pub(super) enum Unread {
     Bracket(usize),
     #[error("has a command that may call a function by a computed name, or run SET, LISTEN or DO; write that step out")]
     Effect,
-    #[error("uses `{0}` with something other than one plain string; prepare a plan, and pass values to that")]
-    NotString(String),
-    #[error("keeps a value in a global, GD, SD or %_SHARED, which the next query would not see; keep it in a table")]
-    Store,
     #[error("has a DO block inside it that executes SQL; make that a function")]
     InnerBlock,
     #[error("calls a function and then drops it; drop it in a query of its own")]
