@@ -4,9 +4,13 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::Connection;
 
-use super::Cause;
-use super::open::{FileId, Open, file_id};
+use super::open::{FileId, Open, Remedy, file_id};
+use super::{Cause, mixed};
 use crate::store::{StoreError, now};
+
+/// Values of `PRAGMA synchronous`. A count takes the second, so that each call does not wait for the disk.
+pub(super) const ON_DISK: &str = "FULL";
+pub(super) const OUTLIVES_PROCESS: &str = "NORMAL";
 
 pub(super) struct StoreFile {
     path: PathBuf,
@@ -38,14 +42,17 @@ impl StoreFile {
         sync: Option<&str>,
         run: impl Fn(&Connection, i64) -> rusqlite::Result<T>,
     ) -> Result<T, StoreError> {
-        let attempt = |file: &mut Self| file.current().map_err(StoreError::Down)?.transact(sync, |db| run(db, now()));
-        let answer = match attempt(self) {
-            Err(_) if self.open.as_ref().is_some_and(|open| open.failed_check) => {
-                self.close();
-                attempt(self)
-            }
-            outcome => outcome,
-        }?;
+        let run = |db: &Connection| run(db, now());
+        let mut outcome = self.attempt(sync, false, run);
+        if self.needs(Remedy::Reopen) {
+            self.close();
+            outcome = self.attempt(sync, false, run);
+        }
+        if self.needs(Remedy::ChangeFile) {
+            self.change_file()?;
+            outcome = self.attempt(sync, true, run);
+        }
+        let answer = outcome?;
         if sync.is_some() && self.is_displaced() {
             return Err(StoreError::Unconfirmed("its file was removed or replaced during a write".into()));
         }
@@ -53,6 +60,28 @@ impl StoreFile {
             self.close();
         }
         Ok(answer)
+    }
+
+    fn attempt<T>(
+        &mut self,
+        sync: Option<&str>,
+        may_start_log: bool,
+        run: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, StoreError> {
+        self.current().map_err(StoreError::Down)?.transact(sync, may_start_log, run)
+    }
+
+    fn needs(&self, remedy: Remedy) -> bool {
+        self.open.as_ref().is_some_and(|open| open.remedy == Some(remedy))
+    }
+
+    /// Makes the file differ from every backup, so that the next log fits none of them.
+    fn change_file(&mut self) -> Result<(), StoreError> {
+        let written = self.attempt(Some(OUTLIVES_PROCESS), true, mixed::write_nothing);
+        self.close();
+        // The caller's own write has not been made.
+        written
+            .map_err(|error| if let StoreError::Unconfirmed(cause) = error { StoreError::Down(cause) } else { error })
     }
 
     /// Whether the files that it last used are not the ones that the next process would open.

@@ -2,7 +2,7 @@
 //!
 //! Every write names its log in `last_write`. The first write to a log also puts that name, and the previous log's, in
 //! the older of two other tables. So the three disagree if a log, or any part of it, lies on a file that has had other
-//! writes from a host.
+//! writes from a host. A backup is such a file even for the next log, since an empty write reaches the file first.
 
 use std::fs::{File, Metadata, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -68,22 +68,27 @@ fn changed(file: &Metadata) -> Option<SystemTime> {
     file.modified().ok()
 }
 
-/// Ends a transaction that has changed a row.
-pub(super) fn record_write(db: &Connection, log: &Path) -> Result<(), Cause> {
+/// A write that changes no quota or state.
+pub(super) fn write_nothing(db: &Connection) -> rusqlite::Result<()> {
+    db.execute_batch("UPDATE last_write SET count = count + 1")
+}
+
+/// Ends a transaction that has changed a row. Gives whether it is the first in its log.
+pub(super) fn record_write(db: &Connection, log: &Path) -> Result<bool, Cause> {
     // SQLite decides whether to start the log again as it writes the first page, so that row's page goes first.
     db.cache_flush()?;
     let (mut log, mut salt) = (File::open(log)?, [0; 8]);
     log.seek(SeekFrom::Start(SALT_OFFSET))?;
     log.read_exact(&mut salt)?;
-    let name = [i64::from_be_bytes(salt)];
+    let (name, mut is_first) = ([i64::from_be_bytes(salt)], false);
     for table in ["last_log_a", "last_log_b"] {
         let last = "(SELECT log FROM last_write)";
         let sql = format!("UPDATE {table} SET log = ?1, previous = {last} WHERE {last} NOT IN (?1, log)");
-        db.prepare_cached(&sql)?.execute(name)?;
+        is_first |= db.prepare_cached(&sql)?.execute(name)? > 0;
     }
     // SQLite logs a page only if it changes.
     db.prepare_cached("UPDATE last_write SET log = ?1, count = count + 1")?.execute(name)?;
-    Ok(())
+    Ok(is_first)
 }
 
 /// Has the file refused until it is copied over again. Hosts that have it open see its serial number fall.

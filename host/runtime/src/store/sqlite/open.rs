@@ -24,8 +24,16 @@ pub(super) struct Open {
     log_index: Held,
     first_log_length: u64,
     seen: Seen,
-    /// Opening the file again may help, as after a `.restore` of an earlier release's backup.
-    pub(super) failed_check: bool,
+    /// What may help the last transaction, if it failed.
+    pub(super) remedy: Option<Remedy>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Remedy {
+    /// As after a `.restore` of an earlier release's backup.
+    Reopen,
+    /// It would have started a log, on a file that a backup may equal.
+    ChangeFile,
 }
 
 /// A file that the connection holds open.
@@ -86,36 +94,34 @@ impl Open {
             // The connections of one process share an index, even one that was removed.
             Err("another host in this process still has its previous log open")?;
         }
-        Ok(Self {
-            connection,
-            first_log_length: length(&log.path),
-            database,
-            log,
-            log_index,
-            seen,
-            failed_check: false,
-        })
+        Ok(Self { connection, first_log_length: length(&log.path), database, log, log_index, seen, remedy: None })
     }
 
     /// `sync` is how safe its changes must be once they commit, and `None` if it only reads.
     pub(super) fn transact<T>(
         &mut self,
         sync: Option<&str>,
+        may_start_log: bool,
         run: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T, StoreError> {
+        self.remedy = None;
         if let Some(sync) = sync {
             self.connection.pragma_update(None, "synchronous", sync).map_err(StoreError::down)?;
         }
         let behavior = if sync.is_some() { TransactionBehavior::Immediate } else { TransactionBehavior::Deferred };
         let transaction = Transaction::new(&mut self.connection, behavior).map_err(StoreError::down)?;
         let check = mixed::check(&transaction);
-        self.failed_check = check.is_err();
+        self.remedy = check.is_err().then_some(Remedy::Reopen);
         check.map_err(StoreError::Down)?;
         let changes = transaction.total_changes();
         let answer = run(&transaction).map_err(|error| full_or(StoreError::Down, error.into()))?;
         if transaction.total_changes() != changes {
             self.seen.number_write(&transaction).map_err(StoreError::Down)?;
-            mixed::record_write(&transaction, &self.log.path).map_err(|cause| full_or(StoreError::Down, cause))?;
+            let starts_log = mixed::record_write(&transaction, &self.log.path);
+            if starts_log.map_err(|cause| full_or(StoreError::Down, cause))? && !may_start_log {
+                self.remedy = Some(Remedy::ChangeFile);
+                return Err(StoreError::down("the write would start a log"));
+            }
         }
         transaction.commit().map_err(|error| full_or(StoreError::Unconfirmed, error.into()))?;
         Ok(answer)

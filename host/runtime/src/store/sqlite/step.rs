@@ -6,12 +6,8 @@ use toolcell_core::ToolError;
 use toolcell_core::policy::meter::{self, Meter, Tally};
 use toolcell_core::policy::state::{Write, Written, cost};
 
-use super::file::StoreFile;
+use super::file::{ON_DISK, OUTLIVES_PROCESS, StoreFile};
 use crate::store::StoreError;
-
-/// Values of `PRAGMA synchronous`. A count takes the second, so that each call does not wait for the disk.
-const ON_DISK: &str = "FULL";
-const OUTLIVES_PROCESS: &str = "NORMAL";
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Step {

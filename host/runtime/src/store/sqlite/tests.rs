@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
 use rusqlite::Connection;
+use rusqlite::config::DbConfig;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use toolcell_core::policy::state::Write;
 
@@ -120,6 +121,37 @@ fn a_killed_hosts_log_is_applied_only_to_its_own_file() {
     assert_refused_until_copied_again(&path, &backup);
 }
 
+#[test]
+fn the_latest_backup_does_not_get_the_next_logs_writes() {
+    for edit in ["", "UPDATE entries SET key = 'edited'", "ANALYZE"] {
+        let (folder, killed) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let [path, backup] = ["state.db", "backup"].map(|name| folder.path().join(name));
+        let mut file = store(&path, "kept");
+        fs::copy(&path, &backup).unwrap();
+        Connection::open(&path).unwrap().execute_batch(edit).unwrap();
+        write(&mut file, "logged");
+
+        let left = killed.path().join("state.db");
+        fs::copy(path.with_extension("db-wal"), left.with_extension("db-wal")).unwrap();
+        fs::copy(&backup, &left).unwrap();
+        assert_refused_until_copied_again(&left, &backup);
+
+        fs::copy(&backup, &path).unwrap();
+        assert_eq!(keys(&mut file), ["kept"], "{edit}");
+    }
+}
+
+#[test]
+fn a_write_that_changes_nothing_leaves_the_file_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("state.db");
+    let mut file = store(&path, "kept");
+    let before = fs::read(&path).unwrap();
+    Step::Admit { meters: Vec::new(), spend: true }.apply(&mut file).unwrap();
+    file.close();
+    assert_eq!(fs::read(&path).unwrap(), before);
+}
+
 /// Another program holds a transaction open on the file.
 fn reader(path: &Path) -> Connection {
     let reader = Connection::open(path).unwrap();
@@ -184,7 +216,10 @@ fn a_backup_from_before_another_programs_writes_is_not_mixed_with_a_later_log() 
     file.close();
     fs::copy(&path, &backup).unwrap();
     Connection::open(&path).unwrap().execute_batch("DELETE FROM entries").unwrap();
+    // The reader keeps the file as that program left it, so only a check of its pages can tell.
+    let reader = reader(&path);
     write(&mut file, "logged");
+    reader.execute_batch("COMMIT").unwrap();
 
     let left = killed.path().join("state.db");
     fs::copy(path.with_extension("db-wal"), left.with_extension("db-wal")).unwrap();
@@ -194,6 +229,8 @@ fn a_backup_from_before_another_programs_writes_is_not_mixed_with_a_later_log() 
     assert!(StoreFile::open(&left).err().unwrap().is::<Mixed>());
 
     fs::copy(&backup, &path).unwrap();
+    reader.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).unwrap();
+    drop(reader);
     assert_eq!(keys(&mut file).len(), 51);
 }
 
