@@ -6,17 +6,16 @@ the machine falls on all alike. It fails unless every call succeeded, and has it
 
 import json
 import re
-import shutil
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from urllib.request import ProxyHandler, build_opener
+
+from http_server import running
 
 CONNECTIONS = 32
 ROUNDS = 7
@@ -60,25 +59,12 @@ class Server:
 
 @contextmanager
 def serve(toolcell: Path, guest: Path, config: str) -> Iterator[Server]:
-    with TemporaryDirectory() as scratch:
-        directory, log = Path(scratch), Path(scratch, "log")
-        (directory / "tools").mkdir()
-        shutil.copy(guest, directory / "tools")
-        (directory / "toolcell.toml").write_text(config)
+    with running(toolcell, guest, config) as (directory, url, _):
         (directory / "echo.lua").write_text(ECHO)
-        command: list[str | Path] = [toolcell, "serve", "--http", "0"]
-        with log.open("wb") as stderr, subprocess.Popen(command, cwd=directory, stderr=stderr) as process:
-            try:
-                while not (url := re.search(r"listening on (\S+),", log.read_text())):
-                    if process.poll() is not None:
-                        sys.exit(log.read_text())
-                    time.sleep(0.05)
-                server = Server(directory, url[1])
-                server.calls_a_second()
-                yield server
-                server.check_outcomes()
-            finally:
-                process.kill()
+        server = Server(directory, url)
+        server.calls_a_second()
+        yield server
+        server.check_outcomes()
 
 
 def report(work: str, rates: tuple[float, ...], peers: tuple[float, ...], target: float) -> None:

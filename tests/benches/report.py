@@ -52,6 +52,7 @@ class Benchmarks:
             "calls": partial(self.library, "composite", "threads", "sqlite"),
             "crowd": partial(self.library, "spinning", "waiting"),
             "payload": partial(self.library, "payload", "assembly"),
+            "large": partial(self.script, "large_messages.py", toolcell, self.guests),
             "reload": partial(self.library, "reload"),
             "idle": self.warm_starts,
         }
