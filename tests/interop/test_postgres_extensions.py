@@ -93,7 +93,7 @@ def test_a_value_for_the_session_is_refused_and_never_reaches_another_query(
     assert unchecked.table(read)["rows"] == [[None]]
 
 
-def test_another_language_is_refused_before_it_runs_or_the_refusal_says_that_it_may_have(postgres, sql_host, url, define):
+def test_another_language_has_not_run_unless_its_refusal_says_so(postgres, sql_host, url, define):
     # No rollback undoes a step of a sequence.
     define("step", PYTHON, """plpy.execute("SELECT nextval('runs')")""")
     block = "DO $$spi_exec_query(q{SELECT nextval('runs')})$$ LANGUAGE /* in */ plperl"

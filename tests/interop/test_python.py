@@ -56,9 +56,9 @@ def assert_is_free(host):
     assert host.call("add", {"a": 1, "b": 2}, limits={"timeout": "20s"}).structured == {"sum": 3}
 
 
-def script(code):
+def script(code, **options):
     prelude = "import toolcell\nhost = toolcell.Host('tools', 'toolcell.toml')\n"
-    return subprocess.Popen([sys.executable, "-u", "-c", prelude + code], stdout=subprocess.PIPE, text=True)
+    return subprocess.Popen([sys.executable, "-u", "-c", prelude + code], stdout=subprocess.PIPE, text=True, **options)
 
 
 def test_the_guide_runs(make):
@@ -520,6 +520,32 @@ else:
     os.wait()
 """)
     assert "fork" in child.communicate(timeout=60)[0]
+
+
+def test_a_process_forked_while_an_audit_line_is_written_does_not_keep_the_lock(make, home):
+    os.mkfifo(home / "audit")
+    (home / "toolcell.toml").write_text("audit = { path = 'audit', arguments = true }\nlimits.timeout = '20s'")
+    # The line is longer than the pipe, so its write lasts until the pipe is read.
+    code = """
+import multiprocessing, threading
+call = threading.Thread(target=host.call, args=["add", {"a": 1, "b": 2, "more": "x" * 200_000}])
+call.start()
+input()
+with multiprocessing.get_context("fork").Pool(2):
+    print("forked")
+    call.join()
+    print(host.call("add", {"a": 1, "b": 2}).structured)
+"""
+    with open(os.open(home / "audit", os.O_RDWR), "rb", buffering=0) as log:
+        child = script(code, stdin=subprocess.PIPE)
+        try:
+            assert log.read(1) == b"{"
+            print(file=child.stdin, flush=True)
+            assert child.stdout.readline() == "forked\n"
+            assert len(log.readline()) > 200_000
+            assert child.communicate(timeout=60)[0] == "{'sum': 3}\n"
+        finally:
+            child.kill()
 
 
 def test_a_call_brings_secrets_and_names_its_audit_line(make, home):

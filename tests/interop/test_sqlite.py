@@ -13,6 +13,7 @@ from toolcell import Host
 
 CONFIG = """
 component.disk = { databases = ["app"], mounts = [{ host = "data", guest = "/data" }] }
+component.files.mounts = [{ host = "data", guest = "/data" }]
 component.memory.state = "1MiB"
 database.app = { url = "sqlite:data/app.db", write = true }
 """
@@ -90,7 +91,7 @@ COUNTED = ("INSERT", "REPLACE", "UPDATE", "DELETE")
 def home(guest, tmp_path):
     for folder in ("tools", "data"):
         (tmp_path / folder).mkdir()
-    for name in ("disk", "memory"):
+    for name in ("disk", "files", "memory"):
         shutil.copy(guest(name), tmp_path / "tools")
     (tmp_path / "toolcell.toml").write_text(CONFIG)
     return tmp_path
@@ -154,9 +155,9 @@ def test_a_statement_means_what_it_means_in_the_shell_or_is_refused(home, host, 
         assert contents(ours) == contents(theirs), statement
 
 
-@pytest.mark.parametrize("mode", ["wal", "delete", "truncate", "persist"])
+@pytest.mark.parametrize("mode", ["wal", "delete", "truncate", "persist", "memory", "off"])
 def test_the_application_and_its_host_write_one_file_in_turns(home, host, mode):
-    file = home / "data/app.db"
+    file, reopened = home / "data/app.db", []
     with closing(sqlite3.connect(file, isolation_level=None)) as application:
         application.executescript(f"PRAGMA journal_mode = {mode}; CREATE TABLE t (n)")
         for turn in range(0, 15, 3):
@@ -164,10 +165,12 @@ def test_the_application_and_its_host_write_one_file_in_turns(home, host, mode):
             assert query(host, "INSERT INTO t VALUES ($1)", turn + 1).structured["changed"] == 1
             # To close any of these would drop the application's locks, and the shell would then delete its log.
             for name in os.listdir(home / "data"):
-                assert host.call("file", {"op": "reopen", "path": f"/data/{name}", "n": 1}).is_error
+                reopened.append(host.call("file", {"op": "reopen", "path": f"/data/{name}", "n": 1}))
+            assert not host.call("search_files", {"query": "CREATE"}).is_error
             assert shell(file, f"INSERT INTO t VALUES ({turn + 2})").returncode == 0
             assert query(host, "SELECT count(*) FROM t").structured["rows"] == [[turn + 3]]
         assert rows(shell(file, "SELECT n FROM t").stdout) == [[n] for n in range(15)]
+    assert all(result.is_error for result in reopened)
     host.close()
     assert rows(shell(file, "PRAGMA integrity_check").stdout) == [["ok"]]
 

@@ -63,7 +63,7 @@ async fn a_database_that_cannot_hold_is_an_error_at_load() {
         site.write("toolcell.toml", READ_ONLY.replace(from, to));
         let (at, message) = site.config_error().await;
         assert!(at == line && message.contains(words) && !message.contains("hunter2"), "{at}: {message}");
-        assert!(!site.path("missing.db").exists());
+        assert!(!site.path("missing.db").exists() && !site.path("missing.db?mode=rw").exists());
     }
 }
 
