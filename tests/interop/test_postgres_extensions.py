@@ -62,7 +62,7 @@ def test_another_language_gives_the_same_rows_once_it_goes_unchecked(sql_host, u
     shop, unchecked = sql_host(url, "write = true"), sql_host(url, "write = true\nunchecked_execute = true")
     for language, body in ORDINARY:
         call = define("f", language, body)
-        assert f'the function "f" is in {language}, so it cannot be read' in shop.error(call)
+        assert f"the function f is in {language}, so it cannot be read" in shop.error(call)
         failed, text = unchecked.call("query_database", query=call)
         assert not failed, (body, text)
         assert json.loads(text)["rows"] == [[psql(url, "-c", call).stdout.strip()]], body
@@ -116,6 +116,43 @@ def test_another_language_has_not_run_unless_its_refusal_says_so(postgres, sql_h
     shop.table("CREATE FUNCTION later() RETURNS int LANGUAGE plperl AS 'return 1'")
 
 
+def test_a_view_or_index_over_another_language_is_refused_only_where_that_runs(postgres, sql_host, url):
+    postgres.sql(
+        """SET ROLE tools; CREATE FUNCTION loud(text) RETURNS text IMMUTABLE LANGUAGE plperl AS 'return uc shift';
+        CREATE TABLE words AS SELECT 'a' AS word; CREATE TABLE indexed (word text);
+        CREATE INDEX ON indexed (loud(word));
+        CREATE VIEW "Loud words" AS SELECT loud(word) FROM words; CREATE VIEW outer_view AS TABLE "Loud words";
+        CREATE MATERIALIZED VIEW kept AS TABLE outer_view; CREATE SCHEMA aside;
+        CREATE FUNCTION aside.one() RETURNS int LANGUAGE plperl AS 'return 1';
+        CREATE FUNCTION by_path() RETURNS int SET search_path = aside LANGUAGE sql AS 'SELECT one()';
+        CREATE FUNCTION read_all(regclass) RETURNS void LANGUAGE plpgsql AS $$BEGIN EXECUTE 'TABLE ' || $1; END$$""",
+        "extended",
+    )
+    shop = sql_host(url, "write = true")
+    assert not shop.call("describe_database")[0]
+    assert shop.table("TABLE kept")["rows"] == [["A"]]
+    for query in [
+        "SELECT definition FROM pg_views WHERE schemaname = 'public'",
+        "SELECT pg_get_viewdef('outer_view')",
+        "CREATE VIEW later AS TABLE outer_view",
+        "ALTER TABLE indexed ADD COLUMN n int",
+        "CREATE INDEX ON words (word)",
+    ]:
+        shop.table(query)
+    for query in [
+        "TABLE outer_view",
+        "SELECT read_all('outer_view')",
+        "SELECT table_to_xml('outer_view', true, true, '')",
+        "SELECT by_path()",
+        "REFRESH MATERIALIZED VIEW kept",
+        "CREATE MATERIALIZED VIEW again AS TABLE outer_view",
+        "CREATE INDEX ON words (loud(word))",
+        "REINDEX TABLE indexed",
+        "ANALYZE indexed",
+    ]:
+        assert "is in plperl, so it cannot be read" in shop.error(query), query
+
+
 def test_a_dblink_connection_lasts_one_query(postgres, sql_host, url, define):
     shop = sql_host(url, "write = true")
     shop.table("CREATE TABLE sent (n int)")
@@ -140,7 +177,10 @@ def test_a_compiled_extension_keeps_nothing_for_the_next_query(postgres, sql_hos
     postgres.sql("CREATE EXTENSION orafce", "extended")
     keep, read = "SELECT plvsubst.setsubst('@')::text", "SELECT plvsubst.subst()"
     assert psql(url, "-c", keep, "-c", read).stdout.strip() == "@"
-    assert 'the function "setsubst" is in C' in shop.error(keep)
+    assert "the function plvsubst.setsubst is in C" in shop.error(keep)
+    assert "dbms_random.random is in C" in shop.error("SELECT dbms_random.random()")
+    assert shop.table("SELECT random() < 1")["rows"] == [[True]]
+    assert not shop.call("describe_database")[0]
     unchecked.table(keep)
     assert unchecked.table(read)["rows"] == [[psql(url, "-c", read).stdout.strip()]] == [["%s"]]
 

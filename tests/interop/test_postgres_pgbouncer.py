@@ -80,6 +80,21 @@ def test_a_languages_memory_does_not_reach_the_next_query(sql_host, scripted):
     assert shop.table("SELECT 1")["rows"] == [[1]]
 
 
+def test_a_failed_commit_hands_no_used_session_to_the_next_query(sql_host, postgres, scripted):
+    # The trigger defers the key's check again, so that only the commit fails.
+    postgres.sql(
+        """SET ROLE tools; CREATE TABLE keys (n int UNIQUE DEFERRABLE); CREATE TABLE t (n int);
+        CREATE FUNCTION clash() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN SET CONSTRAINTS ALL DEFERRED; INSERT INTO keys VALUES (1), (1); RETURN NULL; END';
+        CREATE CONSTRAINT TRIGGER late AFTER INSERT ON t INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION clash()""",
+        "scripted",
+    )
+    shop = sql_host(scripted, "write = true\nunchecked_execute = true")
+    for _ in range(5):
+        assert "duplicate key" in shop.error("INSERT INTO t VALUES (runs())")
+        assert shop.table("SELECT runs()")["rows"] == [[1]]
+
+
 @pytest.mark.parametrize("tls", [False, True])
 def test_cancelling_the_call_stops_the_query_behind_the_pooler(sql_host, postgres, pooler, tls):
     url = f"{pooler}?sslmode=require&sslrootcert={postgres.folder}/pooler.crt" if tls else pooler

@@ -8,7 +8,7 @@ use super::open::{FileId, Open, Remedy, file_id};
 use super::{Cause, mixed};
 use crate::store::{StoreError, now};
 
-/// Values of `PRAGMA synchronous`. A count takes the second, so that each call does not wait for the disk.
+/// Values of `PRAGMA synchronous`. A count takes the second, so that only the first in a log waits for the disk.
 pub(super) const ON_DISK: &str = "FULL";
 pub(super) const OUTLIVES_PROCESS: &str = "NORMAL";
 
@@ -75,7 +75,7 @@ impl StoreFile {
         self.open.as_ref().is_some_and(|open| open.remedy == Some(remedy))
     }
 
-    /// Makes the file differ from every backup, so that the next log fits none of them.
+    /// Makes the file differ from every backup, so that the next log fits none of them, unless a reader is in the way.
     fn change_file(&mut self) -> Result<(), StoreError> {
         let written = self.attempt(Some(OUTLIVES_PROCESS), true, mixed::write_nothing);
         self.close();

@@ -15,7 +15,7 @@ const SETTINGS: &str = "SELECT pg_catalog.set_config('toolcell.' || name, curren
     FROM unnest(ARRAY['jit', 'standard_conforming_strings']) AS name;
     SET LOCAL jit = off; SET LOCAL standard_conforming_strings = on";
 
-/// Runs `code.sql` and then `rest`, which gives one row. Its parameters, `more`, start at $7.
+/// Runs `code.sql` and then `rest`, which gives one row. Its parameters, `more`, start at $6.
 pub(super) async fn query(
     client: &Client,
     statement: &str,
@@ -34,21 +34,21 @@ pub(super) async fn query(
         (&definition as _, Type::TEXT),
         (&executed as _, Type::TEXT),
         (&runner as _, Type::TEXT),
-        (&libraries::known() as _, Type::TEXT),
     ];
     let (sql, arguments) = ([include_str!("code.sql"), rest].concat(), [&arguments, more].concat());
     let ((), row) = try_join(client.batch_execute(SETTINGS), client.query_typed_one(&sql, &arguments)).await?;
     Ok(row)
 }
 
-/// Names any code that cannot be read, for a statement that is prepared and has not run. Its tables are locked by then,
-/// but not those that its functions write to.
+/// Names any code that cannot be read. Tables are found by their locks: a statement's own once it is prepared, and the
+/// others once it has run.
 pub(super) async fn find_unreadable(client: &Client, statement: &str, text: &Text) -> Result<Option<String>, Error> {
     if text.is_other_language {
         return Ok(Some("a DO block is not in PL/pgSQL".into()));
     }
     client.batch_execute("SAVEPOINT settings").await?;
-    let row = query(client, statement, text, "SELECT min(what) FROM unreadable", &[]).await?;
+    let arguments = [(&true as _, Type::BOOL), (&libraries::known() as _, Type::TEXT)];
+    let row = query(client, statement, text, include_str!("unreadable.sql"), &arguments).await?;
     client.batch_execute("ROLLBACK TO settings; RELEASE settings").await?;
     row.try_get(0)
 }

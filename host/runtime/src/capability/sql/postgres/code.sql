@@ -5,7 +5,7 @@
 --   $3  the statement, if it may define something
 --   $4  $1 without the strings and comments that it does not run
 --   $5  a pattern for a call that runs a string
---   $6  a pattern for the path of a known library
+--   $6  whether to count what maintenance runs; the server itself undoes the settings that this makes
 WITH RECURSIVE locks AS (
     SELECT * FROM pg_catalog.pg_locks WHERE pid = pg_backend_pid()
 ), plain_write AS MATERIALIZED (
@@ -47,12 +47,29 @@ WITH RECURSIVE locks AS (
 ), attached (source) AS (
     SELECT source FROM on_write WHERE is_set_off
     UNION ALL
-    SELECT pg_get_ruledef(oid) FROM locks JOIN pg_catalog.pg_rewrite ON ev_class = relation
-    WHERE relation >= 16384 AND relation NOT IN (SELECT relation FROM written WHERE events = 32)
-    UNION ALL
-    SELECT concat(pg_get_expr(polqual, polrelid), pg_get_expr(polwithcheck, polrelid))
-    FROM locks JOIN pg_catalog.pg_policy ON polrelid = relation JOIN pg_catalog.pg_class ON pg_class.oid = relation
-    WHERE relrowsecurity AND mode <> 'AccessExclusiveLock'
+    SELECT pg_get_ruledef(oid) FROM written JOIN pg_catalog.pg_rewrite ON ev_class = relation
+    WHERE events <> 32 AND ev_type <> '1'
+), on_use (name, source) AS MATERIALIZED (
+    -- Views and policies. To describe a view also locks it and its tables, so these count only where they are named.
+    SELECT lower(relname), source FROM locks JOIN pg_catalog.pg_class ON oid = relation, LATERAL (
+        SELECT pg_get_ruledef(oid) FROM pg_catalog.pg_rewrite
+        WHERE ev_class = relation AND ev_type = '1' AND relkind = 'v'
+            AND relation NOT IN (SELECT relation FROM written WHERE events = 32)
+        UNION ALL
+        SELECT concat(pg_get_expr(polqual, polrelid), pg_get_expr(polwithcheck, polrelid)) FROM pg_catalog.pg_policy
+        WHERE polrelid = relation AND relrowsecurity AND mode <> 'AccessExclusiveLock'
+    ) AS used (source)
+    WHERE relation >= 16384
+), on_maintenance (source) AS MATERIALIZED (
+    SELECT source FROM locks, LATERAL (
+        SELECT pg_get_indexdef(indexrelid) FROM pg_catalog.pg_index WHERE indrelid = relation
+        UNION ALL
+        SELECT pg_get_expr(conbin, conrelid) FROM pg_catalog.pg_constraint WHERE conrelid = relation
+        UNION ALL
+        SELECT pg_get_ruledef(oid) FROM pg_catalog.pg_rewrite
+        WHERE ev_class = relation AND relation IN (SELECT oid FROM pg_catalog.pg_class WHERE relkind = 'm')
+    ) AS maintained (source)
+    WHERE $6 AND relation >= 16384 AND mode !~ '^(AccessShare|Row)'
 ), on_definition (source, command) AS MATERIALIZED (
     -- Event triggers, with a pattern for the commands that set each off.
     SELECT evtfoid::regprocedure::text, '\m(' || coalesce(
@@ -62,7 +79,7 @@ WITH RECURSIVE locks AS (
     FROM pg_catalog.pg_event_trigger WHERE evtenabled <> 'D'
 ), marked (mark, is_domain, source) AS MATERIALIZED (
     -- What runs where code has only this mark: an operator, an aggregate or a type.
-    SELECT lower(mark), false, format('"%s"(argument, argument)', proname)
+    SELECT lower(mark), false, format('%s."%s"(argument, argument)', pronamespace::regnamespace, proname)
     FROM (
         SELECT oprname, oprcode::oid FROM pg_catalog.pg_operator WHERE oid >= 16384
         UNION ALL
@@ -138,6 +155,17 @@ WITH RECURSIVE locks AS (
             '\m(INTO|UPDATE|DELETE\s+FROM)\s+(ONLY\s+)?[\w."]*([%'']|\m' || regexp_replace(target, '.*\.', '') || '\M)'
         ) END
         UNION ALL
+        SELECT on_use.source FROM on_use, lower(CASE commented.source WHEN $1 THEN $4 ELSE commented.source END) AS text
+        WHERE CASE
+            -- Here a name may be computed, or written with escapes.
+            WHEN text ~ ('\mexecute\M(?!\s+function\M)|_to_xml|connectby|ts_rewrite|\mu&"|' || $5) THEN true
+            WHEN strpos(text, name) = 0 THEN name ~ '"'
+            ELSE text ~ ('(^|\W)' || regexp_replace(name, '\W', '.', 'g') || '($|\W)')
+        END
+        UNION ALL
+        SELECT on_maintenance.source FROM on_maintenance
+        WHERE commented.source || $3 ~* '\m(REFRESH|MATERIALIZED|(RE)?INDEX|ANALY[SZ]E|CLUSTER|VALIDATE|TYPE)\M'
+        UNION ALL
         -- What the server wrote out for the rows above starts like a command, but is not run.
         SELECT on_definition.source FROM on_definition
         WHERE CASE WHEN is_body AND commented.source !~ '^CREATE (CONSTRAINT TRIGGER|TRIGGER|RULE|OR REPLACE) '
@@ -145,21 +173,6 @@ WITH RECURSIVE locks AS (
         END
     ) AS found (next)
     WHERE next IS NOT NULL
-), other_languages AS (
-    SELECT oid, lanname FROM pg_catalog.pg_language WHERE lanispl AND lanname <> 'plpgsql'
-), unreadable (what) AS (
-    SELECT format('the function "%s" is in %s', proname, coalesce(lanname, 'C'))
-    FROM pg_catalog.pg_proc LEFT JOIN other_languages ON other_languages.oid = prolang
-    WHERE pg_proc.oid >= 16384 AND prosrc IN (SELECT source FROM commented) AND (
-        lanname IS NOT NULL
-        OR prolang = 13 AND probin !~ $6 AND provolatile = 'v'
-            AND prorettype NOT IN ('trigger'::regtype, 'event_trigger'::regtype)
-    )
-    UNION ALL
-    SELECT 'a DO block is in ' || lanname
-    FROM commented, regexp_matches(source, '\mLANGUAGE(?:[\s"''$]|/\*[^*]*\*/|--[^\n]*\n)+(\w+)', 'gi') AS named
-    JOIN other_languages ON lanname = lower(named[1])
-    WHERE is_body AND source ~* '\mDO\M'
 ), code (source, is_body) AS (
     SELECT CASE WHEN is_body AND source ~ '--|/\*'
         THEN regexp_replace(

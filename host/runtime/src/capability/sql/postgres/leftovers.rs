@@ -20,21 +20,14 @@ pub(super) struct After {
     pub(super) leftover: Option<String>,
     /// The stored code that may have run, if it or the statement may execute SQL from a string.
     pub(super) sources: Option<Vec<String>>,
-    /// Code that may have run, and that cannot be read.
-    pub(super) unreadable: Option<String>,
 }
 
 pub(super) async fn find(client: &Client, request: &Request, text: &Text, before: Before<'_>) -> Result<After, Error> {
     // What is between a call's brackets, with others nested in it.
     let call = r"(?:[^()']|'[^']*'|\(".repeat(8) + &r"\))*".repeat(8);
-    let arguments = [(&before.settings as _, Type::TEXT), (&call as _, Type::TEXT)];
+    let arguments = [(&false as _, Type::BOOL), (&before.settings as _, Type::TEXT), (&call as _, Type::TEXT)];
     let row = code::query(client, &request.statement, text, include_str!("leftovers.sql"), &arguments).await?;
-    let after = After {
-        wrote: row.try_get(0)?,
-        leftover: row.try_get(1)?,
-        sources: row.try_get(3)?,
-        unreadable: row.try_get(4)?,
-    };
+    let after = After { wrote: row.try_get(0)?, leftover: row.try_get(1)?, sources: row.try_get(3)? };
     let (None, Some(code)) = (&after.leftover, row.try_get::<_, Option<&str>>(2)?) else { return Ok(after) };
 
     let texts: Vec<_> = (request.parameters.iter())

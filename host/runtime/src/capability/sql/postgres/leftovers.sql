@@ -1,6 +1,6 @@
 -- Follows code.sql, and runs after a statement, in its transaction. It gives whether the statement wrote, anything that
--- it left in the session, the code that ran if executed.sql must look further, the stored code if any SQL may be
--- executed from a string, and any code that cannot be read. $7 is from begin.sql, and $8 matches a call's arguments.
+-- it left in the session, the code that ran if executed.sql must look further, and the stored code if any SQL may be
+-- executed from a string. $7 is from begin.sql, and $8 matches a call's arguments.
 --
 -- The server does not say whether a setting or a table ends with the transaction, does not list custom settings, and
 -- sends no notice of LISTEN or NOTIFY from code that turns notices off. For those, this reads the code that ran.
@@ -160,4 +160,4 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
 ), (
     SELECT coalesce(array_agg(source) FILTER (WHERE source <> $1), '{}') FROM commented
     HAVING bool_or(is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\s+[\w."]+\()' OR source ~* $5)
-), (SELECT what FROM unreadable LIMIT 1)
+)

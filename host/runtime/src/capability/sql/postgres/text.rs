@@ -57,7 +57,7 @@ impl Text {
         let creates_table = first.is_one_of(&["create"]) && second.is_one_of(&["table", "unlogged"]);
         let alters_table = first.is_one_of(&["alter"]) && second.is_one_of(&["table", "domain"]);
         let is_query = first == Token::Open || first.is_one_of(WRITES) || first.is_one_of(OTHER_QUERIES);
-        let runs_code = is_query || creates_table || alters_table;
+        let runs_code = is_query || creates_table || alters_table || first.is_one_of(&["copy"]);
         if runs_code {
             check_calls(all(), writable)?;
         }

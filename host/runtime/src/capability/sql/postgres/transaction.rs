@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::mem::ManuallyDrop;
 use std::time::{Duration, Instant};
 
+use futures::future::join;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Transaction};
@@ -24,7 +25,7 @@ const RESET: &str = "DEALLOCATE ALL; DISCARD SEQUENCES; SELECT pg_catalog.pg_adv
 const RESET_BEFORE_COMMIT: &str = "CLOSE ALL; UNLISTEN *; DISCARD TEMP; RESET ALL;";
 const SESSION_REUSED: &str = "a pooler has handed back a session in which an extension may have kept values; connect \
     directly or through PgBouncer, or set `unchecked_execute = true`";
-const MAY_HAVE_RUN: &str = "it may have run, and only what it did in the database is rolled back";
+const MAY_HAVE_RUN: &str = "; it may have run, and only what it did in the database is rolled back";
 /// The `meta` of a write for which the server gives no count of rows.
 const UNCOUNTED: &str = r#"{"counted":false}"#;
 
@@ -74,7 +75,8 @@ impl<'a> Attempt<'a> {
             Ok((table, restore)) if self.writable => {
                 transaction.batch_execute(&format!("{RESET} {RESET_BEFORE_COMMIT} {restore}")).await?;
                 let committed = if self.keeps_values {
-                    transaction.batch_execute("COMMIT; BEGIN").await
+                    // In one message, a failed commit would skip the rest.
+                    join(transaction.batch_execute("COMMIT"), transaction.batch_execute("BEGIN")).await.0
                 } else {
                     ManuallyDrop::into_inner(transaction).commit().await
                 };
@@ -133,12 +135,7 @@ impl<'a> Attempt<'a> {
             self.is_stale = error.code() == Some(&SqlState::INVALID_SQL_STATEMENT_NAME);
         })?;
         // Such code may act outside the database, which no rollback undoes.
-        if self.keeps_values
-            && self.checks_execute
-            && let Some(what) = code::find_unreadable(client, &request.statement, self.text).await?
-        {
-            return Err(SqlError::UncheckedExecute(format!("{what}, so it cannot be read")));
-        }
+        self.refuse_unreadable(client, "").await?;
         self.started = true;
         let (answer, count) = statement::run(transaction, statement, request, self.writable).await?;
         if self.writable {
@@ -151,10 +148,8 @@ impl<'a> Attempt<'a> {
             return Err(SqlError::Forbidden(warning));
         }
 
+        self.refuse_unreadable(client, MAY_HAVE_RUN).await?;
         let after = leftovers::find(client, request, self.text, Before { settings, seed }).await?;
-        if let Some(what) = after.unreadable.filter(|_| self.checks_execute) {
-            return Err(SqlError::UncheckedExecute(format!("{what}, so it cannot be read; {MAY_HAVE_RUN}")));
-        }
         // READ ONLY lets through a notification, and a few writes, such as one under EXPLAIN ANALYZE.
         if (after.wrote || heard.notified) && !self.writable {
             return Err(SqlError::ReadOnly);
@@ -170,5 +165,15 @@ impl<'a> Attempt<'a> {
             wrote => answer.finish(if wrote { count } else { 0 }),
         };
         Ok((table, restore))
+    }
+
+    async fn refuse_unreadable(&self, client: &Client, remark: &str) -> Result<(), SqlError> {
+        if self.keeps_values
+            && self.checks_execute
+            && let Some(what) = code::find_unreadable(client, &self.query.request.statement, self.text).await?
+        {
+            return Err(SqlError::UncheckedExecute(format!("{what}, so it cannot be read{remark}")));
+        }
+        Ok(())
     }
 }

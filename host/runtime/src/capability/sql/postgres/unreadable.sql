@@ -1,0 +1,34 @@
+-- Follows code.sql, and names any code there that cannot be read. $7 matches the path of a known library.
+, other_languages AS (
+    SELECT oid, lanname FROM pg_catalog.pg_language WHERE lanispl AND lanname <> 'plpgsql'
+), functions AS MATERIALIZED (
+    SELECT * FROM pg_catalog.pg_proc WHERE oid >= 16384 AND prosrc IN (SELECT source FROM commented)
+)
+SELECT coalesce(
+    (
+        SELECT format('the function %s is in %s', functions.oid::regproc, coalesce(lanname, 'C'))
+        FROM functions
+        JOIN pg_catalog.pg_namespace ON pg_namespace.oid = pronamespace
+        LEFT JOIN other_languages ON other_languages.oid = prolang
+        WHERE (
+            lanname IS NOT NULL
+            OR prolang = 13 AND probin !~ $7 AND provolatile = 'v'
+                AND prorettype NOT IN ('trigger'::regtype, 'event_trigger'::regtype)
+        ) AND (
+            -- One that is off the search path needs its schema named, so `random()` is not `dbms_random.random()`.
+            pg_function_is_visible(functions.oid) OR EXISTS (
+                SELECT FROM (SELECT source FROM commented UNION ALL SELECT proconfig::text FROM functions) AS texts
+                WHERE source NOT IN (SELECT prosrc FROM functions WHERE prolang = 13)
+                    AND strpos(lower(source), lower(nspname)) > 0
+            )
+        )
+        LIMIT 1
+    ), (
+        SELECT 'a DO block is in ' || lanname
+        FROM commented, regexp_matches(source, '\mLANGUAGE(?:[\s"''$]|/\*[^*]*\*/|--[^\n]*\n)+(\w+)', 'gi') AS named
+        JOIN other_languages ON lanname = lower(named[1])
+        -- The host has seen the language of the statement's own block.
+        WHERE is_body AND source ~* CASE source WHEN $1 THEN '\mDO\M.*\mDO\M' ELSE '\mDO\M' END
+        LIMIT 1
+    )
+)
