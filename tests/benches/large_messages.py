@@ -73,10 +73,10 @@ def peak_for_turns(toolcell: Path, guests: Path, count: int) -> int:
 
 
 def large_results(toolcell: Path, guests: Path) -> None:
-    # Four turns fill the host's slots.
-    one, four, sixteen = (peak_for_turns(toolcell, guests, count) for count in (1, 4, 16))
+    # Four turns fill the host's slots, and eight more its allowance for unread results.
+    one, full, double = (peak_for_turns(toolcell, guests, count) for count in (1, 16, 32))
     report_peak("a turn of 32 large results, to their size", one, 32_000_000, 16)
-    report_peak("16 such turns at once, to 4", sixteen, four, 1.25)
+    report_peak("32 such turns at once, to 16", double, full, 1.25)
 
 
 def probes(toolcell: Path, guests: Path) -> None:
