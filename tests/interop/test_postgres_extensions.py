@@ -135,7 +135,9 @@ def test_a_view_or_index_over_another_language_is_refused_only_where_that_runs(p
         "SELECT definition FROM pg_views WHERE schemaname = 'public'",
         "SELECT pg_get_viewdef('outer_view')",
         "CREATE VIEW later AS TABLE outer_view",
-        "ALTER TABLE indexed ADD COLUMN n int",
+        "ALTER TABLE indexed ADD COLUMN type int",
+        "CREATE INDEX ON indexed (type)",
+        "CREATE INDEX ON kept (loud)",
         "CREATE INDEX ON words (word)",
     ]:
         shop.table(query)
@@ -144,6 +146,8 @@ def test_a_view_or_index_over_another_language_is_refused_only_where_that_runs(p
         "SELECT read_all('outer_view')",
         "SELECT table_to_xml('outer_view', true, true, '')",
         "SELECT by_path()",
+        "DO $$BEGIN EXECUTE format('SELECT %I.one()', 'as' || 'ide'); END$$",
+        "SELECT (SELECT count(definition) FROM pg_views), * FROM outer_view",
         "REFRESH MATERIALIZED VIEW kept",
         "CREATE MATERIALIZED VIEW again AS TABLE outer_view",
         "CREATE INDEX ON words (loud(word))",
@@ -151,6 +155,19 @@ def test_a_view_or_index_over_another_language_is_refused_only_where_that_runs(p
         "ANALYZE indexed",
     ]:
         assert "is in plperl, so it cannot be read" in shop.error(query), query
+
+
+def test_a_setting_made_while_rows_are_checked_again_is_refused(postgres, sql_host, url):
+    postgres.sql(
+        """SET ROLE tools; CREATE TABLE t AS SELECT 1 AS n;
+        CREATE FUNCTION mark() RETURNS text LANGUAGE sql AS $$SELECT set_config('app.tenant', '7', false)$$;
+        ALTER TABLE t ADD CONSTRAINT marked CHECK (mark() <> n::text) NOT VALID""",
+        "extended",
+    )
+    shop = sql_host(url, "write = true")
+    for query in ["ALTER TABLE t VALIDATE CONSTRAINT marked", "ALTER TABLE t ALTER n TYPE bigint"]:
+        assert "the setting app.tenant cannot carry over" in shop.error(query), query
+        assert psql(url, "-qc", query, "-c", "SHOW app.tenant").stdout.strip() == "7", query
 
 
 def test_a_dblink_connection_lasts_one_query(postgres, sql_host, url, define):

@@ -5,7 +5,7 @@
 --   $3  the statement, if it may define something
 --   $4  $1 without the strings and comments that it does not run
 --   $5  a pattern for a call that runs a string
---   $6  whether to count what maintenance runs; the server itself undoes the settings that this makes
+--   $6  whether to count the code of indexes and materialized views, whose settings the server itself undoes
 WITH RECURSIVE locks AS (
     SELECT * FROM pg_catalog.pg_locks WHERE pid = pg_backend_pid()
 ), plain_write AS MATERIALIZED (
@@ -49,8 +49,12 @@ WITH RECURSIVE locks AS (
     UNION ALL
     SELECT pg_get_ruledef(oid) FROM written JOIN pg_catalog.pg_rewrite ON ev_class = relation
     WHERE events <> 32 AND ev_type <> '1'
+), statement AS MATERIALIZED (
+    -- To describe or define a view locks what it reads, and runs none of that.
+    SELECT $4 ~* '\m(pg_get_(view|rule)def|pg_(mat)?views|pg_rules|information_schema)\M'
+        OR $3 ~* '^\s*CREATE\s+(OR\s+REPLACE\s+)?VIEW\M' AS describes_views
 ), on_use (name, source) AS MATERIALIZED (
-    -- Views and policies. To describe a view also locks it and its tables, so these count only where they are named.
+    -- The views and policies that are locked.
     SELECT lower(relname), source FROM locks JOIN pg_catalog.pg_class ON oid = relation, LATERAL (
         SELECT pg_get_ruledef(oid) FROM pg_catalog.pg_rewrite
         WHERE ev_class = relation AND ev_type = '1' AND relkind = 'v'
@@ -60,16 +64,20 @@ WITH RECURSIVE locks AS (
         WHERE polrelid = relation AND relrowsecurity AND mode <> 'AccessExclusiveLock'
     ) AS used (source)
     WHERE relation >= 16384
-), on_maintenance (source) AS MATERIALIZED (
-    SELECT source FROM locks, LATERAL (
-        SELECT pg_get_indexdef(indexrelid) FROM pg_catalog.pg_index WHERE indrelid = relation
+), on_maintenance (source, command) AS MATERIALIZED (
+    -- What is worked out again for existing rows, with a pattern for the commands that do so.
+    SELECT source, '\m(' || command || ')\M' FROM locks, LATERAL (
+        SELECT pg_get_expr(conbin, conrelid), 'VALIDATE\s+CONSTRAINT|ALTER\s+(COLUMN\s+)?\S+\s+(SET\s+DATA\s+)?TYPE'
+        FROM pg_catalog.pg_constraint WHERE conrelid = relation
         UNION ALL
-        SELECT pg_get_expr(conbin, conrelid) FROM pg_catalog.pg_constraint WHERE conrelid = relation
+        SELECT pg_get_indexdef(indexrelid), CASE relation WHEN indrelid THEN 'ANALY[SZ]E' ELSE '\w+' END
+        FROM pg_catalog.pg_index
+        WHERE $6 AND (indrelid = relation OR indexrelid = relation AND mode = 'AccessExclusiveLock')
         UNION ALL
-        SELECT pg_get_ruledef(oid) FROM pg_catalog.pg_rewrite
-        WHERE ev_class = relation AND relation IN (SELECT oid FROM pg_catalog.pg_class WHERE relkind = 'm')
-    ) AS maintained (source)
-    WHERE $6 AND relation >= 16384 AND mode !~ '^(AccessShare|Row)'
+        SELECT pg_get_ruledef(oid), '(CREATE|REFRESH)\s+MATERIALIZED' FROM pg_catalog.pg_rewrite
+        WHERE $6 AND ev_class = relation AND relation IN (SELECT oid FROM pg_catalog.pg_class WHERE relkind = 'm')
+    ) AS maintained (source, command)
+    WHERE relation >= 16384 AND mode !~ '^(AccessShare|Row)'
 ), on_definition (source, command) AS MATERIALIZED (
     -- Event triggers, with a pattern for the commands that set each off.
     SELECT evtfoid::regprocedure::text, '\m(' || coalesce(
@@ -100,6 +108,7 @@ WITH RECURSIVE locks AS (
     (
         SELECT $1 COLLATE "C", $2
         UNION SELECT source COLLATE "C", true FROM attached
+        UNION SELECT source COLLATE "C", true FROM on_use, statement WHERE NOT describes_views
         UNION SELECT source COLLATE "C", true FROM on_definition WHERE $3 ~* command
     )
     UNION
@@ -155,16 +164,22 @@ WITH RECURSIVE locks AS (
             '\m(INTO|UPDATE|DELETE\s+FROM)\s+(ONLY\s+)?[\w."]*([%'']|\m' || regexp_replace(target, '.*\.', '') || '\M)'
         ) END
         UNION ALL
-        SELECT on_use.source FROM on_use, lower(CASE commented.source WHEN $1 THEN $4 ELSE commented.source END) AS text
+        -- Beside such a description, only the views that are named count.
+        SELECT on_use.source FROM on_use, (
+            -- OFFSET has this done once, and not for each view.
+            SELECT text, text ~ ('\mexecute\M(?!\s+function\M)|_to_xml|connectby|ts_rewrite|\mu&"|' || $5)
+                AS hides_names
+            FROM statement, lower(CASE commented.source WHEN $1 THEN $4 ELSE commented.source END) AS text
+            WHERE describes_views OFFSET 0
+        ) AS naming
         WHERE CASE
-            -- Here a name may be computed, or written with escapes.
-            WHEN text ~ ('\mexecute\M(?!\s+function\M)|_to_xml|connectby|ts_rewrite|\mu&"|' || $5) THEN true
+            WHEN hides_names THEN true
             WHEN strpos(text, name) = 0 THEN name ~ '"'
-            ELSE text ~ ('(^|\W)' || regexp_replace(name, '\W', '.', 'g') || '($|\W)')
+            -- The server cuts a longer name to 63 bytes.
+            ELSE octet_length(name) > 59 OR text ~ ('(^|\W)' || regexp_replace(name, '\W', '.', 'g') || '($|\W)')
         END
         UNION ALL
-        SELECT on_maintenance.source FROM on_maintenance
-        WHERE commented.source || $3 ~* '\m(REFRESH|MATERIALIZED|(RE)?INDEX|ANALY[SZ]E|CLUSTER|VALIDATE|TYPE)\M'
+        SELECT on_maintenance.source FROM on_maintenance WHERE commented.source || $3 ~* command
         UNION ALL
         -- What the server wrote out for the rows above starts like a command, but is not run.
         SELECT on_definition.source FROM on_definition

@@ -15,8 +15,10 @@ SELECT coalesce(
             OR prolang = 13 AND probin !~ $7 AND provolatile = 'v'
                 AND prorettype NOT IN ('trigger'::regtype, 'event_trigger'::regtype)
         ) AND (
-            -- One that is off the search path needs its schema named, so `random()` is not `dbms_random.random()`.
-            pg_function_is_visible(functions.oid) OR EXISTS (
+            -- `random()` is the one on the search path, unless the code names the schema of `dbms_random.random()`.
+            pg_function_is_visible(functions.oid) OR NOT EXISTS (
+                SELECT FROM pg_catalog.pg_proc WHERE proname = functions.proname AND pg_function_is_visible(oid)
+            ) OR EXISTS (
                 SELECT FROM (SELECT source FROM commented UNION ALL SELECT proconfig::text FROM functions) AS texts
                 WHERE source NOT IN (SELECT prosrc FROM functions WHERE prolang = 13)
                     AND strpos(lower(source), lower(nspname)) > 0
