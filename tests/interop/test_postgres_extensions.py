@@ -157,15 +157,22 @@ def test_a_view_or_index_over_another_language_is_refused_only_where_that_runs(p
         assert "is in plperl, so it cannot be read" in shop.error(query), query
 
 
-def test_a_setting_made_while_rows_are_checked_again_is_refused(postgres, sql_host, url):
+def test_a_setting_made_during_a_change_to_the_schema_is_refused(postgres, sql_host, url):
     postgres.sql(
         """SET ROLE tools; CREATE TABLE t AS SELECT 1 AS n;
         CREATE FUNCTION mark() RETURNS text LANGUAGE sql AS $$SELECT set_config('app.tenant', '7', false)$$;
-        ALTER TABLE t ADD CONSTRAINT marked CHECK (mark() <> n::text) NOT VALID""",
+        ALTER TABLE t ADD CONSTRAINT marked CHECK (mark() <> n::text) NOT VALID;
+        CREATE VIEW renamed AS SELECT mark(); CREATE VIEW replaced AS SELECT mark()""",
         "extended",
     )
     shop = sql_host(url, "write = true")
-    for query in ["ALTER TABLE t VALIDATE CONSTRAINT marked", "ALTER TABLE t ALTER n TYPE bigint"]:
+    for query in [
+        "ALTER TABLE t VALIDATE CONSTRAINT marked",
+        "ALTER TABLE t ALTER n TYPE bigint",
+        "DO $$BEGIN INSERT INTO t VALUES (2); DROP TABLE t; END$$",
+        "DO $$BEGIN PERFORM mark FROM renamed; ALTER VIEW renamed RENAME TO other; END$$",
+        "DO $$BEGIN PERFORM mark FROM replaced; CREATE OR REPLACE VIEW replaced AS SELECT '' AS mark; END$$",
+    ]:
         assert "the setting app.tenant cannot carry over" in shop.error(query), query
         assert psql(url, "-qc", query, "-c", "SHOW app.tenant").stdout.strip() == "7", query
 

@@ -1,5 +1,5 @@
--- Names a custom setting or a seed that an EXECUTE left in the session. $1 is the code that ran, $2 is the text
--- parameters, $3 is the first seed, and $4 matches a call's arguments.
+-- Names a custom setting or a seed that an EXECUTE, or code since changed, left in the session. $1 is the code that
+-- ran, $2 is the text parameters, $3 is the first seed, and $4 matches a call's arguments.
 --
 -- The command may have come from anywhere, and may call any function. So the server is asked about every setting that
 -- these or any of the database's code names, whether to make it or to read it.

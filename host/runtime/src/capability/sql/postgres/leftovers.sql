@@ -156,7 +156,9 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
     SELECT string_agg(source, ';') FROM code
     HAVING bool_or(is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\M|\s+(format\s*\(\s*)?'
         '''([^''%]|''''|(?<![^I]\.)%(\d\$)?(L|I(?!\s*\()))*''\s*([,;]|USING|INTO))'
-        OR source ~* ($5 || '|''\s*DO\s+%'))
+        OR source ~* ($5 || '|''\s*DO\s+%')
+        -- A view or trigger that was changed after it ran is not in the code.
+        OR is_body AND source ~* '(?<!COMMIT\s)\m(ALTER|DROP)\s|\mREPLACE\s+(VIEW|TRIGGER|RULE)\M')
 ), (
     SELECT coalesce(array_agg(source) FILTER (WHERE source <> $1), '{}') FROM commented
     HAVING bool_or(is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\s+[\w."]+\()' OR source ~* $5)
