@@ -162,7 +162,7 @@ def test_a_setting_made_during_a_change_to_the_schema_is_refused(postgres, sql_h
         """SET ROLE tools; CREATE TABLE t AS SELECT 1 AS n;
         CREATE FUNCTION mark() RETURNS text LANGUAGE sql AS $$SELECT set_config('app.tenant', '7', false)$$;
         ALTER TABLE t ADD CONSTRAINT marked CHECK (mark() <> n::text) NOT VALID;
-        CREATE VIEW renamed AS SELECT mark(); CREATE VIEW replaced AS SELECT mark()""",
+        CREATE VIEW renamed AS SELECT mark()""",
         "extended",
     )
     shop = sql_host(url, "write = true")
@@ -171,10 +171,31 @@ def test_a_setting_made_during_a_change_to_the_schema_is_refused(postgres, sql_h
         "ALTER TABLE t ALTER n TYPE bigint",
         "DO $$BEGIN INSERT INTO t VALUES (2); DROP TABLE t; END$$",
         "DO $$BEGIN PERFORM mark FROM renamed; ALTER VIEW renamed RENAME TO other; END$$",
-        "DO $$BEGIN PERFORM mark FROM replaced; CREATE OR REPLACE VIEW replaced AS SELECT '' AS mark; END$$",
     ]:
         assert "the setting app.tenant cannot carry over" in shop.error(query), query
         assert psql(url, "-qc", query, "-c", "SHOW app.tenant").stdout.strip() == "7", query
+
+
+def test_a_function_or_view_may_be_dropped_or_replaced_only_before_it_runs(sql_host, url):
+    shop = sql_host(url, "write = true")
+    shop.table("CREATE FUNCTION mark() RETURNS text LANGUAGE sql AS $$SELECT set_config('app.user', '7', false)$$")
+    shop.table("CREATE FUNCTION outer_call() RETURNS text LANGUAGE sql AS 'SELECT mark()'")
+    shop.table("CREATE TABLE marked (mark text DEFAULT mark())")
+    shop.table("CREATE VIEW marking AS SELECT set_config('app.other', '7', false) AS mark")
+    replace = "CREATE OR REPLACE FUNCTION mark() RETURNS text LANGUAGE sql AS 'SELECT NULL'"
+    once = "CREATE FUNCTION f(a text) RETURNS void LANGUAGE plpgsql AS 'BEGIN EXECUTE a; END'; PERFORM f('')"
+    for block in [
+        "PERFORM mark(); DROP FUNCTION mark() CASCADE",
+        "PERFORM outer_call(); DROP ROUTINE IF EXISTS public.mark CASCADE",
+        f"PERFORM mark(); {replace}",
+        f"{once}; DROP FUNCTION f",
+        "INSERT INTO marked DEFAULT VALUES; DROP FUNCTION mark CASCADE",
+        "PERFORM mark FROM marking; DROP VIEW marking",
+        "PERFORM mark FROM marking; CREATE OR REPLACE VIEW marking AS SELECT '' AS mark",
+    ]:
+        assert "done before it was dropped or replaced" in shop.error(f"DO $$BEGIN {block}; END$$"), block
+    shop.table(f"DO $$BEGIN {replace}; PERFORM mark(); END$$")
+    shop.table("DO $$BEGIN IF EXISTS (SELECT FROM pg_proc) THEN DROP FUNCTION outer_call; END IF; END$$")
 
 
 def test_a_dblink_connection_lasts_one_query(postgres, sql_host, url, define):

@@ -93,6 +93,25 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
             AND NOT EXISTS (SELECT FROM code WHERE source ~* '\m(DROP|ALTER|EXTENSION)\M')
         LIMIT 1
     ), (
+        -- The code drops or replaces what it may have run, by a call or through a table.
+        SELECT format('what %s may have done before it was dropped or replaced', changed[2])
+        FROM code AS changing, regexp_matches(
+            source,
+            '\m((?:DROP|REPLACE)\s+(?:FUNCTION|PROCEDURE|ROUTINE|VIEW)\s+(?:IF\s+EXISTS\s+)?(?:[\w"]+\.)?"?(\w+))', 'gi'
+        ) AS changed, split_part(source, changed[1], 1) AS earlier
+        WHERE is_body AND source !~ '^CREATE OR REPLACE ' AND (
+            earlier ~* '\m(FROM|INTO|UPDATE)\M'
+                AND EXISTS (SELECT FROM locks WHERE relation >= 16384 AND mode ~ '^(AccessShare|Row)')
+            OR EXISTS (
+                SELECT FROM code
+                WHERE regexp_replace(
+                    CASE source WHEN changing.source THEN earlier ELSE source END,
+                    '\m(FUNCTION|PROCEDURE|ROUTINE)\s+(IF\s+EXISTS\s+)?[\w."]+', '', 'gi'
+                ) ~* ('\m' || changed[2] || '"?\s*\(')
+            )
+        )
+        LIMIT 1
+    ), (
         -- Its name is computed, so there is nothing to ask the server about.
         SELECT 'a setting'
         WHERE EXISTS (SELECT FROM session_settings WHERE name IS NULL) OR EXISTS (

@@ -1,7 +1,5 @@
 //! Finds the commands that a function or a block executes.
 
-use std::collections::HashSet;
-
 use super::tree::Node::{self, Symbol, Text, Word};
 use super::tree::{after, before, calls, items, position};
 use super::unread::Unread;
@@ -25,26 +23,17 @@ pub(super) struct Routine<'a> {
 impl<'a> Routine<'a> {
     pub(super) fn new(parameters: &'a [Node<'a>], body: &'a [Node<'a>]) -> Self {
         let mut variables = Variables::new(parameters, position(body, &["use_column"]).is_some());
-        let (mut commands, mut called, mut missing) = (Vec::new(), HashSet::new(), None);
-        let mut drops_called = false;
+        let (mut commands, mut missing) = (Vec::new(), None);
         for (statement, is_declaration) in statements(body) {
             match statement {
                 [Word(name), rest @ ..] if is_declaration => variables.declare(name, rest),
                 _ => variables.read(statement),
             }
-            let is_called = |node: &Node| matches!(node, Word(name) if called.contains(name));
             let has_command = |node: &Node| matches!(node, Text(code) if code.contains("execute"));
-            match statement {
-                [Word("drop"), Word("function" | "procedure"), names @ ..] => {
-                    drops_called |= names.iter().any(is_called);
-                    continue;
-                }
-                [Word("create"), ..] => drops_called = false,
-                [Word("do"), ..] if statement.iter().any(has_command) => missing = Some(Unread::InnerBlock),
-                _ => {}
+            if matches!(statement, [Word("do"), ..]) && statement.iter().any(has_command) {
+                missing = Some(Unread::InnerBlock);
             }
             calls(statement, &mut |name, arguments| {
-                called.insert(name);
                 if RUNNERS.contains(&name) {
                     commands.extend(items(arguments));
                 }
@@ -58,7 +47,7 @@ impl<'a> Routine<'a> {
             };
             commands.extend(command.map(|command| before(command, &["into", "using"])));
         }
-        Self { commands, variables, missing: missing.or(drops_called.then_some(Unread::Dropped)) }
+        Self { commands, variables, missing }
     }
 }
 

@@ -98,8 +98,6 @@ fn a_command_with_other_text_in_it_is_refused() {
 #[test]
 fn code_that_is_not_at_hand_is_refused() {
     assert_eq!(read_block("DO 'BEGIN EXECUTE r.a; END'"), Err(Unread::InnerBlock));
-    let once = "CREATE FUNCTION f() RETURNS void AS 'BEGIN EXECUTE a; END'; PERFORM f(); DROP FUNCTION f";
-    assert_eq!(read_block(once), Err(Unread::Dropped));
 }
 
 #[test]

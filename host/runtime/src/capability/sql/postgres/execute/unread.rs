@@ -15,8 +15,6 @@ pub(super) enum Unread {
     Effect,
     #[error("has a DO block inside it that executes SQL; make that a function")]
     InnerBlock,
-    #[error("calls a function and then drops it; drop it in a query of its own")]
-    Dropped,
     #[error("is too long or too deeply nested to be checked")]
     Size,
 }
