@@ -2,7 +2,8 @@
 //!
 //! Every write names its log in `last_write`. The first write to a log also puts that name, and the previous log's, in
 //! the older of two other tables. So the three disagree if a log, or any part of it, lies on a file that has had other
-//! writes from a host. A backup is such a file even for the next log, since an empty write reaches the file first.
+//! writes from a host. A backup is such a file even for the next log, since an empty write reaches the file first,
+//! unless another program's read holds that write back.
 
 use std::fs::{File, Metadata, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};

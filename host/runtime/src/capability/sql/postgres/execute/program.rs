@@ -69,8 +69,10 @@ impl<'a> Program<'a> {
     /// Outlines the commands of one routine, and each expression that fills a variable in them. Adds each function
     /// whose argument is such a variable to `takes_sql`.
     fn outlines(&self, routine: usize, takes_sql: &mut HashSet<&'a str>) -> Result<Vec<String>, Unread> {
-        let (_, Routine { commands, missing, .. }) = &self.routines[routine];
-        missing.clone().map_or(Ok(()), Err)?;
+        let (_, Routine { commands, has_inner_block, .. }) = &self.routines[routine];
+        if *has_inner_block {
+            return Err(Unread::InnerBlock);
+        }
         let mut pending: Vec<_> = commands.iter().map(|command| (routine, *command)).collect();
         let (mut outlines, mut followed) = (Vec::new(), HashSet::new());
         while let Some((index, expression)) = pending.pop() {

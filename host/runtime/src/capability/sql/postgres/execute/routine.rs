@@ -2,7 +2,6 @@
 
 use super::tree::Node::{self, Symbol, Text, Word};
 use super::tree::{after, before, calls, items, position};
-use super::unread::Unread;
 use super::variables::Variables;
 
 /// Functions that run their arguments as SQL.
@@ -16,23 +15,21 @@ pub(super) struct Routine<'a> {
     /// The expression of each `EXECUTE`.
     pub(super) commands: Vec<&'a [Node<'a>]>,
     pub(super) variables: Variables<'a>,
-    /// Why some code that it runs is not at hand.
-    pub(super) missing: Option<Unread>,
+    /// Whether it has a `DO` block inside it that executes SQL, which is not read.
+    pub(super) has_inner_block: bool,
 }
 
 impl<'a> Routine<'a> {
     pub(super) fn new(parameters: &'a [Node<'a>], body: &'a [Node<'a>]) -> Self {
         let mut variables = Variables::new(parameters, position(body, &["use_column"]).is_some());
-        let (mut commands, mut missing) = (Vec::new(), None);
+        let (mut commands, mut has_inner_block) = (Vec::new(), false);
         for (statement, is_declaration) in statements(body) {
             match statement {
                 [Word(name), rest @ ..] if is_declaration => variables.declare(name, rest),
                 _ => variables.read(statement),
             }
             let has_command = |node: &Node| matches!(node, Text(code) if code.contains("execute"));
-            if matches!(statement, [Word("do"), ..]) && statement.iter().any(has_command) {
-                missing = Some(Unread::InnerBlock);
-            }
+            has_inner_block |= matches!(statement, [Word("do"), ..]) && statement.iter().any(has_command);
             calls(statement, &mut |name, arguments| {
                 if RUNNERS.contains(&name) {
                     commands.extend(items(arguments));
@@ -47,7 +44,7 @@ impl<'a> Routine<'a> {
             };
             commands.extend(command.map(|command| before(command, &["into", "using"])));
         }
-        Self { commands, variables, missing }
+        Self { commands, variables, has_inner_block }
     }
 }
 
