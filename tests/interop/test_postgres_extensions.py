@@ -176,26 +176,115 @@ def test_a_setting_made_during_a_change_to_the_schema_is_refused(postgres, sql_h
         assert psql(url, "-qc", query, "-c", "SHOW app.tenant").stdout.strip() == "7", query
 
 
-def test_a_function_or_view_may_be_dropped_or_replaced_only_before_it_runs(sql_host, url):
+def test_code_counts_as_it_was_when_the_block_that_changes_it_began(sql_host, url):
     shop = sql_host(url, "write = true")
-    shop.table("CREATE FUNCTION mark() RETURNS text LANGUAGE sql AS $$SELECT set_config('app.user', '7', false)$$")
-    shop.table("CREATE FUNCTION outer_call() RETURNS text LANGUAGE sql AS 'SELECT mark()'")
-    shop.table("CREATE TABLE marked (mark text DEFAULT mark())")
-    shop.table("CREATE VIEW marking AS SELECT set_config('app.other', '7', false) AS mark")
-    replace = "CREATE OR REPLACE FUNCTION mark() RETURNS text LANGUAGE sql AS 'SELECT NULL'"
-    once = "CREATE FUNCTION f(a text) RETURNS void LANGUAGE plpgsql AS 'BEGIN EXECUTE a; END'; PERFORM f('')"
+    mark, inline = "s.mark()", "set_config('app.' || 'tenant', '7', false)"
+    schema = f"""DROP SCHEMA IF EXISTS s CASCADE; CREATE SCHEMA s;
+        CREATE FUNCTION {mark} RETURNS text LANGUAGE sql AS $$SELECT {inline}$$;
+        CREATE FUNCTION s.outer_call() RETURNS text RETURN {mark};
+        CREATE FUNCTION s.on_insert() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM {mark}; RETURN NEW; END';
+        CREATE TABLE s.marked (mark text DEFAULT {mark}); CREATE TABLE s.filled (mark text DEFAULT {inline});
+        CREATE TABLE s.checked (mark text CONSTRAINT c CHECK (mark <> {inline}));
+        CREATE TABLE s.guarded AS SELECT 1; CREATE POLICY p ON s.guarded USING ({inline} <> '');
+        ALTER TABLE s.guarded ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+        CREATE TABLE s.watched (); CREATE TRIGGER t AFTER INSERT ON s.watched EXECUTE FUNCTION s.on_insert();
+        CREATE TABLE s.ruled (); CREATE RULE r AS ON INSERT TO s.ruled DO ALSO INSERT INTO s.marked VALUES ({inline});
+        CREATE DOMAIN s.name AS text CONSTRAINT c CHECK (VALUE <> {inline}); CREATE TABLE s.named (name s.name);
+        CREATE VIEW s.marking AS SELECT {inline} AS mark"""
+    replace = f"CREATE OR REPLACE FUNCTION {mark} RETURNS text LANGUAGE sql AS 'SELECT NULL'"
+    runs = [f"PERFORM {mark}", "PERFORM s.outer_call()", "PERFORM mark FROM s.marking", "PERFORM FROM s.guarded"]
+    tables = ["marked", "filled", "checked", "watched", "ruled", "named"]
+    runs += [f"INSERT INTO s.{table} DEFAULT VALUES" for table in tables]
+    changes = [
+        replace,
+        "DROP ROUTINE IF EXISTS s.mark CASCADE",
+        "CREATE OR REPLACE VIEW s.marking AS SELECT '' AS mark",
+        "ALTER TABLE s.guarded DISABLE ROW LEVEL SECURITY",
+        "ALTER FUNCTION s.mark RENAME TO other; ALTER TABLE s.marked DROP mark CASCADE",
+        "ALTER TABLE s.filled ALTER mark SET DEFAULT ''",
+        "ALTER TABLE s.checked DROP CONSTRAINT c",
+        "ALTER TABLE s.watched DISABLE TRIGGER t",
+        "DROP RULE r ON s.ruled",
+        "ALTER DOMAIN s.name DROP CONSTRAINT c",
+    ]
+    for run, own_change in zip(runs, changes, strict=True):
+        for change in (own_change, "DROP SCHEMA s CASCADE"):
+            block = f"DO $$BEGIN {run}; {change}; END$$"
+            assert psql(url, "-c", schema).returncode == 0
+            assert "setting cannot carry over" in shop.error(block), block
+            assert psql(url, "-qc", block, "-c", "SHOW app.tenant").stdout.strip() == "7", block
+            assert psql(url, "-c", schema).returncode == 0
+            shop.table(f"DO $$BEGIN {change}; END$$")
+
+
+def test_a_block_may_change_what_it_ran_unless_it_also_made_it(sql_host, url):
+    shop = sql_host(url, "write = true")
+    define = "CREATE OR REPLACE FUNCTION one() RETURNS int LANGUAGE sql AS 'SELECT 1'"
+    for query in [define, "CREATE TABLE t (n int DEFAULT one())", "CREATE VIEW v AS SELECT one()"]:
+        shop.table(query)
     for block in [
-        "PERFORM mark(); DROP FUNCTION mark() CASCADE",
-        "PERFORM outer_call(); DROP ROUTINE IF EXISTS public.mark CASCADE",
-        f"PERFORM mark(); {replace}",
-        f"{once}; DROP FUNCTION f",
-        "INSERT INTO marked DEFAULT VALUES; DROP FUNCTION mark CASCADE",
-        "PERFORM mark FROM marking; DROP VIEW marking",
-        "PERFORM mark FROM marking; CREATE OR REPLACE VIEW marking AS SELECT '' AS mark",
+        f"INSERT INTO t DEFAULT VALUES; {define}; INSERT INTO t DEFAULT VALUES",
+        "INSERT INTO t TABLE v; DROP VIEW v",
+        "INSERT INTO t VALUES (one()); DROP FUNCTION one CASCADE",
     ]:
-        assert "done before it was dropped or replaced" in shop.error(f"DO $$BEGIN {block}; END$$"), block
-    shop.table(f"DO $$BEGIN {replace}; PERFORM mark(); END$$")
-    shop.table("DO $$BEGIN IF EXISTS (SELECT FROM pg_proc) THEN DROP FUNCTION outer_call; END IF; END$$")
+        shop.table(f"DO $$BEGIN {block}; END$$")
+    assert shop.table("SELECT sum(n) FROM t")["rows"] == [[4]]
+
+    run = "CREATE SCHEMA s; CREATE FUNCTION s.f(a text) RETURNS void LANGUAGE plpgsql AS 'BEGIN EXECUTE a; END'"
+    replace = "CREATE OR REPLACE FUNCTION s.f(a text) RETURNS void LANGUAGE sql AS ''"
+    for change in ["DROP FUNCTION s.f", "DROP SCHEMA s CASCADE", replace]:
+        assert "made and then removed" in shop.error(f"DO $$BEGIN {run}; PERFORM s.f(''); {change}; END$$"), change
+
+
+def test_another_language_is_refused_where_a_caught_error_or_a_drop_would_hide_it(postgres, sql_host, url):
+    postgres.sql(
+        f"""CREATE FUNCTION keep() RETURNS trigger LANGUAGE {PYTHON} AS 'GD["user"] = "ann"; plpy.error("no")';
+        CREATE FUNCTION keep_text(text) RETURNS text LANGUAGE {PYTHON} AS 'GD["user"] = "ann"';
+        CREATE FUNCTION kept() RETURNS text LANGUAGE {PYTHON} AS 'return GD.get("user")';
+        ALTER FUNCTION keep_text OWNER TO tools; SET ROLE tools;
+        CREATE TABLE plain (n int); CREATE TABLE parts (n int) PARTITION BY LIST (n);
+        CREATE TABLE part PARTITION OF parts DEFAULT; CREATE VIEW front AS TABLE parts;
+        CREATE TABLE parent (n int PRIMARY KEY); CREATE TABLE child (n int REFERENCES parent ON DELETE CASCADE);
+        INSERT INTO parent VALUES (1); INSERT INTO child VALUES (1);
+        CREATE TRIGGER keep BEFORE INSERT ON part FOR EACH ROW EXECUTE FUNCTION keep();
+        CREATE TRIGGER keep BEFORE DELETE OR TRUNCATE ON child EXECUTE FUNCTION keep();
+        CREATE VIEW "Odd name" AS SELECT keep_text('') AS n; CREATE TABLE filled (n text DEFAULT keep_text(''));
+        CREATE FUNCTION add_part() RETURNS void LANGUAGE sql AS 'INSERT INTO parts VALUES (1)';
+        CREATE DOMAIN word AS text CHECK (keep_text(VALUE) IS NULL); CREATE TYPE pair AS (a word, b int);
+        CREATE FUNCTION size(word) RETURNS int LANGUAGE sql AS 'SELECT length($1)';
+        CREATE TABLE words (a word)""",
+        "extended",
+    )
+    shop = sql_host(url, "write = true")
+    caught = "DO $$BEGIN {}; RAISE 'undo'; EXCEPTION /* all */ WHEN others THEN END$$".format
+    hidden = [
+        "INSERT INTO part VALUES (1)",
+        "INSERT INTO front VALUES (1)",
+        "PERFORM add_part()",
+        "DELETE FROM parent",
+        "TRUNCATE parent CASCADE",
+        'PERFORM n FROM "Odd name"',
+        "EXECUTE format('INSERT INTO %I VALUES (1)', 'pa' || 'rt')",
+    ]
+    # A literal's domain is checked as the statement is parsed.
+    ran = ["SELECT '{a}'::word[]", "SELECT '(a,1)'::pair", "SELECT size('a')"]
+    ran += [f"DO $$DECLARE w {kind}; BEGIN w := '(a)'; END$$" for kind in ("words%ROWTYPE", "words.a%TYPE")]
+    ran += ["DO $$BEGIN INSERT INTO filled DEFAULT VALUES; DROP FUNCTION keep_text CASCADE; END$$"]
+    for query in [*map(caught, hidden), *ran]:
+        refusal = shop.error(query)
+        assert f"in {PYTHON}, so it cannot be read" in refusal, query
+        assert ("it may have run" in refusal) == (query in ran), query
+        assert psql(url, "-qc", query, "-c", "SELECT kept()").stdout.endswith("ann\n"), query
+    shop.table(caught("INSERT INTO plain VALUES (1)"))
+    shop.table(caught("PERFORM FROM parts, child"))
+
+
+def test_a_seed_outlasts_a_caught_error_and_is_refused(sql_host, url):
+    shop = sql_host(url, "write = true")
+    shop.table("CREATE VIEW seeded AS SELECT setseed(0.5)::text AS done")
+    block = "DO $$BEGIN PERFORM done FROM seeded; RAISE 'undo'; EXCEPTION WHEN others THEN END$$"
+    assert len({psql(url, "-c", block, "-c", "SELECT random()").stdout for _ in range(2)}) == 1
+    assert "setseed() cannot carry over" in shop.error(block)
 
 
 def test_a_dblink_connection_lasts_one_query(postgres, sql_host, url, define):
@@ -224,10 +313,18 @@ def test_a_compiled_extension_keeps_nothing_for_the_next_query(postgres, sql_hos
     assert psql(url, "-c", keep, "-c", read).stdout.strip() == "@"
     assert "the function plvsubst.setsubst is in C" in shop.error(keep)
     assert "dbms_random.random is in C" in shop.error("SELECT dbms_random.random()")
+    # This one is marked IMMUTABLE, though it is there only for its effect.
+    assert "oracle.set_nls_sort is in C" in shop.error("SELECT oracle.set_nls_sort('C')")
+    assert shop.table("SELECT oracle.nvl(NULL::int, 1)")["rows"] == [[1]]
     assert shop.table("SELECT random() < 1")["rows"] == [[True]]
     assert not shop.call("describe_database")[0]
     unchecked.table(keep)
     assert unchecked.table(read)["rows"] == [[psql(url, "-c", read).stdout.strip()]] == [["%s"]]
+
+    writer = sql_host(url, "write = true")
+    writer.table("CREATE TABLE notes (note text)")
+    writer.table("CREATE TRIGGER t BEFORE INSERT ON notes FOR EACH ROW EXECUTE FUNCTION oracle.replace_null_strings()")
+    assert "oracle.replace_null_strings is in C" in writer.error("INSERT INTO notes VALUES (NULL)")
 
 
 def test_pg_partman_runs_once_its_commands_go_unchecked(postgres, sql_host, url):

@@ -5,9 +5,16 @@
 --   $3  the statement, if it may define something
 --   $4  $1 without the strings and comments that it does not run
 --   $5  a pattern for a call that runs a string
---   $6  whether to count the code of indexes and materialized views, whose settings the server itself undoes
+--   $6  the result of changed.sql
+--   $7  the result of hidden_locks.sql
+--   $8  whether to count the code of indexes and materialized views, whose settings the server itself undoes
 WITH RECURSIVE locks AS (
-    SELECT * FROM pg_catalog.pg_locks WHERE pid = pg_backend_pid()
+    SELECT * FROM (
+        TABLE pg_catalog.pg_locks UNION ALL SELECT * FROM jsonb_populate_recordset(NULL::pg_catalog.pg_locks, $7::jsonb)
+    ) AS all_locks
+    WHERE pid = pg_backend_pid()
+), changed AS MATERIALIZED (
+    SELECT * FROM jsonb_to_recordset($6::jsonb) AS changed (oid oid, name text, language text, source text)
 ), plain_write AS MATERIALIZED (
     -- The events are bits, as in tgtype: 4 is INSERT, 8 DELETE, 16 UPDATE and 32 TRUNCATE.
     SELECT lower(substring($1 FROM '(?i)^\s*(?:INSERT\s+INTO|UPDATE|DELETE\s+FROM)\s+([\w.]+)')) AS target,
@@ -41,7 +48,7 @@ WITH RECURSIVE locks AS (
         SELECT pg_get_expr(partexprs, partrelid), 4 + 16 FROM pg_catalog.pg_partitioned_table
         WHERE partrelid = relation AND partexprs IS NOT NULL
         UNION ALL
-        SELECT atttypid::regtype::text, 4 + 16 FROM pg_catalog.pg_attribute
+        SELECT '::' || atttypid::regtype, 4 + 16 FROM pg_catalog.pg_attribute
         WHERE attrelid = relation AND atttypid >= 16384
     ) AS attached (source, kinds)
 ), attached (source) AS (
@@ -72,10 +79,10 @@ WITH RECURSIVE locks AS (
         UNION ALL
         SELECT pg_get_indexdef(indexrelid), CASE relation WHEN indrelid THEN 'ANALY[SZ]E' ELSE '\w+' END
         FROM pg_catalog.pg_index
-        WHERE $6 AND (indrelid = relation OR indexrelid = relation AND mode = 'AccessExclusiveLock')
+        WHERE $8 AND (indrelid = relation OR indexrelid = relation AND mode = 'AccessExclusiveLock')
         UNION ALL
         SELECT pg_get_ruledef(oid), '(CREATE|REFRESH)\s+MATERIALIZED' FROM pg_catalog.pg_rewrite
-        WHERE $6 AND ev_class = relation AND relation IN (SELECT oid FROM pg_catalog.pg_class WHERE relkind = 'm')
+        WHERE $8 AND ev_class = relation AND relation IN (SELECT oid FROM pg_catalog.pg_class WHERE relkind = 'm')
     ) AS maintained (source, command)
     WHERE relation >= 16384 AND mode !~ '^(AccessShare|Row)'
 ), on_definition (source, command) AS MATERIALIZED (
@@ -100,7 +107,7 @@ WITH RECURSIVE locks AS (
     -- Languages 12 and 13 are compiled, and leave no code to read.
     JOIN pg_catalog.pg_proc ON oid = function AND (prolang > 13 OR provolatile = 'v')
     UNION ALL
-    SELECT lower(typname), true, concat_ws(';', typbasetype::regtype, typdefault, (
+    SELECT lower(typname), true, concat_ws(';', '::' || typbasetype::regtype, typdefault, (
         SELECT string_agg(pg_get_constraintdef(oid), ';') FROM pg_catalog.pg_constraint WHERE contypid = pg_type.oid
     ))
     FROM pg_catalog.pg_type WHERE typtype = 'd' AND oid >= 16384
@@ -109,6 +116,7 @@ WITH RECURSIVE locks AS (
         SELECT $1 COLLATE "C", $2
         UNION SELECT source COLLATE "C", true FROM attached
         UNION SELECT source COLLATE "C", true FROM on_use, statement WHERE NOT describes_views
+        UNION SELECT source COLLATE "C", true FROM changed WHERE name IS NULL
         UNION SELECT source COLLATE "C", true FROM on_definition WHERE $3 ~* command
     )
     UNION
@@ -118,11 +126,17 @@ WITH RECURSIVE locks AS (
             WHEN source = $1 THEN $4
             WHEN source ~* ('\mEXECUTE\M(?!\s+FUNCTION\M)|' || $5) THEN source || ';' || $1
             ELSE source
-        END, '\m(INTO|TABLE|REFERENCES) +[\w."]+', '', 'gi')
+        END, '\m(INTO|TABLE|REFERENCES|(ALTER|CREATE|DROP|REPLACE) +(FUNCTION|PROCEDURE|ROUTINE|DOMAIN)( +IF +EXISTS)?)'
+            ' +[\w."]+', '', 'gi')
     ) AS searched (calls), LATERAL (
         -- A body in standard SQL is not kept as text.
         SELECT unnest(ARRAY[
-            CASE prosrc WHEN '' THEN pg_get_functiondef(oid) ELSE prosrc END, pg_get_expr(proargdefaults, 0)
+            CASE prosrc WHEN '' THEN pg_get_functiondef(oid) ELSE prosrc END, pg_get_expr(proargdefaults, 0),
+            (
+                -- An argument or result of a domain's type is checked.
+                SELECT string_agg('::' || type::regtype, ';') FROM unnest(proargtypes::oid[] || prorettype) AS type
+                WHERE type >= 16384
+            )
         ]) COLLATE "C"
         FROM pg_catalog.pg_proc
         WHERE oid::int8 >= 16384 AND proname = ANY (ARRAY(
@@ -140,6 +154,13 @@ WITH RECURSIVE locks AS (
             WHERE is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\M)'
         ))
         UNION ALL
+        SELECT changed.source FROM changed, lower(calls) AS text, regexp_replace(lower(name), '\W', '.', 'g') AS word
+        WHERE CASE
+            WHEN strpos(text, lower(name)) = 0 THEN false
+            WHEN language IS NULL THEN text ~ ('(^|\W)' || word || '($|\W)')
+            ELSE text ~ ('(^|\W)' || word || '"?\s*[(/'']|\."?' || word || '($|\W)')
+        END
+        UNION ALL
         SELECT marked.source FROM marked, lower(commented.source) AS text
         WHERE CASE
             WHEN strpos(text, mark) = 0 THEN false
@@ -148,6 +169,20 @@ WITH RECURSIVE locks AS (
             WHEN is_domain AND NOT is_body THEN text ~ ('(::|\mas\s)[\s\w".]*\m' || mark || '\M')
             ELSE text ~ ('\m' || mark || '\M')
         END
+        UNION ALL
+        -- A cast or a variable checks the domains in a row type or a range.
+        SELECT '::' || part::regtype FROM pg_catalog.pg_type, LATERAL (
+            SELECT atttypid FROM pg_catalog.pg_attribute WHERE attrelid = typrelid
+            UNION ALL
+            SELECT rngsubtype FROM pg_catalog.pg_range WHERE rngtypid = pg_type.oid
+        ) AS parts (part)
+        WHERE part >= 16384 AND typname = ANY (ARRAY(
+            SELECT DISTINCT coalesce(typed[1], lower(typed[2]))::name FROM regexp_matches(
+                calls,
+                '(?:::\s*|\mAS\s+|(?:\mDECLARE\s|;)\s*\w+\s+(?:CONSTANT\s+)?)'
+                    '(?:[\w"]+\.(?![\w"]+%TYPE))?(?:"([^"]+)"|((?:\w|[^[:ascii:]])+))', 'gi'
+            ) AS typed
+        ))
         UNION ALL
         -- A function of one row may be called as if it were a field.
         SELECT format('"%s"(argument)', proname) FROM pg_catalog.pg_proc

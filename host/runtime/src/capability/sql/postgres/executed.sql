@@ -1,5 +1,5 @@
--- Names a custom setting or a seed that an EXECUTE, or code since changed, left in the session. $1 is the code that
--- ran, $2 is the text parameters, $3 is the first seed, and $4 matches a call's arguments.
+-- Names a custom setting that an EXECUTE, or code since changed, left in the session. $1 is the code that ran, $2 is
+-- the text parameters, and $3 matches a call's arguments.
 --
 -- The command may have come from anywhere, and may call any function. So the server is asked about every setting that
 -- these or any of the database's code names, whether to make it or to read it.
@@ -33,7 +33,7 @@ WITH code (source, has_run, is_parameter) AS MATERIALIZED (
         substring(call[1] FROM '^[^,]*,\s*''([\w-]+)''\s*,'),
         coalesce(call[1] ~* ',\s*(is_local\s*(=>|:=)\s*)?(false|''+(f|false|off)''+)(::bool\w*)?\s*$', false),
         has_run, is_parameter
-    FROM code, regexp_matches(source, '\mset_config\s*\((?:(' || $4 || ')\))?', 'gi') AS call
+    FROM code, regexp_matches(source, '\mset_config\s*\((?:(' || $3 || ')\))?', 'gi') AS call
     WHERE source ~* 'set_config'
     UNION ALL
     SELECT lower(command[2]), NULL, command[1] IS NULL, has_run, is_parameter
@@ -58,11 +58,4 @@ WHERE CASE WHEN name ~ '\.' AND name !~ '^toolcell\.' AND current_setting(name, 
     -- A null brings back the value that the session began with.
     AND current_setting(name) <> set_config(name, NULL, true)
 END
-UNION ALL
--- Unless the seed was changed, the next number is among those that the first seed gives.
-SELECT 'the effect of setseed()'
-FROM (SELECT random(), setseed($3 / 2 ^ 63) OFFSET 0) AS drawn (next)
-WHERE concat($1, $2) !~* '\mrandom\w*\s*\(' AND NOT EXISTS (
-    SELECT FROM (SELECT generate_series(1, 10000000) OFFSET 0) AS draws WHERE random() = next
-)
 LIMIT 1

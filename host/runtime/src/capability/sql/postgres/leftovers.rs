@@ -1,10 +1,9 @@
 //! Finds what a statement left in its session.
 
+use tokio_postgres::Error;
 use tokio_postgres::types::Type;
-use tokio_postgres::{Client, Error};
 
-use super::code;
-use super::text::Text;
+use super::code::{Code, NONE};
 use crate::capability::sql::driver::Request;
 use crate::capability::sql::wit::Value;
 
@@ -22,23 +21,24 @@ pub(super) struct After {
     pub(super) sources: Option<Vec<String>>,
 }
 
-pub(super) async fn find(client: &Client, request: &Request, text: &Text, before: Before<'_>) -> Result<After, Error> {
+pub(super) async fn find(code: &Code<'_>, request: &Request, before: Before<'_>) -> Result<After, Error> {
     // What is between a call's brackets, with others nested in it.
     let call = r"(?:[^()']|'[^']*'|\(".repeat(8) + &r"\))*".repeat(8);
-    let arguments = [(&false as _, Type::BOOL), (&before.settings as _, Type::TEXT), (&call as _, Type::TEXT)];
-    let row = code::query(client, &request.statement, text, include_str!("leftovers.sql"), &arguments).await?;
+    let arguments = [
+        (&NONE as _, Type::TEXT),
+        (&false as _, Type::BOOL),
+        (&before.settings as _, Type::TEXT),
+        (&call as _, Type::TEXT),
+        (&before.seed as _, Type::INT8),
+    ];
+    let row = code.query(include_str!("leftovers.sql"), &arguments).await?;
     let after = After { wrote: row.try_get(0)?, leftover: row.try_get(1)?, sources: row.try_get(3)? };
-    let (None, Some(code)) = (&after.leftover, row.try_get::<_, Option<&str>>(2)?) else { return Ok(after) };
+    let (None, Some(sources)) = (&after.leftover, row.try_get::<_, Option<&str>>(2)?) else { return Ok(after) };
 
     let texts: Vec<_> = (request.parameters.iter())
         .filter_map(|value| if let Value::Text(text) = value { Some(text) } else { None })
         .collect();
-    let arguments = [
-        (&code as _, Type::TEXT),
-        (&texts as _, Type::TEXT_ARRAY),
-        (&before.seed as _, Type::INT8),
-        (&call as _, Type::TEXT),
-    ];
-    let found = client.query_typed_opt(include_str!("executed.sql"), &arguments).await?;
+    let arguments = [(&sources as _, Type::TEXT), (&texts as _, Type::TEXT_ARRAY), (&call as _, Type::TEXT)];
+    let found = code.client().query_typed_opt(include_str!("executed.sql"), &arguments).await?;
     Ok(After { leftover: found.map(|row| row.try_get(0)).transpose()?, ..after })
 }

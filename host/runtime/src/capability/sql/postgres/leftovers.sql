@@ -1,6 +1,6 @@
 -- Follows code.sql, and runs after a statement, in its transaction. It gives whether the statement wrote, anything that
 -- it left in the session, the code that ran if executed.sql must look further, and the stored code if any SQL may be
--- executed from a string. $7 is from begin.sql, and $8 matches a call's arguments.
+-- executed from a string. $9 is from begin.sql, $10 matches a call's arguments, and $11 is the first seed.
 --
 -- The server does not say whether a setting or a table ends with the transaction, does not list custom settings, and
 -- sends no notice of LISTEN or NOTIFY from code that turns notices off. For those, this reads the code that ran.
@@ -11,7 +11,7 @@
         -- A command for EXECUTE may be quoted in pieces.
         SELECT regexp_replace(source, '(\w)''\s*\|\|\s*''([\w(])', '\1\2', 'g') AS source
         FROM code WHERE is_body AND source ~* 'set_|config'
-    ) AS bodies, regexp_matches(source, '\mset_config"?\s*\((' || $8 || ')\)', 'gi') AS call
+    ) AS bodies, regexp_matches(source, '\mset_config"?\s*\((' || $10 || ')\)', 'gi') AS call
     WHERE call[1] !~* ',\s*(is_local\s*(=>|:=)\s*)?(true|''+(t|true|on)''+)(::bool\w*)?\s*$' AND call[1] !~ '^\s*%'
 )
 SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
@@ -32,7 +32,7 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
             UNION ALL
             SELECT name FROM pg_catalog.pg_settings WHERE source = 'session' AND name !~ '^transaction_'
             UNION ALL
-            SELECT jsonb_object_keys($7::jsonb)
+            SELECT jsonb_object_keys($9::jsonb)
             UNION ALL
             -- This hides that the session has a value.
             SELECT name FROM code, regexp_matches(source, '\mLOCAL\s+(\w+)\s*(?:=|TO)\s*DEFAULT', 'gi') AS found,
@@ -41,7 +41,7 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
         ) AS names (name)
         -- The host has just changed these two, and kept their values aside.
         WHERE CASE WHEN current_setting(regexp_replace(name, '^(jit|standard_conforming_strings)$', 'toolcell.\1'))
-            IS DISTINCT FROM $7::jsonb ->> name
+            IS DISTINCT FROM $9::jsonb ->> name
             -- RESET undoes the host's own change too.
             AND NOT (name = 'client_min_messages' AND (
                 SELECT source <> 'session' FROM pg_catalog.pg_settings WHERE pg_settings.name = 'client_min_messages'
@@ -51,7 +51,7 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
                 '\mSET\s+LOCAL\s+%1$s\M|\mset_config\s*\(\s*''%1$s''[^;]*,\s*true\s*\)',
                 replace(name, 'TimeZone', 'time\s*zone')
             )
-        ) THEN $7::jsonb ? name OR NOT EXISTS (
+        ) THEN $9::jsonb ? name OR NOT EXISTS (
             -- Code may put back the value that it found, unless a local one with a computed name did that.
             SELECT FROM pg_catalog.pg_settings
             WHERE pg_settings.name = names.name AND setting = reset_val
@@ -85,32 +85,26 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
         ))
         LIMIT 1
     ), (
-        -- Something has dropped a function, and no code that is left does that. An extension's script may.
-        SELECT 'what a function did before it dropped itself'
-        FROM locks
-        WHERE $1 <> '' AND classid = 'pg_catalog.pg_proc'::regclass AND mode = 'AccessExclusiveLock'
-            AND NOT EXISTS (SELECT FROM pg_catalog.pg_proc WHERE oid = objid)
-            AND NOT EXISTS (SELECT FROM code WHERE source ~* '\m(DROP|ALTER|EXTENSION)\M')
-        LIMIT 1
-    ), (
-        -- The code drops or replaces what it may have run, by a call or through a table.
-        SELECT format('what %s may have done before it was dropped or replaced', changed[2])
-        FROM code AS changing, regexp_matches(
-            source,
-            '\m((?:DROP|REPLACE)\s+(?:FUNCTION|PROCEDURE|ROUTINE|VIEW)\s+(?:IF\s+EXISTS\s+)?(?:[\w"]+\.)?"?(\w+))', 'gi'
-        ) AS changed, split_part(source, changed[1], 1) AS earlier
-        WHERE is_body AND source !~ '^CREATE OR REPLACE ' AND (
-            earlier ~* '\m(FROM|INTO|UPDATE)\M'
-                AND EXISTS (SELECT FROM locks WHERE relation >= 16384 AND mode ~ '^(AccessShare|Row)')
-            OR EXISTS (
-                SELECT FROM code
-                WHERE regexp_replace(
-                    CASE source WHEN changing.source THEN earlier ELSE source END,
-                    '\m(FUNCTION|PROCEDURE|ROUTINE)\s+(IF\s+EXISTS\s+)?[\w."]+', '', 'gi'
-                ) ~* ('\m' || changed[2] || '"?\s*\(')
-            )
+        -- Neither catalogue has the code of these two. An extension's script may make and drop a function too.
+        SELECT 'the effect of a function that the query made and then removed'
+        WHERE $1 <> '' AND NOT EXISTS (SELECT FROM code WHERE is_body AND source ~* '\mEXTENSION\M') AND EXISTS (
+            SELECT FROM locks WHERE classid = 'pg_catalog.pg_proc'::regclass AND mode = 'AccessExclusiveLock'
+                AND NOT EXISTS (SELECT FROM pg_catalog.pg_proc WHERE oid = objid)
+                AND NOT EXISTS (SELECT FROM changed WHERE oid = objid)
+        ) OR EXISTS (
+            SELECT FROM code, regexp_matches(
+                source, '\m(CREATE|REPLACE)\s+(?:FUNCTION|PROCEDURE)\s+(?:[\w"]+\.)?"?(\w+)', 'gi'
+            ) AS made, lower(made[2]) AS name
+            WHERE is_body AND source !~ '^CREATE OR REPLACE '
+            GROUP BY name
+            -- Overloads share a name too, but each is in the catalogue.
+            HAVING count(*) > 1 AND bool_or(made[1] ~* 'REPLACE')
+                AND count(*) > (SELECT count(*) FROM pg_catalog.pg_proc WHERE lower(proname) = name AND age(xmin) <= 0)
+                AND EXISTS (
+                    SELECT FROM pg_catalog.pg_proc
+                    WHERE lower(proname) = name AND (prosrc = '' OR prosrc IN (SELECT source FROM commented))
+                )
         )
-        LIMIT 1
     ), (
         -- Its name is computed, so there is nothing to ask the server about.
         SELECT 'a setting'
@@ -119,11 +113,12 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
             WHERE is_body AND source ~* '\mEXECUTE\s+(format\s*\(\s*)?''\s*SET\s+(SESSION\s+)?[\w."]*[%'']'
         )
     ), (
+        -- Unless the seed was changed, the next number is among those that the first seed gives.
         SELECT 'the effect of setseed()'
-        FROM code
-        WHERE is_body AND source ~* '\msetseed\s*\('
-            AND NOT EXISTS (SELECT FROM code WHERE source ~* '\mrandom\w*\s*\(')
-        LIMIT 1
+        FROM (SELECT random(), setseed($11 / 2 ^ 63) OFFSET 0) AS drawn (next)
+        WHERE NOT EXISTS (SELECT FROM code WHERE source ~* '\mrandom\w*\s*\(') AND NOT EXISTS (
+            SELECT FROM (SELECT generate_series(1, 10000000) OFFSET 0) AS draws WHERE random() = next
+        )
     ), (
         SELECT 'the effect of dblink_connect()'
         FROM code
@@ -176,8 +171,8 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
     HAVING bool_or(is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\M|\s+(format\s*\(\s*)?'
         '''([^''%]|''''|(?<![^I]\.)%(\d\$)?(L|I(?!\s*\()))*''\s*([,;]|USING|INTO))'
         OR source ~* ($5 || '|''\s*DO\s+%')
-        -- A view or trigger that was changed after it ran is not in the code.
-        OR is_body AND source ~* '(?<!COMMIT\s)\m(ALTER|DROP)\s|\mREPLACE\s+(VIEW|TRIGGER|RULE)\M')
+        -- A table that was made and dropped again is in no catalogue, and may have copied another's defaults.
+        OR is_body AND source ~* '(?<!COMMIT\s)\m(ALTER|DROP)\s')
 ), (
     SELECT coalesce(array_agg(source) FILTER (WHERE source <> $1), '{}') FROM commented
     HAVING bool_or(is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\s+[\w."]+\()' OR source ~* $5)

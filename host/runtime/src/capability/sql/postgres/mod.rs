@@ -14,6 +14,7 @@ mod text;
 mod tls;
 mod tokens;
 mod transaction;
+mod unreadable;
 mod value;
 
 use std::sync::Arc;

@@ -39,7 +39,8 @@ async fn fetch(
 ) -> Result<(Answer, u64), SqlError> {
     let _portal = transaction.bind_raw(statement, &request.parameters).await?;
     // The driver keeps the portal's name to itself.
-    let name = "SELECT quote_ident(name) FROM pg_catalog.pg_cursors WHERE name <> '' AND NOT is_holdable";
+    let name = "SELECT quote_ident(name) FROM pg_catalog.pg_cursors
+        WHERE name NOT IN ('', 'toolcell_changed') AND NOT is_holdable";
     let cursor: String = transaction.client().query_typed_one(name, &[]).await?.try_get(0)?;
 
     let columns = statement.columns();

@@ -10,10 +10,11 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Transaction};
 
+use super::code::Code;
 use super::leftovers::{self, Before};
 use super::session::{Heard, Notes};
 use super::text::{Text, inline_nulls, would_not_last};
-use super::{code, execute, libraries, prepare, statement};
+use super::{execute, libraries, prepare, statement, unreadable};
 use crate::capability::sql::driver::{Query, SqlError};
 use crate::capability::sql::wit::Table;
 
@@ -25,7 +26,6 @@ const RESET: &str = "DEALLOCATE ALL; DISCARD SEQUENCES; SELECT pg_catalog.pg_adv
 const RESET_BEFORE_COMMIT: &str = "CLOSE ALL; UNLISTEN *; DISCARD TEMP; RESET ALL;";
 const SESSION_REUSED: &str = "a pooler has handed back a session in which an extension may have kept values; connect \
     directly or through PgBouncer, or set `unchecked_execute = true`";
-const MAY_HAVE_RUN: &str = "; it may have run, and only what it did in the database is rolled back";
 /// The `meta` of a write for which the server gives no count of rows.
 const UNCOUNTED: &str = r#"{"counted":false}"#;
 
@@ -106,7 +106,7 @@ impl<'a> Attempt<'a> {
         // Unlike `fastrand`, this cannot be worked out from a call's id.
         let seed = RandomState::new().hash_one(()).cast_signed();
         let arguments =
-            [(&timeout as _, Type::INT4), (&seed as _, Type::INT8), (&libraries::stateless() as _, Type::TEXT)];
+            [(&timeout as _, Type::INT4), (&seed as _, Type::INT8), (&*libraries::STATELESS as _, Type::TEXT)];
         let before = client.query_typed_one(include_str!("begin.sql"), &arguments).await?;
         let (settings, restore): (&str, String) = (before.try_get(0)?, before.try_get(1)?);
         let defaults: &str = before.try_get(2)?;
@@ -114,7 +114,11 @@ impl<'a> Attempt<'a> {
             return Err(SqlError::Unavailable("the role's settings have changed since the session began".into()));
         }
         self.keeps_values = before.try_get("keeps_values")?;
-        if self.keeps_values && self.checks_execute {
+        let may_be_unreadable = self.keeps_values && self.checks_execute;
+        if may_be_unreadable {
+            if self.text.is_other_language {
+                return Err(unreadable::refusal("a DO block is not in PL/pgSQL", false));
+            }
             if before.try_get("has_values")? {
                 return Err(SqlError::Unavailable(SESSION_REUSED.into()));
             }
@@ -134,8 +138,13 @@ impl<'a> Attempt<'a> {
             // The driver prepares its look-ups of types once, and a reset has removed them.
             self.is_stale = error.code() == Some(&SqlState::INVALID_SQL_STATEMENT_NAME);
         })?;
-        // Such code may act outside the database, which no rollback undoes.
-        self.refuse_unreadable(client, "").await?;
+        let mut code = Code::new(client, &request.statement, self.text);
+        if may_be_unreadable {
+            unreadable::check(&code, false).await?;
+        }
+        if self.writable && self.text.runs_code {
+            code.watch_changes().await?;
+        }
         self.started = true;
         let (answer, count) = statement::run(transaction, statement, request, self.writable).await?;
         if self.writable {
@@ -148,8 +157,11 @@ impl<'a> Attempt<'a> {
             return Err(SqlError::Forbidden(warning));
         }
 
-        self.refuse_unreadable(client, MAY_HAVE_RUN).await?;
-        let after = leftovers::find(client, request, self.text, Before { settings, seed }).await?;
+        code.add_changes().await?;
+        if may_be_unreadable {
+            unreadable::check(&code, true).await?;
+        }
+        let after = leftovers::find(&code, request, Before { settings, seed }).await?;
         // READ ONLY lets through a notification, and a few writes, such as one under EXPLAIN ANALYZE.
         if (after.wrote || heard.notified) && !self.writable {
             return Err(SqlError::ReadOnly);
@@ -165,15 +177,5 @@ impl<'a> Attempt<'a> {
             wrote => answer.finish(if wrote { count } else { 0 }),
         };
         Ok((table, restore))
-    }
-
-    async fn refuse_unreadable(&self, client: &Client, remark: &str) -> Result<(), SqlError> {
-        if self.keeps_values
-            && self.checks_execute
-            && let Some(what) = code::find_unreadable(client, &self.query.request.statement, self.text).await?
-        {
-            return Err(SqlError::UncheckedExecute(format!("{what}, so it cannot be read{remark}")));
-        }
-        Ok(())
     }
 }

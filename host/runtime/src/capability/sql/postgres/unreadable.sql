@@ -1,4 +1,4 @@
--- Follows code.sql, and names any code there that cannot be read. $7 matches the path of a known library.
+-- Follows code.sql, and names any code there that cannot be read. $9 matches the path of a known library.
 , other_languages AS (
     SELECT oid, lanname FROM pg_catalog.pg_language WHERE lanispl AND lanname <> 'plpgsql'
 ), functions AS MATERIALIZED (
@@ -12,8 +12,10 @@ SELECT coalesce(
         LEFT JOIN other_languages ON other_languages.oid = prolang
         WHERE (
             lanname IS NOT NULL
-            OR prolang = 13 AND probin !~ $7 AND provolatile = 'v'
-                AND prorettype NOT IN ('trigger'::regtype, 'event_trigger'::regtype)
+            -- PostgreSQL asks that a function with an effect be VOLATILE. One with no result can have no other use.
+            OR prolang = 13 AND probin !~ $9 AND (provolatile = 'v' OR prorettype = 'void'::regtype)
+                -- TimescaleDB puts these on its tables itself, and they keep nothing past a transaction.
+                AND NOT (probin ~ '/timescaledb-' AND prorettype IN ('trigger'::regtype, 'event_trigger'::regtype))
         ) AND (
             -- `random()` is the one on the search path, unless the code names the schema of `dbms_random.random()`.
             pg_function_is_visible(functions.oid) OR NOT EXISTS (
@@ -32,5 +34,14 @@ SELECT coalesce(
         -- The host has seen the language of the statement's own block.
         WHERE is_body AND source ~* CASE source WHEN $1 THEN '\mDO\M.*\mDO\M' ELSE '\mDO\M' END
         LIMIT 1
+    ), (
+        SELECT format('the function %I was in %s', name, language) FROM changed
+        WHERE language NOT IN ('internal', 'sql', 'plpgsql') AND source IN (SELECT source FROM commented)
+        LIMIT 1
     )
-)
+) AS unreadable,
+-- The server checks a literal as it parses the statement.
+$7 = '[]' AND EXISTS (SELECT FROM marked WHERE is_domain AND source IN (SELECT source FROM commented)) AS checks_domain,
+(
+    SELECT lower(string_agg(source, ';')) FROM code HAVING bool_or(is_body AND source ~* '\mEXCEPTION\s+WHEN\M')
+) AS catching_code
