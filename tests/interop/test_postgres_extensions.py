@@ -1,9 +1,10 @@
 """Other languages and extensions mean what they mean in `psql`, or are refused, and keep nothing for the next query."""
 
 import json
+import subprocess
 
 import pytest
-from postgres_fixtures import PASSWORD, psql
+from postgres_fixtures import PASSWORD, program, psql, wait_until
 
 PYTHON, PERL = "plpython3u", "plperl"
 # Each of these is the body of a function that returns text.
@@ -217,13 +218,14 @@ def test_code_counts_as_it_was_when_the_block_that_changes_it_began(sql_host, ur
             shop.table(f"DO $$BEGIN {change}; END$$")
 
 
-def test_a_block_may_change_what_it_ran_unless_it_also_made_it(sql_host, url):
+def test_a_block_may_change_what_it_ran_unless_that_leaves_dynamic_sql_unread(sql_host, url):
     shop = sql_host(url, "write = true")
     define = "CREATE OR REPLACE FUNCTION one() RETURNS int LANGUAGE sql AS 'SELECT 1'"
     for query in [define, "CREATE TABLE t (n int DEFAULT one())", "CREATE VIEW v AS SELECT one()"]:
         shop.table(query)
     for block in [
         f"INSERT INTO t DEFAULT VALUES; {define}; INSERT INTO t DEFAULT VALUES",
+        f"IF true THEN {define}; ELSE {define}; END IF; PERFORM one()",
         "INSERT INTO t TABLE v; DROP VIEW v",
         "INSERT INTO t VALUES (one()); DROP FUNCTION one CASCADE",
     ]:
@@ -252,7 +254,8 @@ def test_another_language_is_refused_where_a_caught_error_or_a_drop_would_hide_i
         CREATE FUNCTION add_part() RETURNS void LANGUAGE sql AS 'INSERT INTO parts VALUES (1)';
         CREATE DOMAIN word AS text CHECK (keep_text(VALUE) IS NULL); CREATE TYPE pair AS (a word, b int);
         CREATE FUNCTION size(word) RETURNS int LANGUAGE sql AS 'SELECT length($1)';
-        CREATE TABLE words (a word)""",
+        CREATE TABLE words (a word); CREATE FUNCTION attempt(command text) RETURNS void LANGUAGE plpgsql
+            AS 'BEGIN EXECUTE command; EXCEPTION WHEN others THEN END'""",
         "extended",
     )
     shop = sql_host(url, "write = true")
@@ -267,7 +270,8 @@ def test_another_language_is_refused_where_a_caught_error_or_a_drop_would_hide_i
         "EXECUTE format('INSERT INTO %I VALUES (1)', 'pa' || 'rt')",
     ]
     # A literal's domain is checked as the statement is parsed.
-    ran = ["SELECT '{a}'::word[]", "SELECT '(a,1)'::pair", "SELECT size('a')"]
+    ran = ["SELECT '{a}'::word[]", "SELECT '(a,1)'::pair", "SELECT size('a')", "SELECT pair '(a,1)'"]
+    ran += ["SELECT CAST('a' AS word)", """SELECT * FROM json_to_record('{"b": "(a,1)"}') AS r (a int, b pair)"""]
     ran += [f"DO $$DECLARE w {kind}; BEGIN w := '(a)'; END$$" for kind in ("words%ROWTYPE", "words.a%TYPE")]
     ran += ["DO $$BEGIN INSERT INTO filled DEFAULT VALUES; DROP FUNCTION keep_text CASCADE; END$$"]
     for query in [*map(caught, hidden), *ran]:
@@ -277,6 +281,36 @@ def test_another_language_is_refused_where_a_caught_error_or_a_drop_would_hide_i
         assert psql(url, "-qc", query, "-c", "SELECT kept()").stdout.endswith("ann\n"), query
     shop.table(caught("INSERT INTO plain VALUES (1)"))
     shop.table(caught("PERFORM FROM parts, child"))
+    shop.table(caught("INSERT INTO plain SELECT n FROM parts WHERE 'child' <> '' FOR UPDATE"))
+    shop.table(caught("ALTER TABLE child ADD FOREIGN KEY (n) REFERENCES parent ON DELETE CASCADE ON UPDATE CASCADE"))
+    shop.table(caught("CREATE TRIGGER t BEFORE UPDATE ON plain EXECUTE PROCEDURE suppress_redundant_updates_trigger()"))
+    shop.table("SELECT count(*) AS word, 1 AS words FROM words AS pair")
+    shop.table('DROP VIEW IF EXISTS "Odd name"')
+    shop.table("SELECT attempt($1)", "TABLE child")
+    assert "cannot be read" in shop.error("SELECT attempt($1)", "DELETE FROM parent")
+
+
+def test_the_check_of_a_caught_error_locks_no_other_table(postgres, sql_host, url):
+    shop = sql_host(url, "write = true")
+    shop.table("CREATE TABLE busy (n int DEFAULT 1 CHECK (n > 0))")
+    with subprocess.Popen([program("psql"), "-X", url], stdin=subprocess.PIPE, text=True) as other:
+        print("BEGIN; LOCK busy;", file=other.stdin, flush=True)
+        locks = "SELECT count(*) FROM pg_locks WHERE relation = 'busy'::regclass"
+        wait_until(lambda: postgres.sql(locks, "extended") == "1")
+        shop.table("DO $$BEGIN EXECUTE 'UPDATE absent SET n = 1'; EXCEPTION WHEN undefined_table THEN END$$")
+
+
+def test_a_database_may_have_older_casts_and_functions(postgres, sql_host, url):
+    postgres.sql(
+        """CREATE CAST (oid AS text) WITH INOUT AS IMPLICIT;
+        CREATE FUNCTION concat(text, text) RETURNS text LANGUAGE sql AS 'SELECT $1 || $2'""",
+        "extended",
+    )
+    shop = sql_host(url, "write = true")
+    shop.table("CREATE TABLE t (n text DEFAULT concat('a', 'b'))")
+    shop.table("DO $$BEGIN INSERT INTO t DEFAULT VALUES; ALTER TABLE t ADD m int; EXCEPTION WHEN others THEN END$$")
+    assert shop.table("TABLE t")["rows"] == [["ab", None]]
+    assert "close yours by name" in shop.error("DO $$BEGIN EXECUTE 'CLOSE ALL'; END$$")
 
 
 def test_a_seed_outlasts_a_caught_error_and_is_refused(sql_host, url):

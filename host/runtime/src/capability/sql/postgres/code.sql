@@ -5,16 +5,13 @@
 --   $3  the statement, if it may define something
 --   $4  $1 without the strings and comments that it does not run
 --   $5  a pattern for a call that runs a string
---   $6  the result of changed.sql
---   $7  the result of hidden_locks.sql
+--   $6  a pattern for PL/pgSQL's EXECUTE
+--   $7  the result of unlisted.sql
 --   $8  whether to count the code of indexes and materialized views, whose settings the server itself undoes
 WITH RECURSIVE locks AS (
-    SELECT * FROM (
-        TABLE pg_catalog.pg_locks UNION ALL SELECT * FROM jsonb_populate_recordset(NULL::pg_catalog.pg_locks, $7::jsonb)
-    ) AS all_locks
-    WHERE pid = pg_backend_pid()
-), changed AS MATERIALIZED (
-    SELECT * FROM jsonb_to_recordset($6::jsonb) AS changed (oid oid, name text, language text, source text)
+    SELECT * FROM pg_catalog.pg_locks WHERE pid = pg_backend_pid()
+), unlisted AS MATERIALIZED (
+    SELECT * FROM jsonb_to_recordset($7::jsonb) AS entry (oid oid, name text, language text, library text, source text)
 ), plain_write AS MATERIALIZED (
     -- The events are bits, as in tgtype: 4 is INSERT, 8 DELETE, 16 UPDATE and 32 TRUNCATE.
     SELECT lower(substring($1 FROM '(?i)^\s*(?:INSERT\s+INTO|UPDATE|DELETE\s+FROM)\s+([\w.]+)')) AS target,
@@ -26,7 +23,7 @@ WITH RECURSIVE locks AS (
         WHEN relation::regclass::text = target AND NOT EXISTS (
             SELECT FROM pg_catalog.pg_constraint JOIN locks AS parent ON parent.relation = confrelid
             WHERE conrelid = locks.relation AND parent.mode = 'RowExclusiveLock' AND events <> 4
-                AND concat(confupdtype, confdeltype) ~ '[cnd]'
+                AND confupdtype::text || confdeltype::text ~ '[cnd]'
         ) THEN events
         ELSE 4 + 8 + 16
     END AS events
@@ -48,7 +45,7 @@ WITH RECURSIVE locks AS (
         SELECT pg_get_expr(partexprs, partrelid), 4 + 16 FROM pg_catalog.pg_partitioned_table
         WHERE partrelid = relation AND partexprs IS NOT NULL
         UNION ALL
-        SELECT '::' || atttypid::regtype, 4 + 16 FROM pg_catalog.pg_attribute
+        SELECT '::' || atttypid::regtype::text, 4 + 16 FROM pg_catalog.pg_attribute
         WHERE attrelid = relation AND atttypid >= 16384
     ) AS attached (source, kinds)
 ), attached (source) AS (
@@ -59,7 +56,9 @@ WITH RECURSIVE locks AS (
 ), statement AS MATERIALIZED (
     -- To describe or define a view locks what it reads, and runs none of that.
     SELECT $4 ~* '\m(pg_get_(view|rule)def|pg_(mat)?views|pg_rules|information_schema)\M'
-        OR $3 ~* '^\s*CREATE\s+(OR\s+REPLACE\s+)?VIEW\M' AS describes_views
+        OR $3 ~* '^\s*CREATE\s+(OR\s+REPLACE\s+)?VIEW\M' AS describes_views,
+        -- Code that matches this may use a table without naming it.
+        '_to_xml|connectby|ts_rewrite|\mu&"|' || $5 || '|' || $6 AS hiding_names
 ), on_use (name, source) AS MATERIALIZED (
     -- The views and policies that are locked.
     SELECT lower(relname), source FROM locks JOIN pg_catalog.pg_class ON oid = relation, LATERAL (
@@ -67,8 +66,8 @@ WITH RECURSIVE locks AS (
         WHERE ev_class = relation AND ev_type = '1' AND relkind = 'v'
             AND relation NOT IN (SELECT relation FROM written WHERE events = 32)
         UNION ALL
-        SELECT concat(pg_get_expr(polqual, polrelid), pg_get_expr(polwithcheck, polrelid)) FROM pg_catalog.pg_policy
-        WHERE polrelid = relation AND relrowsecurity AND mode <> 'AccessExclusiveLock'
+        SELECT pg_catalog.concat(pg_get_expr(polqual, polrelid), pg_get_expr(polwithcheck, polrelid))
+        FROM pg_catalog.pg_policy WHERE polrelid = relation AND relrowsecurity AND mode <> 'AccessExclusiveLock'
     ) AS used (source)
     WHERE relation >= 16384
 ), on_maintenance (source, command) AS MATERIALIZED (
@@ -107,7 +106,7 @@ WITH RECURSIVE locks AS (
     -- Languages 12 and 13 are compiled, and leave no code to read.
     JOIN pg_catalog.pg_proc ON oid = function AND (prolang > 13 OR provolatile = 'v')
     UNION ALL
-    SELECT lower(typname), true, concat_ws(';', '::' || typbasetype::regtype, typdefault, (
+    SELECT lower(typname), true, pg_catalog.concat_ws(';', '::' || typbasetype::regtype::text, typdefault, (
         SELECT string_agg(pg_get_constraintdef(oid), ';') FROM pg_catalog.pg_constraint WHERE contypid = pg_type.oid
     ))
     FROM pg_catalog.pg_type WHERE typtype = 'd' AND oid >= 16384
@@ -116,7 +115,7 @@ WITH RECURSIVE locks AS (
         SELECT $1 COLLATE "C", $2
         UNION SELECT source COLLATE "C", true FROM attached
         UNION SELECT source COLLATE "C", true FROM on_use, statement WHERE NOT describes_views
-        UNION SELECT source COLLATE "C", true FROM changed WHERE name IS NULL
+        UNION SELECT source COLLATE "C", true FROM unlisted WHERE name IS NULL
         UNION SELECT source COLLATE "C", true FROM on_definition WHERE $3 ~* command
     )
     UNION
@@ -124,7 +123,7 @@ WITH RECURSIVE locks AS (
         -- The statement's strings count once some code may execute them. `INTO name (…)` is no call.
         SELECT regexp_replace(CASE
             WHEN source = $1 THEN $4
-            WHEN source ~* ('\mEXECUTE\M(?!\s+FUNCTION\M)|' || $5) THEN source || ';' || $1
+            WHEN source ~* ($5 || '|' || $6) THEN source || ';' || $1
             ELSE source
         END, '\m(INTO|TABLE|REFERENCES|(ALTER|CREATE|DROP|REPLACE) +(FUNCTION|PROCEDURE|ROUTINE|DOMAIN)( +IF +EXISTS)?)'
             ' +[\w."]+', '', 'gi')
@@ -133,9 +132,13 @@ WITH RECURSIVE locks AS (
         SELECT unnest(ARRAY[
             CASE prosrc WHEN '' THEN pg_get_functiondef(oid) ELSE prosrc END, pg_get_expr(proargdefaults, 0),
             (
-                -- An argument or result of a domain's type is checked.
-                SELECT string_agg('::' || type::regtype, ';') FROM unnest(proargtypes::oid[] || prorettype) AS type
-                WHERE type >= 16384
+                -- A domain in an argument or a result is checked, though a table's rows have been checked before.
+                SELECT string_agg('::' || type::regtype::text, ';')
+                FROM unnest(coalesce(proallargtypes, proargtypes::oid[]) || prorettype) AS type
+                WHERE type >= 16384 AND type NOT IN (
+                    SELECT reltype FROM pg_catalog.pg_type JOIN pg_catalog.pg_class ON pg_class.oid = typrelid
+                    WHERE pg_type.oid = prorettype AND relkind <> 'c'
+                )
             )
         ]) COLLATE "C"
         FROM pg_catalog.pg_proc
@@ -151,10 +154,10 @@ WITH RECURSIVE locks AS (
             -- EXECUTE may call a function whose name is quoted here, or was given by the statement.
             SELECT quoted[1]::name
             FROM regexp_matches(source || $1, '''(?:\w+\.)?((?:\w|[^[:ascii:]])+)''', 'g') AS quoted
-            WHERE is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\M)'
+            WHERE is_body AND source ~* $6
         ))
         UNION ALL
-        SELECT changed.source FROM changed, lower(calls) AS text, regexp_replace(lower(name), '\W', '.', 'g') AS word
+        SELECT unlisted.source FROM unlisted, lower(calls) AS text, regexp_replace(lower(name), '\W', '.', 'g') AS word
         WHERE CASE
             WHEN strpos(text, lower(name)) = 0 THEN false
             WHEN language IS NULL THEN text ~ ('(^|\W)' || word || '($|\W)')
@@ -164,14 +167,16 @@ WITH RECURSIVE locks AS (
         SELECT marked.source FROM marked, lower(commented.source) AS text
         WHERE CASE
             WHEN strpos(text, mark) = 0 THEN false
+            -- A statement may have a column of that name, so there a domain counts only as a type, below.
+            WHEN is_domain AND NOT is_body THEN false
             WHEN mark !~ '^\w+$' THEN true
-            -- A statement declares no variables, so there a domain counts only in a cast.
-            WHEN is_domain AND NOT is_body THEN text ~ ('(::|\mas\s)[\s\w".]*\m' || mark || '\M')
             ELSE text ~ ('\m' || mark || '\M')
         END
         UNION ALL
-        -- A cast or a variable checks the domains in a row type or a range.
-        SELECT '::' || part::regtype FROM pg_catalog.pg_type, LATERAL (
+        -- A type checks itself if it is a domain, and those in it if it is a row or a range.
+        SELECT '::' || part::regtype::text FROM pg_catalog.pg_type, LATERAL (
+            SELECT pg_type.oid WHERE typtype = 'd'
+            UNION ALL
             SELECT atttypid FROM pg_catalog.pg_attribute WHERE attrelid = typrelid
             UNION ALL
             SELECT rngsubtype FROM pg_catalog.pg_range WHERE rngtypid = pg_type.oid
@@ -179,7 +184,11 @@ WITH RECURSIVE locks AS (
         WHERE part >= 16384 AND typname = ANY (ARRAY(
             SELECT DISTINCT coalesce(typed[1], lower(typed[2]))::name FROM regexp_matches(
                 calls,
-                '(?:::\s*|\mAS\s+|(?:\mDECLARE\s|;)\s*\w+\s+(?:CONSTANT\s+)?)'
+                -- In a cast, a literal, a column's definition or a variable's.
+                '(?:::\s*|\mAS\s+(?=[\w".\[\]]+\s*\))|\m(?=[\w"]+\s*'')|\mTYPE\s+'
+                    '|(?:\mDECLARE\s|;|\mADD\s|\mCOLUMN\s|\mEXISTS\s'
+                    || CASE WHEN calls ~* '\)\s*AS\s*\w*\s*\(' THEN '|[(,]' ELSE '' END
+                    || ')\s*(?:--[^\n]*\n\s*)*(?!COLUMN\s|IF\s)\w+\s+(?:CONSTANT\s+)?)'
                     '(?:[\w"]+\.(?![\w"]+%TYPE))?(?:"([^"]+)"|((?:\w|[^[:ascii:]])+))', 'gi'
             ) AS typed
         ))
@@ -202,8 +211,7 @@ WITH RECURSIVE locks AS (
         -- Beside such a description, only the views that are named count.
         SELECT on_use.source FROM on_use, (
             -- OFFSET has this done once, and not for each view.
-            SELECT text, text ~ ('\mexecute\M(?!\s+function\M)|_to_xml|connectby|ts_rewrite|\mu&"|' || $5)
-                AS hides_names
+            SELECT text, text ~* hiding_names AS hides_names
             FROM statement, lower(CASE commented.source WHEN $1 THEN $4 ELSE commented.source END) AS text
             WHERE describes_views OFFSET 0
         ) AS naming

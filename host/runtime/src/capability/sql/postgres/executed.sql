@@ -19,8 +19,8 @@ WITH code (source, has_run, is_parameter) AS MATERIALIZED (
         AND oid NOT IN (SELECT objid FROM pg_catalog.pg_depend WHERE deptype = 'e')
     -- These are the OIDs of current_setting and set_config.
     UNION ALL
-    SELECT concat(pg_get_expr(polqual, polrelid), pg_get_expr(polwithcheck, polrelid)), false, false
-    FROM pg_catalog.pg_policy WHERE concat(polqual, polwithcheck) ~ ':funcid (2077|2078|3294) '
+    SELECT pg_catalog.concat(pg_get_expr(polqual, polrelid), pg_get_expr(polwithcheck, polrelid)), false, false
+    FROM pg_catalog.pg_policy WHERE pg_catalog.concat(polqual, polwithcheck) ~ ':funcid (2077|2078|3294) '
     UNION ALL
     SELECT pg_get_expr(adbin, adrelid), false, false FROM pg_catalog.pg_attrdef
     WHERE adbin::text ~ ':funcid (2077|2078|3294) '

@@ -3,9 +3,7 @@
 use tokio_postgres::Error;
 use tokio_postgres::types::Type;
 
-use super::code::{Code, NONE};
-use crate::capability::sql::driver::Request;
-use crate::capability::sql::wit::Value;
+use super::code::Code;
 
 /// A session as `begin.sql` left it.
 pub(super) struct Before<'a> {
@@ -21,11 +19,10 @@ pub(super) struct After {
     pub(super) sources: Option<Vec<String>>,
 }
 
-pub(super) async fn find(code: &Code<'_>, request: &Request, before: Before<'_>) -> Result<After, Error> {
+pub(super) async fn find(code: &Code<'_>, before: Before<'_>) -> Result<After, Error> {
     // What is between a call's brackets, with others nested in it.
     let call = r"(?:[^()']|'[^']*'|\(".repeat(8) + &r"\))*".repeat(8);
     let arguments = [
-        (&NONE as _, Type::TEXT),
         (&false as _, Type::BOOL),
         (&before.settings as _, Type::TEXT),
         (&call as _, Type::TEXT),
@@ -35,9 +32,7 @@ pub(super) async fn find(code: &Code<'_>, request: &Request, before: Before<'_>)
     let after = After { wrote: row.try_get(0)?, leftover: row.try_get(1)?, sources: row.try_get(3)? };
     let (None, Some(sources)) = (&after.leftover, row.try_get::<_, Option<&str>>(2)?) else { return Ok(after) };
 
-    let texts: Vec<_> = (request.parameters.iter())
-        .filter_map(|value| if let Value::Text(text) = value { Some(text) } else { None })
-        .collect();
+    let texts = code.text_parameters();
     let arguments = [(&sources as _, Type::TEXT), (&texts as _, Type::TEXT_ARRAY), (&call as _, Type::TEXT)];
     let found = code.client().query_typed_opt(include_str!("executed.sql"), &arguments).await?;
     Ok(After { leftover: found.map(|row| row.try_get(0)).transpose()?, ..after })

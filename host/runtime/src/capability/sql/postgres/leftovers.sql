@@ -85,26 +85,23 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
         ))
         LIMIT 1
     ), (
-        -- Neither catalogue has the code of these two. An extension's script may make and drop a function too.
+        -- Its body is in neither catalogue, and only the other checks here read it in the code that made it.
         SELECT 'the effect of a function that the query made and then removed'
-        WHERE $1 <> '' AND NOT EXISTS (SELECT FROM code WHERE is_body AND source ~* '\mEXTENSION\M') AND EXISTS (
+        FROM code, regexp_matches(
+            source, '\m(CREATE|REPLACE)\s+(?:FUNCTION|PROCEDURE)\s+(?:[\w"]+\.)?"?(\w*)', 'gi'
+        ) AS made, lower(made[2]) AS name
+        WHERE is_body AND source !~ '^CREATE OR REPLACE '
+            AND source ~* ($5 || '|' || $6 || '|\mLANGUAGE\s+(?!\W*(sql|plpgsql)\M)')
+        GROUP BY name
+        HAVING EXISTS (
             SELECT FROM locks WHERE classid = 'pg_catalog.pg_proc'::regclass AND mode = 'AccessExclusiveLock'
                 AND NOT EXISTS (SELECT FROM pg_catalog.pg_proc WHERE oid = objid)
-                AND NOT EXISTS (SELECT FROM changed WHERE oid = objid)
-        ) OR EXISTS (
-            SELECT FROM code, regexp_matches(
-                source, '\m(CREATE|REPLACE)\s+(?:FUNCTION|PROCEDURE)\s+(?:[\w"]+\.)?"?(\w+)', 'gi'
-            ) AS made, lower(made[2]) AS name
-            WHERE is_body AND source !~ '^CREATE OR REPLACE '
-            GROUP BY name
+                AND NOT EXISTS (SELECT FROM unlisted WHERE oid = objid)
+        ) OR bool_or(made[1] ~* 'REPLACE') AND count(*) > (
             -- Overloads share a name too, but each is in the catalogue.
-            HAVING count(*) > 1 AND bool_or(made[1] ~* 'REPLACE')
-                AND count(*) > (SELECT count(*) FROM pg_catalog.pg_proc WHERE lower(proname) = name AND age(xmin) <= 0)
-                AND EXISTS (
-                    SELECT FROM pg_catalog.pg_proc
-                    WHERE lower(proname) = name AND (prosrc = '' OR prosrc IN (SELECT source FROM commented))
-                )
+            SELECT nullif(count(*), 0) FROM pg_catalog.pg_proc WHERE lower(proname) = name AND age(xmin) <= 0
         )
+        LIMIT 1
     ), (
         -- Its name is computed, so there is nothing to ask the server about.
         SELECT 'a setting'
@@ -116,7 +113,10 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
         -- Unless the seed was changed, the next number is among those that the first seed gives.
         SELECT 'the effect of setseed()'
         FROM (SELECT random(), setseed($11 / 2 ^ 63) OFFSET 0) AS drawn (next)
-        WHERE NOT EXISTS (SELECT FROM code WHERE source ~* '\mrandom\w*\s*\(') AND NOT EXISTS (
+        WHERE NOT EXISTS (
+            -- Code that draws numbers may seed them for itself, and a materialized view's code is not gathered.
+            SELECT FROM code WHERE source || $3 ~* '\mrandom\w*\s*\(|\mMATERIALIZED\s+VIEW\M'
+        ) AND NOT EXISTS (
             SELECT FROM (SELECT generate_series(1, 10000000) OFFSET 0) AS draws WHERE random() = next
         )
     ), (
@@ -175,5 +175,5 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
         OR is_body AND source ~* '(?<!COMMIT\s)\m(ALTER|DROP)\s')
 ), (
     SELECT coalesce(array_agg(source) FILTER (WHERE source <> $1), '{}') FROM commented
-    HAVING bool_or(is_body AND source ~* '\mEXECUTE\M(?!\s+FUNCTION\s+[\w."]+\()' OR source ~* $5)
+    HAVING bool_or(is_body AND source ~* $6 OR source ~* $5)
 )

@@ -138,7 +138,7 @@ impl<'a> Attempt<'a> {
             // The driver prepares its look-ups of types once, and a reset has removed them.
             self.is_stale = error.code() == Some(&SqlState::INVALID_SQL_STATEMENT_NAME);
         })?;
-        let mut code = Code::new(client, &request.statement, self.text);
+        let mut code = Code::new(client, request, self.text);
         if may_be_unreadable {
             unreadable::check(&code, false).await?;
         }
@@ -161,7 +161,7 @@ impl<'a> Attempt<'a> {
         if may_be_unreadable {
             unreadable::check(&code, true).await?;
         }
-        let after = leftovers::find(&code, request, Before { settings, seed }).await?;
+        let after = leftovers::find(&code, Before { settings, seed }).await?;
         // READ ONLY lets through a notification, and a few writes, such as one under EXPLAIN ANALYZE.
         if (after.wrote || heard.notified) && !self.writable {
             return Err(SqlError::ReadOnly);

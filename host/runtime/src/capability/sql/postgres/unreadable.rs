@@ -2,30 +2,26 @@
 
 use tokio_postgres::types::Type;
 
-use super::code::{Code, NONE, RUNNER_CALL};
+use super::code::Code;
 use super::{SqlError, libraries};
 
 const MAY_HAVE_RUN: &str = "; it may have run, and only what it did in the database is rolled back";
 
 /// Tables are found by their locks: a statement's own once it is prepared, and the others once it `has_run`.
 pub(super) async fn check(code: &Code<'_>, has_run: bool) -> Result<(), SqlError> {
+    let mut code = code.clone();
     code.client().batch_execute("SAVEPOINT settings").await?;
-    let mut hidden = String::from(NONE);
-    // Each round follows the tables that the last one found. The list only grows, so this ends.
-    loop {
-        let arguments = [(&hidden as _, Type::TEXT), (&true as _, Type::BOOL), (&*libraries::KNOWN as _, Type::TEXT)];
+    // Each round follows the tables that the last one found. The code only grows, so this ends.
+    for round in 0.. {
+        let arguments = [(&true as _, Type::BOOL), (&*libraries::KNOWN as _, Type::TEXT)];
         let row = code.query(include_str!("unreadable.sql"), &arguments).await?;
         if let Some(what) = row.try_get::<_, Option<&str>>("unreadable")? {
-            return Err(refusal(what, has_run || row.try_get("checks_domain")?));
+            return Err(refusal(what, has_run || (round == 0 && row.try_get("checks_domain")?)));
         }
-        let Some(catching) = row.try_get::<_, Option<&str>>("catching_code")? else { break };
-        let arguments = [(&catching as _, Type::TEXT), (&*RUNNER_CALL as _, Type::TEXT), (&hidden as _, Type::TEXT)];
-        let found: String =
-            code.client().query_typed_one(include_str!("hidden_locks.sql"), &arguments).await?.try_get(0)?;
-        if found == hidden {
+        let Some(catching) = row.try_get("catching_code")? else { break };
+        if !code.add_caught(catching, row.try_get("hides_names")?).await? {
             break;
         }
-        hidden = found;
     }
     Ok(code.client().batch_execute("ROLLBACK TO settings; RELEASE settings").await?)
 }

@@ -35,13 +35,17 @@ SELECT coalesce(
         WHERE is_body AND source ~* CASE source WHEN $1 THEN '\mDO\M.*\mDO\M' ELSE '\mDO\M' END
         LIMIT 1
     ), (
-        SELECT format('the function %I was in %s', name, language) FROM changed
-        WHERE language NOT IN ('internal', 'sql', 'plpgsql') AND source IN (SELECT source FROM commented)
+        SELECT format('the function %I was in %s', name, language) FROM unlisted
+        WHERE (language NOT IN ('internal', 'c', 'sql', 'plpgsql') OR library !~ $9)
+            AND source IN (SELECT source FROM commented)
         LIMIT 1
     )
 ) AS unreadable,
 -- The server checks a literal as it parses the statement.
-$7 = '[]' AND EXISTS (SELECT FROM marked WHERE is_domain AND source IN (SELECT source FROM commented)) AS checks_domain,
-(
-    SELECT lower(string_agg(source, ';')) FROM code HAVING bool_or(is_body AND source ~* '\mEXCEPTION\s+WHEN\M')
-) AS catching_code
+EXISTS (SELECT FROM marked WHERE is_domain AND source IN (SELECT source FROM commented)) AS checks_domain,
+catching_code, catching_code ~* hiding_names AS hides_names
+FROM statement, (
+    -- A plain statement's own locks are never lost.
+    SELECT CASE WHEN bool_or(source ~* '\mEXCEPTION\s+WHEN\M') THEN lower(string_agg(source, ';')) END
+    FROM code WHERE is_body
+) AS bodies (catching_code)
