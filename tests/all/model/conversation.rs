@@ -84,6 +84,18 @@ async fn a_killed_run_keeps_the_turns_that_it_finished() {
 }
 
 #[tokio::test]
+async fn a_run_that_is_killed_during_its_calls_keeps_their_turn() {
+    let site = Site::new(&["unruly"], "");
+    let provider = Provider::new([calls(&[("spin", json!({"announce": true}))]), says("Sorry.")]).await;
+    let mut child = provider.start(&site, &["First.", "--json", "--transcript", "chat.json"]);
+    until_printed(&mut child, "\"started\"}}\n").await;
+    child.kill().await.unwrap();
+    assert_eq!(provider.run(&site, &["Second.", "--transcript", "chat.json"]).await.status, 0);
+    assert_eq!(provider.heard("user"), ["First.", "Second."]);
+    assert!(provider.heard("tool")[0].contains("may have done its work"));
+}
+
+#[tokio::test]
 async fn a_transcript_resumes_with_its_system_prompt_tools_and_signatures() {
     let site = Site::new(&["calculator"], "");
     let replies = ["calls", "answer", "answer"].map(|kind| fixture("anthropic", kind));

@@ -112,8 +112,12 @@ impl Conversation {
         if self.context.messages().len() == before.messages().len() + 1 {
             self.context.pop_user();
         }
-        if let Some(transcript) = self.transcript.as_ref().filter(|_| self.context != before) {
-            transcript.lock().await.write(&self.context)?;
+        if let Some(transcript) = &self.transcript {
+            let mut transcript = transcript.lock().await;
+            // It may hold a turn that the loop then refused.
+            if self.context != before || transcript.was_written {
+                transcript.write(&self.context)?;
+            }
         }
         shown?;
         match ended {

@@ -12,8 +12,9 @@ use toolcell_core::text::read_text;
 pub(super) struct Transcript {
     path: PathBuf,
     file: File,
-    /// The file was made only to be locked, and nothing has been saved in it.
+    /// The file was made to be locked, and goes again unless it was written.
     is_placeholder: bool,
+    pub(super) was_written: bool,
 }
 
 impl Transcript {
@@ -34,7 +35,7 @@ impl Transcript {
         };
         // Saving replaces the file, which must not be done to a link.
         let is_placeholder = is_placeholder && file.metadata()?.len() == 0;
-        let transcript = Self { path: path.canonicalize()?, file, is_placeholder };
+        let transcript = Self { path: path.canonicalize()?, file, is_placeholder, was_written: false };
         let draft = transcript.draft_path();
         // There is one only if a run was killed while it saved.
         let _ = fs::remove_file(&draft);
@@ -62,7 +63,7 @@ impl Transcript {
         };
         self.file =
             replace().inspect_err(|_| _ = fs::remove_file(&draft)).with_context(|| cannot("write", &self.path))?;
-        self.is_placeholder = false;
+        self.was_written = true;
         Ok(())
     }
 
@@ -73,7 +74,7 @@ impl Transcript {
 
 impl Drop for Transcript {
     fn drop(&mut self) {
-        if self.is_placeholder {
+        if self.is_placeholder && !self.was_written {
             let _ = fs::remove_file(&self.path);
         }
     }
