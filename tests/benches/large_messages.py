@@ -44,8 +44,12 @@ def report(work: str, detail: str, ratio: float, target: float) -> None:
     print(json.dumps({"work": work, "detail": detail, "value": ratio, "unit": "x", "at_most": target}), flush=True)
 
 
+def memory(pid: int, field: str) -> int:
+    return int(re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) << 10
+
+
 def peak(pid: int) -> int:
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) << 10
+    return memory(pid, "VmHWM")
 
 
 def report_peak(work: str, size: int, peer: int, target: float) -> None:
@@ -81,7 +85,7 @@ def large_results(toolcell: Path, guests: Path) -> None:
 
 def probes(toolcell: Path, guests: Path) -> None:
     arguments = small_objects(4_000_000)
-    with serve(toolcell, guests / "relay.wasm") as (url, _), ThreadPoolExecutor(24) as pool:
+    with serve(toolcell, guests / "relay.wasm") as (url, pid), ThreadPoolExecutor(24) as pool:
         call = f"{url}/v1/tools/mirror/call"
         alone = min(seconds(call, arguments) for _ in range(3))
         calls, slowest = [pool.submit(fetch, call, arguments) for _ in range(24)], 0.0
@@ -90,6 +94,10 @@ def probes(toolcell: Path, guests: Path) -> None:
             time.sleep(0.01)
         for each in calls:
             each.result()
+        time.sleep(3)
+        kept, most = memory(pid, "VmRSS"), peak(pid)
+    detail = f"{kept / MIB:.0f} MiB, against {most / MIB:.0f} MiB"
+    report("memory kept after 24 large calls, to their peak", detail, kept / most, 0.25)
     detail = f"{slowest * 1e3:.0f}ms, against {alone * 1e3:.0f}ms"
     report("the slowest /healthz beside 24 large calls, to one such call", detail, slowest / alone, 0.5)
 

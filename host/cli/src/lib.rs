@@ -1,5 +1,7 @@
 //! Internal to toolcell: the `toolcell` command.
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod allocator;
 mod approver;
 mod commands;
 mod connect;
@@ -73,7 +75,7 @@ pub fn definition() -> clap::Command {
 
 fn run(Cli { command, options }: Cli) -> anyhow::Result<ExitCode> {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    give_back_large_blocks();
+    allocator::give_back_freed_memory()?;
     let _export = log::start(options.verbose, command.is_server());
     #[cfg(unix)]
     allow_all_descriptors();
@@ -82,17 +84,6 @@ fn run(Cli { command, options }: Cli) -> anyhow::Result<ExitCode> {
     // A read of stdin cannot be interrupted, so an ordinary drop could wait for good.
     runtime.shutdown_background();
     status
-}
-
-/// Once glibc has freed a large block, it keeps up to 64 MiB for each thread. Fixed thresholds stop that.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-#[expect(unsafe_code, reason = "rustix does not cover the allocator")]
-fn give_back_large_blocks() {
-    // SAFETY: it takes only integers, and this runs before the command starts a thread.
-    unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20);
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 4 << 20);
-    }
 }
 
 /// Components, connections and guests' files each take descriptors, and the usual soft limit is only 1,024.
