@@ -71,6 +71,19 @@ SEQUENCES = [
 INSERT INTO users (name) VALUES ('di')""",
     """CREATE TRIGGER t INSTEAD OF INSERT ON labels BEGIN INSERT INTO users (name) VALUES (new.kind); END
 INSERT INTO labels VALUES (1, 'di')""",
+    """CREATE TRIGGER t BEFORE INSERT ON users BEGIN INSERT INTO log VALUES (last_insert_rowid()); END
+! INSERT INTO users (name) VALUES ('di')""",
+    """CREATE TRIGGER t AFTER DELETE ON likes BEGIN SELECT 1; INSERT INTO log VALUES (CHANGES /* */ ()); END
+! DELETE FROM likes
+DELETE FROM likes WHERE 0""",
+    """CREATE TRIGGER t AFTER INSERT ON likes BEGIN DELETE FROM log; INSERT INTO log VALUES (changes()); END
+INSERT INTO likes DEFAULT VALUES
+INSERT INTO likes DEFAULT VALUES""",
+    """CREATE TABLE d (a DEFAULT (last_insert_rowid()), b DEFAULT (changes()), c DEFAULT (total_changes()))
+! INSERT INTO d (b, c) VALUES (1, 2)
+! INSERT INTO d (a, c) VALUES (1, 2)
+! INSERT INTO d (a, b) VALUES (1, 2)
+INSERT INTO d VALUES (1, 2, 3)""",
     """CREATE VIRTUAL TABLE docs USING fts5(body)
 INSERT INTO docs VALUES ('green tea'), ('black coffee')
 SELECT highlight(docs, 0, '<', '>') FROM docs WHERE docs MATCH 'tea'
@@ -153,6 +166,12 @@ def test_a_statement_means_what_it_means_in_the_shell_or_is_refused(home, host, 
                 counts = statement.startswith(COUNTED) or ") DELETE" in statement
                 assert result.structured["changed"] == (changes if counts else 0), statement
         assert contents(ours) == contents(theirs), statement
+
+
+def test_text_that_is_not_utf_8_keeps_its_bytes(home, host):
+    assert shell(home / "data/app.db", "CREATE TABLE t AS SELECT CAST(x'636166e9' AS TEXT) AS latin").returncode == 0
+    text, blob = query(host, "SELECT latin, x'636166e9' FROM t").structured["rows"][0]
+    assert text == blob
 
 
 @pytest.mark.parametrize("mode", ["wal", "delete", "truncate", "persist", "memory", "off"])

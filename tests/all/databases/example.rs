@@ -25,6 +25,19 @@ async fn what_cannot_be_queried_does_not_hide_the_other_tables() {
     }
 }
 
+#[tokio::test]
+async fn changed_is_left_out_when_a_trigger_wrote_in_the_statements_place() {
+    let site = Site::new(&(READ_ONLY.replace("disk", "database") + "write = true"));
+    let schema = "CREATE TABLE t AS SELECT 1 AS n; CREATE VIEW v AS SELECT n FROM t;
+        CREATE TRIGGER on_update INSTEAD OF UPDATE ON v BEGIN UPDATE t SET n = new.n; END";
+    connect(&site).execute_batch(schema).unwrap();
+    let host = site.builder().file(toolcell_tests::guest("database")).build().await.unwrap();
+    for (query, changed) in [("UPDATE v SET n = 2", None), ("UPDATE v SET n = 3 WHERE n = 1", Some(&json!(0)))] {
+        let answer = table(host.call("query_database", json!({ "query": query })).await);
+        assert_eq!(answer.get("changed"), changed, "{query}");
+    }
+}
+
 async fn describe(schema: &str, arguments: Value) -> Value {
     let site = Site::new(&READ_ONLY.replace("disk", "database"));
     connect(&site).execute_batch(schema).unwrap();

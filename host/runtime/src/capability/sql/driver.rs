@@ -113,6 +113,11 @@ impl Answer {
     pub(super) fn finish(self, changed: u64) -> Table {
         Table { changed, ..self.table }
     }
+
+    /// For a write of which the database gives no count of rows.
+    pub(super) fn finish_uncounted(self) -> Table {
+        Table { meta: Some(r#"{"counted":false}"#.into()), ..self.table }
+    }
 }
 
 /// Connections that hold no state from the queries that they ran. A timer closes each one that stays idle.

@@ -26,8 +26,6 @@ const RESET: &str = "DEALLOCATE ALL; DISCARD SEQUENCES; SELECT pg_catalog.pg_adv
 const RESET_BEFORE_COMMIT: &str = "CLOSE ALL; UNLISTEN *; DISCARD TEMP; RESET ALL;";
 const SESSION_REUSED: &str = "a pooler has handed back a session in which an extension may have kept values; connect \
     directly or through PgBouncer, or set `unchecked_execute = true`";
-/// The `meta` of a write for which the server gives no count of rows.
-const UNCOUNTED: &str = r#"{"counted":false}"#;
 
 /// A query on its way through one session.
 pub(super) struct Attempt<'a> {
@@ -173,7 +171,7 @@ impl<'a> Attempt<'a> {
             execute::check(client, request, &sources).await?;
         }
         let table = match after.wrote {
-            true if !self.text.counts_changes => Table { meta: Some(UNCOUNTED.into()), ..answer.finish(0) },
+            true if !self.text.counts_changes => answer.finish_uncounted(),
             wrote => answer.finish(if wrote { count } else { 0 }),
         };
         Ok((table, restore))

@@ -12,8 +12,8 @@ use super::SqlError;
 const TRANSACTION: &str = "a transaction or a savepoint. Each query commits alone, in a transaction of its own";
 const TEMPORARY: &str =
     "a TEMP table, view, index or trigger. Each query commits alone, so the next would not find it. Use WITH instead";
-const EARLIER_QUERY: &str = "last_insert_rowid(), changes() or total_changes(). Each query commits alone, and knows \
-    nothing of the one before. Use RETURNING instead";
+pub(super) const EARLIER_QUERY: &str = "last_insert_rowid(), changes() or total_changes(). Each query commits alone, \
+    and knows nothing of the one before. Use RETURNING instead";
 pub(super) const PRAGMA: &str =
     "a PRAGMA that does not describe the tables. Each query commits alone, and keeps no setting for the next";
 const OUTSIDE: &str = "ATTACH or an extension, which would reach outside the database";
@@ -45,6 +45,8 @@ pub(super) struct Actions {
     /// The table that an `UPDATE` statement names.
     pub(super) first_updated_table: Option<String>,
     pub(super) tables_that_triggers_delete_from: BTreeSet<String>,
+    /// The triggers that call `changes()`.
+    pub(super) counting_triggers: BTreeSet<String>,
     /// The triggers that have been seen to write.
     writing_triggers: BTreeSet<String>,
     refusal: Option<&'static str>,
@@ -89,6 +91,9 @@ impl Actions {
             (AuthAction::Update { table_name, .. } | AuthAction::Delete { table_name }, None) => {
                 self.changed_tables.insert(table_name.to_owned());
             }
+            (AuthAction::Function { function_name: "changes" }, Some(trigger)) => {
+                self.counting_triggers.insert(trigger.to_owned());
+            }
             (AuthAction::DropTable { table_name }, _) => self.dropped_table = Some(table_name.to_owned()),
             _ => {}
         }
@@ -104,7 +109,7 @@ impl Actions {
             }
             AuthAction::Function { function_name: "load_extension" | "fts3_tokenizer" } => Some(OUTSIDE),
             AuthAction::Function { function_name: "total_changes" } => Some(EARLIER_QUERY),
-            // In a trigger these are about the statement's own writes.
+            // In a trigger these may be about the statement's own writes, which `earlier_query` checks.
             AuthAction::Function { function_name: "last_insert_rowid" | "changes" } => {
                 let in_trigger = context.accessor.is_some_and(|name| self.writing_triggers.contains(name));
                 (!in_trigger).then_some(EARLIER_QUERY)

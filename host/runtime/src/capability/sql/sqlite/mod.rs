@@ -3,6 +3,7 @@
 mod authorizer;
 mod cascade;
 mod connection;
+mod earlier_query;
 mod error;
 mod in_process;
 mod math;

@@ -1,10 +1,13 @@
 //! One statement from a guest. It does what it would do in the `sqlite3` shell, or it is refused.
 
+use std::sync::Arc;
+
 use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::types::ValueRef;
 use rusqlite::{Batch, Connection, Statement};
 
 use super::authorizer::{self, as_guest};
+use super::earlier_query::Calls;
 use super::text::{Text, Verb};
 use super::{Request, SqlError, Value, cascade, parameters};
 use crate::capability::sql::driver::Answer;
@@ -29,8 +32,11 @@ pub(super) fn run(
         let ((), actions) = as_guest(connection, |connection| compile(connection, text.sql).map(drop))?;
         cascade::forbid(connection, text.verb, &actions)?;
     }
+    let calls = if text.verb.writes() { Calls::watch(connection)? } else { Arc::default() };
     let outcome = as_guest(connection, |connection| answer(connection, text, request, writable));
-    Ok(outcome.map_err(cascade::as_refusal)?.0)
+    let (answered, actions) = outcome.map_err(cascade::as_refusal)?;
+    calls.check(connection, &actions.counting_triggers)?;
+    Ok(answered)
 }
 
 /// SQLite takes a `"name"` that it does not know for a string, which hides a misspelt column. Stored views, triggers
@@ -75,7 +81,12 @@ fn answer(
     drop(rows);
     // After any other statement, SQLite's count is of the rows that it changed for its own ends.
     let has_count = writes && matches!(text.verb, Verb::Insert | Verb::Update | Verb::Delete);
-    Ok((answer.finish(if has_count { connection.changes() } else { 0 }), writes))
+    let table = match if has_count { connection.changes() } else { 0 } {
+        // Triggers wrote in its place, as they do for a view.
+        0 if has_count && connection.total_changes() > 0 => answer.finish_uncounted(),
+        changed => answer.finish(changed),
+    };
+    Ok((table, writes))
 }
 
 fn compile<'a>(connection: &'a Connection, sql: &str) -> Result<Statement<'a>, SqlError> {
@@ -93,7 +104,10 @@ fn cell(value: ValueRef<'_>) -> Value {
         ValueRef::Null => Value::Null,
         ValueRef::Integer(integer) => Value::Integer(integer),
         ValueRef::Real(real) => Value::Real(real),
-        ValueRef::Text(text) => Value::Text(String::from_utf8_lossy(text).into_owned()),
+        // SQLite stores any bytes as text.
+        ValueRef::Text(text) => {
+            String::from_utf8(text.to_owned()).map_or_else(|other| Value::Blob(other.into_bytes()), Value::Text)
+        }
         ValueRef::Blob(bytes) => Value::Blob(bytes.to_owned()),
     }
 }

@@ -80,6 +80,23 @@ impl<'a> Text<'a> {
     }
 }
 
+/// Whether the `CREATE TRIGGER` in `sql` calls `changes()` before the first of its statements that writes has ended.
+pub(super) fn counts_changes_before_writing(sql: &str) -> bool {
+    let is_blank = |token: &&str| token.trim().is_empty() || token.starts_with("--") || token.starts_with("/*");
+    let (mut previous, mut is_writing) = ("", false);
+    for token in tokens(sql).filter(|token| !is_blank(token)) {
+        if token == "(" && previous.trim_matches(['"', '`', '[', ']']).eq_ignore_ascii_case("changes") {
+            return true;
+        } else if token == ";" && is_writing {
+            break;
+        } else if previous == ";" || previous.eq_ignore_ascii_case("BEGIN") {
+            is_writing = Verb::of(token).is_some_and(Verb::writes);
+        }
+        previous = token;
+    }
+    false
+}
+
 /// Splits `sql` into words, quoted text, comments and single characters.
 fn tokens(mut sql: &str) -> impl Iterator<Item = &str> {
     let is_word = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '$') || !c.is_ascii();
