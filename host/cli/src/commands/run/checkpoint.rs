@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use tokio::sync::Mutex;
-use toolcell::model::{Call, Client, Context, Message, Model, ModelError, ModelErrorKind, OnEvent, ToolChoice, Turn};
+use toolcell::model::{
+    Call, Client, Context, Finish, Message, Model, ModelError, ModelErrorKind, OnEvent, ToolChoice, Turn,
+};
 use toolcell::{BoxFuture, ErrorKind, ToolError, ToolResult};
 use toolcell_core::text::shorten;
 
@@ -26,7 +28,7 @@ impl Model for SavingClient {
                 self.save(context).await?;
             }
             let turn = self.client.turn(context, choice, on_event).await?;
-            if self.transcript.is_some() && !turn.calls.is_empty() {
+            if self.transcript.is_some() && !turn.calls.is_empty() && turn.finish != Finish::Malformed {
                 let mut if_killed = context.clone();
                 if_killed.push_turn(turn.clone(), interrupted);
                 self.save(&if_killed).await?;
