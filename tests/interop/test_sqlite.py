@@ -23,6 +23,7 @@ CREATE TABLE posts (id INTEGER PRIMARY KEY AUTOINCREMENT, author REFERENCES user
 CREATE TABLE likes (post REFERENCES posts ON DELETE SET NULL, note DEFAULT "none");
 CREATE TABLE later (author REFERENCES users DEFERRABLE INITIALLY DEFERRED);
 CREATE TABLE log (what);
+CREATE TABLE stamps (id DEFAULT (last_insert_rowid()), count DEFAULT (changes()));
 CREATE VIEW labels AS SELECT id, "user" AS kind FROM users;
 CREATE TRIGGER noted AFTER UPDATE OF name ON users BEGIN INSERT INTO log VALUES ("renamed"); END;
 INSERT INTO users VALUES (1, 'ann', 1.5), (2, 'bob', 4), (3, 'cy', NULL);
@@ -76,14 +77,14 @@ INSERT INTO labels VALUES (1, 'di')""",
     """CREATE TRIGGER t AFTER DELETE ON likes BEGIN SELECT 1; INSERT INTO log VALUES (CHANGES /* */ ()); END
 ! DELETE FROM likes
 DELETE FROM likes WHERE 0""",
-    """CREATE TRIGGER t AFTER INSERT ON likes BEGIN DELETE FROM log; INSERT INTO log VALUES (changes()); END
+    """CREATE TABLE changes (n)
+CREATE TRIGGER t AFTER INSERT ON likes BEGIN INSERT INTO changes (n) VALUES (1); INSERT INTO log VALUES (changes()); END
 INSERT INTO likes DEFAULT VALUES
 INSERT INTO likes DEFAULT VALUES""",
-    """CREATE TABLE d (a DEFAULT (last_insert_rowid()), b DEFAULT (changes()), c DEFAULT (total_changes()))
-! INSERT INTO d (b, c) VALUES (1, 2)
-! INSERT INTO d (a, c) VALUES (1, 2)
-! INSERT INTO d (a, b) VALUES (1, 2)
-INSERT INTO d VALUES (1, 2, 3)""",
+    """! INSERT INTO stamps (count) VALUES (1)
+CREATE TRIGGER t AFTER INSERT ON log BEGIN INSERT INTO stamps (id) VALUES (1); END
+! INSERT INTO log VALUES (1)
+INSERT INTO stamps VALUES (1, 2)""",
     """CREATE VIRTUAL TABLE docs USING fts5(body)
 INSERT INTO docs VALUES ('green tea'), ('black coffee')
 SELECT highlight(docs, 0, '<', '>') FROM docs WHERE docs MATCH 'tea'

@@ -1,5 +1,5 @@
-//! In a trigger or a default, `last_insert_rowid()` and `changes()` tell of the statement's own writes once it has made
-//! any. Before that the shell would tell of the previous statement, so they are refused.
+//! In a trigger, `last_insert_rowid()` and `changes()` tell of the statement's own writes once it has made any. Before
+//! that the shell would tell of the previous statement, so they are refused.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use rusqlite::functions::FunctionFlags;
 
 use super::SqlError;
 use super::authorizer::EARLIER_QUERY;
-use super::text::counts_changes_before_writing;
+use super::text::writes_before_counting;
 
 /// What a statement has asked of those functions.
 #[derive(Default)]
@@ -23,7 +23,7 @@ impl Calls {
     /// Takes the place of SQLite's own functions, on a connection that has not written.
     pub(super) fn watch(connection: &Connection) -> rusqlite::Result<Arc<Self>> {
         let calls = Arc::new(Self::default());
-        for name in ["last_insert_rowid", "changes", "total_changes"] {
+        for name in ["last_insert_rowid", "changes"] {
             let calls = calls.clone();
             let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_INNOCUOUS;
             connection.create_scalar_function(name, 0, flags, move |call| {
@@ -42,7 +42,7 @@ impl Calls {
             return connection.changes().cast_signed();
         }
         let rowid = connection.last_insert_rowid();
-        self.is_too_early.fetch_or(rowid == 0 || name == "total_changes", Ordering::Relaxed);
+        self.is_too_early.fetch_or(rowid == 0, Ordering::Relaxed);
         rowid
     }
 
@@ -50,11 +50,10 @@ impl Calls {
     pub(super) fn check(&self, connection: &Connection, triggers: &BTreeSet<String>) -> Result<(), SqlError> {
         let mut is_too_early = self.is_too_early.load(Ordering::Relaxed);
         if self.has_counted.load(Ordering::Relaxed) {
-            is_too_early |= triggers.is_empty();
             for trigger in triggers {
                 let select = "SELECT sql FROM sqlite_schema WHERE type = 'trigger' AND name = ?1";
                 let sql: String = connection.query_row(select, [trigger], |row| row.get(0))?;
-                is_too_early |= counts_changes_before_writing(&sql);
+                is_too_early |= !writes_before_counting(&sql);
             }
         }
         if is_too_early { Err(SqlError::Forbidden(EARLIER_QUERY.into())) } else { Ok(()) }

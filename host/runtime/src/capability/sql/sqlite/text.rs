@@ -80,16 +80,20 @@ impl<'a> Text<'a> {
     }
 }
 
-/// Whether the `CREATE TRIGGER` in `sql` calls `changes()` before the first of its statements that writes has ended.
-pub(super) fn counts_changes_before_writing(sql: &str) -> bool {
+/// Whether the `CREATE TRIGGER` in `sql` calls `changes()`, and only after one of its statements has written.
+pub(super) fn writes_before_counting(sql: &str) -> bool {
     let is_blank = |token: &&str| token.trim().is_empty() || token.starts_with("--") || token.starts_with("/*");
-    let (mut previous, mut is_writing) = ("", false);
-    for token in tokens(sql).filter(|token| !is_blank(token)) {
-        if token == "(" && previous.trim_matches(['"', '`', '[', ']']).eq_ignore_ascii_case("changes") {
-            return true;
-        } else if token == ";" && is_writing {
-            break;
-        } else if previous == ";" || previous.eq_ignore_ascii_case("BEGIN") {
+    let (mut previous, mut is_writing, mut has_written) = ("", false, false);
+    let mut tokens = tokens(sql).filter(|token| !is_blank(token)).peekable();
+    while let Some(token) = tokens.next() {
+        if token == "("
+            && tokens.peek() == Some(&")")
+            && previous.trim_matches(['"', '`', '[', ']']).eq_ignore_ascii_case("changes")
+        {
+            return has_written;
+        }
+        if previous == ";" || previous.eq_ignore_ascii_case("BEGIN") {
+            has_written |= is_writing;
             is_writing = Verb::of(token).is_some_and(Verb::writes);
         }
         previous = token;
