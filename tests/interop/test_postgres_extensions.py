@@ -265,6 +265,7 @@ def test_another_language_is_refused_where_a_caught_error_or_a_drop_would_hide_i
         "INSERT INTO front VALUES (1)",
         "PERFORM add_part()",
         "DELETE FROM parent",
+        "DELETE FROM ONLY (child)",
         "TRUNCATE parent CASCADE",
         'PERFORM n FROM "Odd name"',
         "EXECUTE format('INSERT INTO %I VALUES (1)', 'pa' || 'rt')",
@@ -280,7 +281,8 @@ def test_another_language_is_refused_where_a_caught_error_or_a_drop_would_hide_i
         assert ("it may have run" in refusal) == (query in ran), query
         assert psql(url, "-qc", query, "-c", "SELECT kept()").stdout.endswith("ann\n"), query
     shop.table(caught("INSERT INTO plain VALUES (1)"))
-    shop.table(caught("PERFORM FROM parts, child"))
+    shop.table(caught("PERFORM FROM parts, child; RAISE NOTICE 'Refresh, or delete from child'"))
+    shop.table(caught("INSERT INTO child VALUES (1); UPDATE parent SET n = n"))
     shop.table(caught("INSERT INTO plain SELECT n FROM parts WHERE 'child' <> '' FOR UPDATE"))
     shop.table(caught("ALTER TABLE child ADD FOREIGN KEY (n) REFERENCES parent ON DELETE CASCADE ON UPDATE CASCADE"))
     shop.table(caught("CREATE TRIGGER t BEFORE UPDATE ON plain EXECUTE PROCEDURE suppress_redundant_updates_trigger()"))

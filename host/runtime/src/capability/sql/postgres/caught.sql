@@ -1,40 +1,49 @@
 -- Code that catches an error rolls back, which frees the locks that show what it used. This goes by names in their
 -- place, and leads into unlisted.sql. $1 is the code in lower case, $2 is whether it may compute a name, and $3 is the
 -- last result.
-WITH RECURSIVE writes AS MATERIALIZED (
-    -- The names that are written to, or null if that may be any.
-    SELECT CASE
-        WHEN $1 ~ '\m(truncate|reindex|cluster|refresh|analy[sz]e|validate\s+constraint)\M' THEN NULL
-        WHEN $2 AND count(*) > 0 THEN NULL
-        ELSE coalesce(string_agg(found[2], ' '), '')
-    END AS targets, $1 ~ '\mtruncate\M' OR bool_or(found[1] !~ '^(insert|copy)') AS may_cascade
-    FROM regexp_matches(
-        regexp_replace($1, '\m(on|for|or|before|after|of|grant|revoke)\s+update\M', '', 'g'),
-        '\m(insert\s+into|merge\s+into|update|delete\s+from|copy)\M\s*(?:only\s+)?((?:"[^"]*"|\s*\.\s*|[^\s;("])*)', 'g'
-    ) AS found
-), used (relation, is_written) AS (
-    SELECT oid, CASE targets WHEN '' THEN false ELSE coalesce(targets ~ word, true) END
-    FROM pg_catalog.pg_class, writes, lower(relname) AS name, format(
+WITH RECURSIVE writes (targets, events) AS MATERIALIZED (
+    SELECT string_agg(found[1], ' '), events
+    FROM regexp_replace(
+        $1, '\mraise\s+\w*\s*''(?:[^'']|'''')*''|\m(?:on|for|or|before|after|of|grant|revoke)\s+update\M', '', 'g'
+    ) AS text,
+    (VALUES ('\M\s*(?:only\M\s*\(?\s*)?((?:"[^"]*"|\s*\.\s*|[^\s;("])*)', '(?:^|[;''$]|\m(?:begin|then|else|loop))\s*'))
+        AS patterns (target, start),
+    LATERAL (
+        VALUES ('\m(?:insert\s+into|copy)' || target, CASE WHEN text ~ '\mdo\s+update\M' THEN 4 + 16 ELSE 4 END),
+            ('\mdelete\s+from' || target, 8), ('\mupdate' || target, 16), ('\mmerge\s+into' || target, 4 + 8 + 16),
+            (start || 'truncate\M([^;]*)', 32), (start || '(?:reindex|cluster|refresh|analy[sz]e)\M([^;]*)', 64),
+            ('\malter\s+table\M([^;]*)\m(?:validate\s+constraint|type)\M', 64)
+    ) AS commands (command, events), regexp_matches(text, command, 'g') AS found
+    GROUP BY events
+), used (relation, events) AS (
+    SELECT oid, (SELECT coalesce(bit_or(events), 0) FROM writes WHERE CASE WHEN $2 THEN true ELSE targets ~ word END)
+    FROM pg_catalog.pg_class, lower(relname) AS name, format(
         -- The server cuts a longer name to 63 bytes.
         '(^|\W)%s%s', regexp_replace(name, '\W', '\\W+', 'g'), CASE WHEN octet_length(name) < 60 THEN '($|\W)' END
     ) AS word
     WHERE oid >= 16384 AND relkind IN ('r', 'p', 'f', 'v', 'm')
         AND CASE WHEN $2 THEN true WHEN strpos($1, split_part(name, '"', 1)) > 0 THEN $1 ~ word END
     UNION
-    SELECT next, is_next_written FROM used, writes, LATERAL (
-        SELECT inhrelid, is_written FROM pg_catalog.pg_inherits WHERE inhparent = relation
+    SELECT next, next_events FROM used, LATERAL (
+        -- An UPDATE may move a row to another partition.
+        SELECT inhrelid, CASE WHEN events & 16 > 0 THEN events | (4 + 8) ELSE events END
+        FROM pg_catalog.pg_inherits WHERE inhparent = relation
         UNION ALL
-        SELECT conrelid, true FROM pg_catalog.pg_depend JOIN pg_catalog.pg_constraint ON oid = objid
-        WHERE is_written AND may_cascade AND (refclassid, refobjid) = ('pg_catalog.pg_class'::regclass, relation)
-            AND confrelid = relation AND (targets IS NULL OR confupdtype::text || confdeltype::text ~ '[cnd]')
+        SELECT conrelid, events & 32
+            | CASE WHEN events & 8 = 0 THEN 0 WHEN confdeltype = 'c' THEN 8 WHEN confdeltype ~ '[nd]' THEN 16 ELSE 0 END
+            | CASE WHEN confupdtype ~ '[cnd]' THEN events & 16 ELSE 0 END
+        FROM pg_catalog.pg_depend JOIN pg_catalog.pg_constraint ON oid = objid
+        WHERE events > 4 AND (refclassid, refobjid) = ('pg_catalog.pg_class'::regclass, relation)
+            AND confrelid = relation
         UNION ALL
-        SELECT refobjid, is_next_written FROM (
-            SELECT tableoid, oid, is_written FROM pg_catalog.pg_rewrite WHERE ev_class = relation
+        SELECT refobjid, next_events FROM (
+            SELECT tableoid, oid, CASE WHEN ev_type = '1' OR events = 0 THEN events ELSE 4 + 8 + 16 END
+            FROM pg_catalog.pg_rewrite WHERE ev_class = relation
             UNION ALL
-            SELECT tableoid, oid, false FROM pg_catalog.pg_policy WHERE polrelid = relation
-        ) AS queries (classid, objid, is_next_written) JOIN pg_catalog.pg_depend USING (classid, objid)
+            SELECT tableoid, oid, 0 FROM pg_catalog.pg_policy WHERE polrelid = relation
+        ) AS queries (classid, objid, next_events) JOIN pg_catalog.pg_depend USING (classid, objid)
         WHERE refclassid = 'pg_catalog.pg_class'::regclass
-    ) AS reached (next, is_next_written)
+    ) AS reached (next, next_events)
 ), entries (entry, tree) AS (
     SELECT value, NULL FROM jsonb_array_elements($3::jsonb)
 )

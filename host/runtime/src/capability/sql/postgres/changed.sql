@@ -4,9 +4,9 @@
 -- A row's xmax is the transaction that removed it. This one's age is 0, and that of its subtransactions is less, as is
 -- that of later ones elsewhere, whose changes do no harm here.
 DECLARE toolcell_changed NO SCROLL CURSOR FOR
-WITH used (relation, is_written) AS (
-    SELECT relation, bool_or(mode = 'RowExclusiveLock') FROM pg_catalog.pg_locks
-    WHERE pid = pg_backend_pid() AND relation >= 16384
+WITH used (relation, events) AS (
+    SELECT relation, CASE WHEN bool_or(mode = 'RowExclusiveLock') THEN 4 + 8 + 16 + 32 ELSE 0 END
+    FROM pg_catalog.pg_locks WHERE pid = pg_backend_pid() AND relation >= 16384
     GROUP BY relation HAVING bool_or(mode ~ '^(AccessExclusive|ShareRow)') AND bool_or(mode ~ '^(AccessShare|Row)')
 ), entries (entry, tree) AS (
     SELECT jsonb_build_object(

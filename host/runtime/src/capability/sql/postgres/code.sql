@@ -111,13 +111,15 @@ WITH RECURSIVE locks AS (
     ))
     FROM pg_catalog.pg_type WHERE typtype = 'd' AND oid >= 16384
 ), commented (source, is_body) AS (
-    (
-        SELECT $1 COLLATE "C", $2
-        UNION SELECT source COLLATE "C", true FROM attached
-        UNION SELECT source COLLATE "C", true FROM on_use, statement WHERE NOT describes_views
-        UNION SELECT source COLLATE "C", true FROM unlisted WHERE name IS NULL
-        UNION SELECT source COLLATE "C", true FROM on_definition WHERE $3 ~* command
-    )
+    -- The planner expects few rows of an array. It would otherwise clear megabytes for them in every query.
+    SELECT $1 COLLATE "C", $2
+    UNION ALL
+    SELECT source COLLATE "C", true FROM unnest(ARRAY(
+        SELECT source COLLATE "C" FROM attached
+        UNION SELECT source COLLATE "C" FROM on_use, statement WHERE NOT describes_views
+        UNION SELECT source COLLATE "C" FROM unlisted WHERE name IS NULL
+        UNION SELECT source COLLATE "C" FROM on_definition WHERE $3 ~* command
+    )) AS source
     UNION
     SELECT next COLLATE "C", true FROM commented, LATERAL (
         -- The statement's strings count once some code may execute them. `INTO name (…)` is no call.
@@ -127,7 +129,7 @@ WITH RECURSIVE locks AS (
             ELSE source
         END, '\m(INTO|TABLE|REFERENCES|(ALTER|CREATE|DROP|REPLACE) +(FUNCTION|PROCEDURE|ROUTINE|DOMAIN)( +IF +EXISTS)?)'
             ' +[\w."]+', '', 'gi')
-    ) AS searched (calls), LATERAL (
+    ) AS searched (calls), unnest(ARRAY(
         -- A body in standard SQL is not kept as text.
         SELECT unnest(ARRAY[
             CASE prosrc WHEN '' THEN pg_get_functiondef(oid) ELSE prosrc END, pg_get_expr(proargdefaults, 0),
@@ -229,7 +231,7 @@ WITH RECURSIVE locks AS (
         WHERE CASE WHEN is_body AND commented.source !~ '^CREATE (CONSTRAINT TRIGGER|TRIGGER|RULE|OR REPLACE) '
             THEN commented.source ~* command
         END
-    ) AS found (next)
+    )) AS found (next)
     WHERE next IS NOT NULL
 ), code (source, is_body) AS (
     SELECT CASE WHEN is_body AND source ~ '--|/\*'

@@ -16,7 +16,10 @@ pub(super) async fn check(code: &Code<'_>, has_run: bool) -> Result<(), SqlError
         let arguments = [(&true as _, Type::BOOL), (&*libraries::KNOWN as _, Type::TEXT)];
         let row = code.query(include_str!("unreadable.sql"), &arguments).await?;
         if let Some(what) = row.try_get::<_, Option<&str>>("unreadable")? {
-            return Err(refusal(what, has_run || (round == 0 && row.try_get("checks_domain")?)));
+            return Err(match round {
+                0 => refusal(what, has_run || row.try_get("checks_domain")?),
+                _ => refusal(&format!("a block that catches errors may reach a table or view where {what}"), has_run),
+            });
         }
         let Some(catching) = row.try_get("catching_code")? else { break };
         if !code.add_caught(catching, row.try_get("hides_names")?).await? {
