@@ -321,6 +321,8 @@ def test_a_seed_outlasts_a_caught_error_and_is_refused(sql_host, url):
     block = "DO $$BEGIN PERFORM done FROM seeded; RAISE 'undo'; EXCEPTION WHEN others THEN END$$"
     assert len({psql(url, "-c", block, "-c", "SELECT random()").stdout for _ in range(2)}) == 1
     assert "setseed() cannot carry over" in shop.error(block)
+    block = "DO $$BEGIN PERFORM setseed(0.5); CREATE MATERIALIZED VIEW one AS SELECT 1; END$$"
+    assert "setseed() cannot carry over" in shop.error(block)
 
 
 def test_a_dblink_connection_lasts_one_query(postgres, sql_host, url, define):

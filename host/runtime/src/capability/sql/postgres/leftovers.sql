@@ -113,9 +113,11 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
         -- Unless the seed was changed, the next number is among those that the first seed gives.
         SELECT 'the effect of setseed()'
         FROM (SELECT random(), setseed($11 / 2 ^ 63) OFFSET 0) AS drawn (next)
-        WHERE NOT EXISTS (
-            -- Code that draws numbers may seed them for itself, and a materialized view's code is not gathered.
-            SELECT FROM code WHERE source || $3 ~* '\mrandom\w*\s*\(|\mMATERIALIZED\s+VIEW\M'
+        WHERE (
+            -- Code that draws numbers may seed them for itself. A materialized view may draw any number unseen.
+            SELECT NOT bool_or(source ~* '\mrandom\w*\s*\(')
+                AND (bool_or(source ~* '\msetseed\s*\(') OR NOT bool_or(source || $3 ~* '\mMATERIALIZED\s+VIEW\M'))
+            FROM code
         ) AND NOT EXISTS (
             SELECT FROM (SELECT generate_series(1, 10000000) OFFSET 0) AS draws WHERE random() = next
         )
