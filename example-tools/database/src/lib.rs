@@ -20,7 +20,7 @@ struct Rows {
 }
 
 /// Run one SQL statement and get its rows. Call describe_database first, for the tables and the SQL dialect.
-/// A value that is not text shows as "[N bytes]"; select it as hex to read it.
+/// Binary data shows as "[N bytes]"; select it as hex to read it.
 #[tool(open_world = false)]
 fn query_database(
     /// One SQL statement, such as "SELECT name FROM products WHERE price < $1".
