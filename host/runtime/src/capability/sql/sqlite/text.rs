@@ -67,7 +67,7 @@ impl<'a> Text<'a> {
 
     /// Whether it has this name, in any kind of quotes or none.
     pub(super) fn names(&self, name: &str) -> bool {
-        tokens(self.sql).any(|token| token.trim_matches(['"', '`', '[', ']', '\'']).eq_ignore_ascii_case(name))
+        tokens(self.sql).any(|token| is_name(token, name))
     }
 
     /// The statement with each `"name"` in backticks, which SQLite never takes for a string. `None` if it has none.
@@ -86,10 +86,7 @@ pub(super) fn writes_before_counting(sql: &str) -> bool {
     let (mut previous, mut is_writing, mut has_written) = ("", false, false);
     let mut tokens = tokens(sql).filter(|token| !is_blank(token)).peekable();
     while let Some(token) = tokens.next() {
-        if token == "("
-            && tokens.peek() == Some(&")")
-            && previous.trim_matches(['"', '`', '[', ']']).eq_ignore_ascii_case("changes")
-        {
+        if token == "(" && tokens.peek() == Some(&")") && is_name(previous, "changes") {
             return has_written;
         }
         if previous == ";" || previous.eq_ignore_ascii_case("BEGIN") {
@@ -99,6 +96,10 @@ pub(super) fn writes_before_counting(sql: &str) -> bool {
         previous = token;
     }
     false
+}
+
+fn is_name(token: &str, name: &str) -> bool {
+    token.trim_matches(['"', '`', '[', ']', '\'']).eq_ignore_ascii_case(name)
 }
 
 /// Splits `sql` into words, quoted text, comments and single characters.
