@@ -24,6 +24,7 @@ CREATE TABLE likes (post REFERENCES posts ON DELETE SET NULL, note DEFAULT "none
 CREATE TABLE later (author REFERENCES users DEFERRABLE INITIALLY DEFERRED);
 CREATE TABLE log (what);
 CREATE TABLE stamps (id DEFAULT (last_insert_rowid()), count DEFAULT (changes()));
+CREATE TABLE totals (count DEFAULT (CHANGES()), total DEFAULT (TOTAL_CHANGES()));
 CREATE VIEW labels AS SELECT id, "user" AS kind FROM users;
 CREATE TRIGGER noted AFTER UPDATE OF name ON users BEGIN INSERT INTO log VALUES ("renamed"); END;
 INSERT INTO users VALUES (1, 'ann', 1.5), (2, 'bob', 4), (3, 'cy', NULL);
@@ -84,7 +85,18 @@ INSERT INTO likes DEFAULT VALUES""",
     """! INSERT INTO stamps (count) VALUES (1)
 CREATE TRIGGER t AFTER INSERT ON log BEGIN INSERT INTO stamps (id) VALUES (1); END
 ! INSERT INTO log VALUES (1)
-INSERT INTO stamps VALUES (1, 2)""",
+INSERT INTO stamps VALUES (1, 2)
+UPDATE stamps SET id = count
+SELECT * FROM stamps, totals""",
+    "! INSERT INTO totals (count) VALUES (1)\n! INSERT INTO totals (total) VALUES (1)",
+    *(
+        f"CREATE TRIGGER t AFTER INSERT ON likes BEGIN {first}; INSERT INTO log VALUES (changes()); END\n"
+        "! INSERT INTO likes DEFAULT VALUES"
+        for first in ["INSERT INTO stamps (id) VALUES (1)", "INSERT INTO log VALUES (changes(*))"]
+    ),
+    "CREATE TRIGGER t AFTER INSERT ON likes BEGIN DELETE FROM later; "
+    "INSERT INTO log SELECT * FROM (WITH c AS (SELECT changes()) SELECT * FROM c); END\n"
+    "INSERT INTO likes DEFAULT VALUES",
     """CREATE VIRTUAL TABLE docs USING fts5(body)
 INSERT INTO docs VALUES ('green tea'), ('black coffee')
 SELECT highlight(docs, 0, '<', '>') FROM docs WHERE docs MATCH 'tea'

@@ -12,8 +12,6 @@ use super::SqlError;
 const TRANSACTION: &str = "a transaction or a savepoint. Each query commits alone, in a transaction of its own";
 const TEMPORARY: &str =
     "a TEMP table, view, index or trigger. Each query commits alone, so the next would not find it. Use WITH instead";
-pub(super) const EARLIER_QUERY: &str = "last_insert_rowid(), changes() or total_changes(). Each query commits alone, \
-    and knows nothing of the one before. Use RETURNING instead";
 pub(super) const PRAGMA: &str =
     "a PRAGMA that does not describe the tables. Each query commits alone, and keeps no setting for the next";
 const OUTSIDE: &str = "ATTACH or an extension, which would reach outside the database";
@@ -45,10 +43,8 @@ pub(super) struct Actions {
     /// The table that an `UPDATE` statement names.
     pub(super) first_updated_table: Option<String>,
     pub(super) tables_that_triggers_delete_from: BTreeSet<String>,
-    /// The triggers that call `changes()`.
-    pub(super) counting_triggers: BTreeSet<String>,
-    /// The triggers that have been seen to write.
-    writing_triggers: BTreeSet<String>,
+    /// The triggers and views that may run, and the tables whose defaults and checks may.
+    pub(super) objects_with_code: BTreeSet<String>,
     refusal: Option<&'static str>,
 }
 
@@ -72,7 +68,7 @@ pub(super) fn as_guest<T>(
 impl Actions {
     fn authorize(&mut self, context: AuthContext<'_>) -> Authorization {
         self.note(context);
-        let Some(reason) = self.objection(context) else { return Authorization::Allow };
+        let Some(reason) = objection(context) else { return Authorization::Allow };
         self.refusal.get_or_insert(reason);
         Authorization::Deny
     }
@@ -81,43 +77,33 @@ impl Actions {
         if let AuthAction::Update { table_name, .. } = context.action {
             self.first_updated_table.get_or_insert_with(|| table_name.to_owned());
         }
+        if let AuthAction::Insert { table_name } | AuthAction::Update { table_name, .. } = context.action {
+            self.objects_with_code.insert(table_name.to_owned());
+        }
+        self.objects_with_code.extend(context.accessor.map(str::to_owned));
         match (context.action, context.accessor) {
-            (AuthAction::Insert { .. } | AuthAction::Update { .. } | AuthAction::Delete { .. }, Some(trigger)) => {
-                self.writing_triggers.insert(trigger.to_owned());
-                if let AuthAction::Delete { table_name } = context.action {
-                    self.tables_that_triggers_delete_from.insert(table_name.to_owned());
-                }
+            (AuthAction::Delete { table_name }, Some(_)) => {
+                self.tables_that_triggers_delete_from.insert(table_name.to_owned());
             }
             (AuthAction::Update { table_name, .. } | AuthAction::Delete { table_name }, None) => {
                 self.changed_tables.insert(table_name.to_owned());
-            }
-            (AuthAction::Function { function_name: "changes" }, Some(trigger)) => {
-                self.counting_triggers.insert(trigger.to_owned());
             }
             (AuthAction::DropTable { table_name }, _) => self.dropped_table = Some(table_name.to_owned()),
             _ => {}
         }
     }
+}
 
-    fn objection(&self, context: AuthContext<'_>) -> Option<&'static str> {
-        match context.action {
-            AuthAction::Transaction { .. } | AuthAction::Savepoint { .. } => Some(TRANSACTION),
-            // However a temporary object is spelt, making it adds a row to the schema of `temp`.
-            AuthAction::Insert { .. } if context.database_name == Some("temp") => Some(TEMPORARY),
-            AuthAction::Pragma { pragma_name, pragma_value } => {
-                (!is_harmless(pragma_name, pragma_value)).then_some(PRAGMA)
-            }
-            AuthAction::Function { function_name: "load_extension" | "fts3_tokenizer" } => Some(OUTSIDE),
-            AuthAction::Function { function_name: "total_changes" } => Some(EARLIER_QUERY),
-            // In a trigger these may be about the statement's own writes, which `earlier_query` checks.
-            AuthAction::Function { function_name: "last_insert_rowid" | "changes" } => {
-                let in_trigger = context.accessor.is_some_and(|name| self.writing_triggers.contains(name));
-                (!in_trigger).then_some(EARLIER_QUERY)
-            }
-            // `Unknown` includes an ATTACH whose file name is computed.
-            AuthAction::Attach { .. } | AuthAction::Unknown { .. } => Some(OUTSIDE),
-            _ => None,
-        }
+fn objection(context: AuthContext<'_>) -> Option<&'static str> {
+    match context.action {
+        AuthAction::Transaction { .. } | AuthAction::Savepoint { .. } => Some(TRANSACTION),
+        // However a temporary object is spelt, making it adds a row to the schema of `temp`.
+        AuthAction::Insert { .. } if context.database_name == Some("temp") => Some(TEMPORARY),
+        AuthAction::Pragma { pragma_name, pragma_value } => (!is_harmless(pragma_name, pragma_value)).then_some(PRAGMA),
+        AuthAction::Function { function_name: "load_extension" | "fts3_tokenizer" } => Some(OUTSIDE),
+        // `Unknown` includes an ATTACH whose file name is computed.
+        AuthAction::Attach { .. } | AuthAction::Unknown { .. } => Some(OUTSIDE),
+        _ => None,
     }
 }
 

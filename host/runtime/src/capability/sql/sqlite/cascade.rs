@@ -8,13 +8,12 @@ use std::collections::BTreeMap;
 
 use rusqlite::Connection;
 
-use super::SqlError;
 use super::authorizer::Actions;
 use super::text::Verb;
 
-const CASCADE: &str = "this statement would delete or change the rows that refer to its own by a foreign key, which \
-    only a DELETE or an UPDATE may do, and never a REPLACE. To keep those rows, use ALTER TABLE, a plain UPDATE, or \
-    INSERT with ON CONFLICT DO UPDATE";
+pub(super) const CASCADE: &str = "this statement would delete or change the rows that refer to its own by a foreign \
+    key, which only a DELETE or an UPDATE may do, and never a REPLACE. To keep those rows, use ALTER TABLE, a plain \
+    UPDATE, or INSERT with ON CONFLICT DO UPDATE";
 
 /// Each column of each key of a table that has an action. A key that names no column refers to the primary key.
 const KEYS: &str = "
@@ -75,14 +74,6 @@ fn has_trigger_that_deletes_parents(connection: &Connection, actions: &Actions) 
         }
     }
     Ok(false)
-}
-
-/// Makes the error that those triggers raise a refusal.
-pub(super) fn as_refusal(error: SqlError) -> SqlError {
-    match error {
-        SqlError::Statement(message) if message == CASCADE => SqlError::Forbidden(message),
-        error => error,
-    }
 }
 
 fn keys_of(connection: &Connection, table: &str) -> rusqlite::Result<BTreeMap<i64, Key>> {

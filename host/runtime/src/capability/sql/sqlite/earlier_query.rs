@@ -1,61 +1,48 @@
-//! In a trigger, `last_insert_rowid()` and `changes()` tell of the statement's own writes once it has made any. Before
-//! that the shell would tell of the previous statement, so they are refused.
-
-use std::collections::BTreeSet;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+//! `last_insert_rowid()` and `changes()` tell of a statement's own writes once it has made any, as in a trigger. Before
+//! that the shell would tell of the previous statement, so they are refused. `total_changes()` always is.
 
 use rusqlite::Connection;
 use rusqlite::functions::FunctionFlags;
 
-use super::SqlError;
-use super::authorizer::EARLIER_QUERY;
-use super::text::writes_before_counting;
+use super::authorizer::Actions;
+use super::text::counts_before_writing;
 
-/// What a statement has asked of those functions.
-#[derive(Default)]
-pub(super) struct Calls {
-    is_too_early: AtomicBool,
-    has_counted: AtomicBool,
+pub(super) const EARLIER_QUERY: &str = "last_insert_rowid(), changes() or total_changes(). Each query commits alone, \
+    and knows nothing of the one before. Use RETURNING instead";
+
+/// Takes the place of SQLite's own functions. If `sql` is to write, `writes` has its actions, and the connection must
+/// not have written yet.
+pub(super) fn forbid(connection: &Connection, sql: &str, writes: Option<&Actions>) -> rusqlite::Result<()> {
+    let is_write = writes.is_some();
+    // A count of 0 may be true, so there the text decides.
+    let zero_is_true = match writes {
+        Some(actions) => !counts_before_writing(sql) && !schema_counts_before_writing(connection, actions)?,
+        None => false,
+    };
+    for name in ["last_insert_rowid", "changes", "total_changes"] {
+        let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_INNOCUOUS;
+        connection.create_scalar_function(name, 0, flags, move |call| {
+            #[expect(unsafe_code, reason = "a function has no other way to its connection")]
+            // SAFETY: the reference stays on this thread, and ends with the call.
+            let connection = unsafe { call.get_connection() }?;
+            match (name, connection.last_insert_rowid(), connection.changes()) {
+                ("last_insert_rowid", rowid, _) if is_write && rowid != 0 => Ok(rowid),
+                ("changes", _, count) if is_write && (count > 0 || zero_is_true) => Ok(count.cast_signed()),
+                _ => Err(rusqlite::Error::UserFunctionError(EARLIER_QUERY.into())),
+            }
+        })?;
+    }
+    Ok(())
 }
 
-impl Calls {
-    /// Takes the place of SQLite's own functions, on a connection that has not written.
-    pub(super) fn watch(connection: &Connection) -> rusqlite::Result<Arc<Self>> {
-        let calls = Arc::new(Self::default());
-        for name in ["last_insert_rowid", "changes"] {
-            let calls = calls.clone();
-            let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_INNOCUOUS;
-            connection.create_scalar_function(name, 0, flags, move |call| {
-                #[expect(unsafe_code, reason = "a function has no other way to its connection")]
-                // SAFETY: the reference stays on this thread, and ends with the call.
-                let connection = unsafe { call.get_connection() }?;
-                Ok(calls.answer(name, &connection))
-            })?;
+fn schema_counts_before_writing(connection: &Connection, actions: &Actions) -> rusqlite::Result<bool> {
+    let mut statement = connection.prepare("SELECT name, sql FROM sqlite_schema WHERE instr(lower(sql), 'changes')")?;
+    let mut rows = statement.query([])?;
+    while let Some(row) = rows.next()? {
+        let text = |index| Ok::<_, rusqlite::Error>(String::from_utf8_lossy(row.get_ref(index)?.as_bytes()?));
+        if actions.objects_with_code.contains(&*text(0)?) && counts_before_writing(&text(1)?) {
+            return Ok(true);
         }
-        Ok(calls)
     }
-
-    fn answer(&self, name: &str, connection: &Connection) -> i64 {
-        if name == "changes" {
-            self.has_counted.store(true, Ordering::Relaxed);
-            return connection.changes().cast_signed();
-        }
-        let rowid = connection.last_insert_rowid();
-        self.is_too_early.fetch_or(rowid == 0, Ordering::Relaxed);
-        rowid
-    }
-
-    /// Call it before the commit. A count of 0 may be true, so the text of the `triggers` that ask for one decides.
-    pub(super) fn check(&self, connection: &Connection, triggers: &BTreeSet<String>) -> Result<(), SqlError> {
-        let mut is_too_early = self.is_too_early.load(Ordering::Relaxed);
-        if self.has_counted.load(Ordering::Relaxed) {
-            for trigger in triggers {
-                let select = "SELECT sql FROM sqlite_schema WHERE type = 'trigger' AND name = ?1";
-                let sql: String = connection.query_row(select, [trigger], |row| row.get(0))?;
-                is_too_early |= !writes_before_counting(&sql);
-            }
-        }
-        if is_too_early { Err(SqlError::Forbidden(EARLIER_QUERY.into())) } else { Ok(()) }
-    }
+    Ok(false)
 }

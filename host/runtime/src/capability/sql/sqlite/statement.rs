@@ -1,15 +1,14 @@
 //! One statement from a guest. It does what it would do in the `sqlite3` shell, or it is refused.
 
-use std::sync::Arc;
-
 use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::types::ValueRef;
 use rusqlite::{Batch, Connection, Statement};
 
 use super::authorizer::{self, as_guest};
-use super::earlier_query::Calls;
+use super::cascade::CASCADE;
+use super::earlier_query::EARLIER_QUERY;
 use super::text::{Text, Verb};
-use super::{Request, SqlError, Value, cascade, parameters};
+use super::{Request, SqlError, Value, cascade, earlier_query, parameters};
 use crate::capability::sql::driver::Answer;
 use crate::capability::sql::wit::{Column, Table};
 
@@ -28,15 +27,21 @@ pub(super) fn run(
         return Err(SqlError::Forbidden(authorizer::PRAGMA.into()));
     }
     refuse_unknown_names(connection, text)?;
-    if writable && matches!(text.verb, Verb::Insert | Verb::Update | Verb::Drop) {
-        let ((), actions) = as_guest(connection, |connection| compile(connection, text.sql).map(drop))?;
-        cascade::forbid(connection, text.verb, &actions)?;
+    let writes = match writable && text.verb.writes() {
+        true => Some(as_guest(connection, |connection| compile(connection, text.sql).map(drop))?.1),
+        false => None,
+    };
+    earlier_query::forbid(connection, text.sql, writes.as_ref())?;
+    if let (Some(actions), Verb::Insert | Verb::Update | Verb::Drop) = (&writes, text.verb) {
+        cascade::forbid(connection, text.verb, actions)?;
     }
-    let calls = if text.verb.writes() { Calls::watch(connection)? } else { Arc::default() };
-    let outcome = as_guest(connection, |connection| answer(connection, text, request, writable));
-    let (answered, actions) = outcome.map_err(cascade::as_refusal)?;
-    calls.check(connection, &actions.counting_triggers)?;
-    Ok(answered)
+    match as_guest(connection, |connection| answer(connection, text, request, writable)) {
+        // Those two raise their refusals as the statement runs.
+        Err(SqlError::Statement(message)) if [CASCADE, EARLIER_QUERY].contains(&&*message) => {
+            Err(SqlError::Forbidden(message))
+        }
+        outcome => Ok(outcome?.0),
+    }
 }
 
 /// SQLite takes a `"name"` that it does not know for a string, which hides a misspelt column. Stored views, triggers

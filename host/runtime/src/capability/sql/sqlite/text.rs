@@ -80,14 +80,16 @@ impl<'a> Text<'a> {
     }
 }
 
-/// Whether the `CREATE TRIGGER` in `sql` calls `changes()`, and only after one of its statements has written.
-pub(super) fn writes_before_counting(sql: &str) -> bool {
+/// Whether `sql` calls `changes()`, other than in a trigger's body after one of its statements has written.
+pub(super) fn counts_before_writing(sql: &str) -> bool {
     let is_blank = |token: &&str| token.trim().is_empty() || token.starts_with("--") || token.starts_with("/*");
     let (mut previous, mut is_writing, mut has_written) = ("", false, false);
     let mut tokens = tokens(sql).filter(|token| !is_blank(token)).peekable();
     while let Some(token) = tokens.next() {
-        if token == "(" && tokens.peek() == Some(&")") && is_name(previous, "changes") {
-            return has_written;
+        // A table of that name is followed by its columns.
+        let is_no_column = |next: &&str| [")", "*", "ALL", "DISTINCT"].iter().any(|it| it.eq_ignore_ascii_case(next));
+        if token == "(" && is_name(previous, "changes") && tokens.peek().is_some_and(is_no_column) {
+            return !has_written;
         }
         if previous == ";" || previous.eq_ignore_ascii_case("BEGIN") {
             has_written |= is_writing;
