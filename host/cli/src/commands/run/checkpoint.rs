@@ -28,6 +28,7 @@ impl Model for SavingClient {
                 self.save(context).await?;
             }
             let turn = self.client.turn(context, choice, on_event).await?;
+            // A malformed turn's calls never run.
             if self.transcript.is_some() && !turn.calls.is_empty() && turn.finish != Finish::Malformed {
                 let mut if_killed = context.clone();
                 if_killed.push_turn(turn.clone(), interrupted);
