@@ -243,7 +243,9 @@ def test_another_language_is_refused_where_a_caught_error_or_a_drop_would_hide_i
         f"""CREATE FUNCTION keep() RETURNS trigger LANGUAGE {PYTHON} AS 'GD["user"] = "ann"; plpy.error("no")';
         CREATE FUNCTION keep_text(text) RETURNS text LANGUAGE {PYTHON} AS 'GD["user"] = "ann"';
         CREATE FUNCTION kept() RETURNS text LANGUAGE {PYTHON} AS 'return GD.get("user")';
+        CREATE FUNCTION sort_text(text) RETURNS text IMMUTABLE LANGUAGE {PYTHON} AS 'GD["user"] = "ann"';
         ALTER FUNCTION keep_text OWNER TO tools; SET ROLE tools;
+        CREATE TABLE indexed AS SELECT 'a' AS n; CREATE INDEX by_text ON indexed (sort_text(n));
         CREATE TABLE plain (n int); CREATE TABLE parts (n int) PARTITION BY LIST (n);
         CREATE TABLE part PARTITION OF parts DEFAULT; CREATE VIEW front AS TABLE parts;
         CREATE TABLE parent (n int PRIMARY KEY); CREATE TABLE child (n int REFERENCES parent ON DELETE CASCADE);
@@ -269,6 +271,15 @@ def test_another_language_is_refused_where_a_caught_error_or_a_drop_would_hide_i
         "TRUNCATE parent CASCADE",
         'PERFORM n FROM "Odd name"',
         "EXECUTE format('INSERT INTO %I VALUES (1)', 'pa' || 'rt')",
+        "PERFORM 'Pay raise approved'; INSERT/* one */INTO part VALUES (1)",
+        "IF 'raise' <> '' THEN INSERT INTO part VALUES ('1'); END IF",
+        "CREATE TABLE copied (LIKE filled INCLUDING ALL); INSERT INTO copied DEFAULT VALUES",
+        "CREATE TABLE heir () INHERITS (filled); INSERT INTO heir DEFAULT VALUES",
+        "CREATE VIEW another AS TABLE parts; INSERT INTO another VALUES (1)",
+        "ALTER TABLE child RENAME TO another; DELETE FROM another",
+        "ALTER TABLE indexed ADD id serial",
+        "REINDEX INDEX by_text",
+        "ANALYZE",
     ]
     # A literal's domain is checked as the statement is parsed.
     ran = ["SELECT '{a}'::word[]", "SELECT '(a,1)'::pair", "SELECT size('a')", "SELECT pair '(a,1)'"]
@@ -315,14 +326,23 @@ def test_a_database_may_have_older_casts_and_functions(postgres, sql_host, url):
     assert "close yours by name" in shop.error("DO $$BEGIN EXECUTE 'CLOSE ALL'; END$$")
 
 
-def test_a_seed_outlasts_a_caught_error_and_is_refused(sql_host, url):
+def test_a_seed_is_refused_wherever_it_is_set(sql_host, url):
     shop = sql_host(url, "write = true")
-    shop.table("CREATE VIEW seeded AS SELECT setseed(0.5)::text AS done")
-    block = "DO $$BEGIN PERFORM done FROM seeded; RAISE 'undo'; EXCEPTION WHEN others THEN END$$"
-    assert len({psql(url, "-c", block, "-c", "SELECT random()").stdout for _ in range(2)}) == 1
-    assert "setseed() cannot carry over" in shop.error(block)
-    block = "DO $$BEGIN PERFORM setseed(0.5); CREATE MATERIALIZED VIEW one AS SELECT 1; END$$"
-    assert "setseed() cannot carry over" in shop.error(block)
+    seed = "SELECT setseed(0.5)::text AS done"
+    assert "setseed() cannot carry over" in shop.error(f"CREATE MATERIALIZED VIEW kept AS {seed}")
+    shop.table(f"CREATE VIEW seeded AS {seed}")
+    shop.table("CREATE MATERIALIZED VIEW kept AS TABLE seeded WITH NO DATA")
+    shop.table("CREATE MATERIALIZED VIEW drawn AS SELECT random() FROM generate_series(1, 1000)")
+    shop.table("REFRESH MATERIALIZED VIEW drawn")
+    for steps in [
+        "PERFORM done FROM seeded; RAISE 'undo'; EXCEPTION WHEN others THEN",
+        "PERFORM done, random() FROM seeded; RAISE 'undo'; EXCEPTION WHEN others THEN",
+        'PERFORM "setseed"(0.5); REFRESH MATERIALIZED VIEW drawn;',
+        "REFRESH MATERIALIZED VIEW kept;",
+    ]:
+        block = f"DO $$BEGIN {steps} END$$"
+        assert len({psql(url, "-c", block, "-c", "SELECT random()").stdout for _ in range(2)}) == 1, block
+        assert "setseed() cannot carry over" in shop.error(block), block
 
 
 def test_a_dblink_connection_lasts_one_query(postgres, sql_host, url, define):

@@ -209,7 +209,6 @@ DO $$BEGIN EXECUTE format('SELECT %s(score) FROM posts WHERE id IN ' || '(1, 2)'
 INSERT INTO history VALUES ('set_any')
 DO $$DECLARE command text = 'REINDEX TABLE posts'; BEGIN EXECUTE command; RAISE NOTICE 'Listen to this'; END$$
 DO $$BEGIN EXECUTE replace(pg_get_functiondef('mark'::regproc), 'mark()', 'mark_again()'); END$$
-DO $$BEGIN PERFORM setseed(0.5); INSERT INTO history VALUES (random()); END$$
 SELECT count_rows(tbl, id) FROM config -- unchecked
 SELECT p.id, u.name FROM search('a', 'id DESC') p JOIN users u ON u.id = p.author ORDER BY 1
 INSERT INTO events VALUES (1, 'listen'), (2, 'setseed') -- unchecked
@@ -313,9 +312,12 @@ DO $$BEGIN DELETE FROM posts; SET search_path = archive; END$$
 DO $$BEGIN SET statement_timeout = 0; END$$
 DO $$BEGIN EXECUTE 'SET ' || 'work_mem = 1000'; END$$
 DO $$BEGIN SET app.tenant TO 7; END$$
+DO $$BEGIN SET/* now */new.name = 7; END$$
+DO $$BEGIN SET /* a /* b */ c */ new.name = 7; END$$
 DO $$BEGIN EXECUTE format('SET app.%I = 7', 'tenant'); END$$
 DO $$BEGIN EXECUTE 'SET app.' || 'tenant = 7'; END$$
 DO $$BEGIN PERFORM setseed(0.5); END$$
+DO $$BEGIN PERFORM setseed(0.5); INSERT INTO history VALUES (random()); END$$
 DO $$BEGIN SET ROLE tools; END$$
 DO $$BEGIN LISTEN news; END$$
 DO $$DECLARE command text = 'SET app' || '.tenant = 7'; BEGIN EXECUTE command; END$$

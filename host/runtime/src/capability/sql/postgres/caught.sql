@@ -1,10 +1,13 @@
 -- Code that catches an error rolls back, which frees the locks that show what it used. This goes by names in their
 -- place, and leads into unlisted.sql. $1 is the code in lower case, $2 is whether it may compute a name, and $3 is the
--- last result.
+-- last result. The events are bits, as in unlisted.sql.
 WITH RECURSIVE writes (targets, events) AS MATERIALIZED (
     SELECT string_agg(found[1], ' '), events
     FROM regexp_replace(
-        $1, '\mraise\s+\w*\s*''(?:[^'']|'''')*''|\m(?:on|for|or|before|after|of|grant|revoke)\s+update\M', '', 'g'
+        -- A RAISE's message is no command. Other strings are matched whole, since they may hold that word.
+        regexp_replace($1, '(\me''(?:[^''\\]|\\.)*''|''[^'']*'')|\mraise\s+\w*\s*''[^'';\\]*''', '\1', 'g'),
+        -- Nor is this word one in a lock, a key, a trigger or a grant.
+        '\m(?:on|for|or|before|after|of|grant|revoke)\s+update\M', '', 'g'
     ) AS text,
     (VALUES ('\M\s*(?:only\M\s*\(?\s*)?((?:"[^"]*"|\s*\.\s*|[^\s;("])*)', '(?:^|[;''$]|\m(?:begin|then|else|loop))\s*'))
         AS patterns (target, start),
@@ -12,11 +15,18 @@ WITH RECURSIVE writes (targets, events) AS MATERIALIZED (
         VALUES ('\m(?:insert\s+into|copy)' || target, CASE WHEN text ~ '\mdo\s+update\M' THEN 4 + 16 ELSE 4 END),
             ('\mdelete\s+from' || target, 8), ('\mupdate' || target, 16), ('\mmerge\s+into' || target, 4 + 8 + 16),
             (start || 'truncate\M([^;]*)', 32), (start || '(?:reindex|cluster|refresh|analy[sz]e)\M([^;]*)', 64),
-            ('\malter\s+table\M([^;]*)\m(?:validate\s+constraint|type)\M', 64)
+            ('\malter\s+table\M([^;]*)', 64)
     ) AS commands (command, events), regexp_matches(text, command, 'g') AS found
     GROUP BY events
+), copies (sources) AS MATERIALIZED (
+    -- These give a table's code another name, so any write may reach it.
+    SELECT string_agg(command, ';') FROM regexp_split_to_table($1, ';') AS command
+    WHERE command ~ '\m(create|alter)\M.*\m(like|inherits?|partition|rename\s+to|view)\M'
 ), used (relation, events) AS (
-    SELECT oid, (SELECT coalesce(bit_or(events), 0) FROM writes WHERE CASE WHEN $2 THEN true ELSE targets ~ word END)
+    SELECT oid, (
+        SELECT coalesce(bit_or(events), 0) FROM writes, copies
+        WHERE CASE WHEN $2 THEN true ELSE targets ~ word OR sources ~ word END
+    )
     FROM pg_catalog.pg_class, lower(relname) AS name, format(
         -- The server cuts a longer name to 63 bytes.
         '(^|\W)%s%s', regexp_replace(name, '\W', '\\W+', 'g'), CASE WHEN octet_length(name) < 60 THEN '($|\W)' END
@@ -29,6 +39,7 @@ WITH RECURSIVE writes (targets, events) AS MATERIALIZED (
         SELECT inhrelid, CASE WHEN events & 16 > 0 THEN events | (4 + 8) ELSE events END
         FROM pg_catalog.pg_inherits WHERE inhparent = relation
         UNION ALL
+        -- An INSERT alone sets off no key's action.
         SELECT conrelid, events & 32
             | CASE WHEN events & 8 = 0 THEN 0 WHEN confdeltype = 'c' THEN 8 WHEN confdeltype ~ '[nd]' THEN 16 ELSE 0 END
             | CASE WHEN confupdtype ~ '[cnd]' THEN events & 16 ELSE 0 END

@@ -58,7 +58,8 @@ WITH RECURSIVE locks AS (
     SELECT $4 ~* '\m(pg_get_(view|rule)def|pg_(mat)?views|pg_rules|information_schema)\M'
         OR $3 ~* '^\s*CREATE\s+(OR\s+REPLACE\s+)?VIEW\M' AS describes_views,
         -- Code that matches this may use a table without naming it.
-        '_to_xml|connectby|ts_rewrite|\mu&"|' || $5 || '|' || $6 AS hiding_names
+        '_to_xml|connectby|ts_rewrite|\mu&"|\mREINDEX\M[^;]*\mINDEX\M|\mANALY[SZ]E\s*(VERBOSE|\([^)]*\))?\s*(;|$)|'
+            || $5 || '|' || $6 AS hiding_names
 ), on_use (name, source) AS MATERIALIZED (
     -- The views and policies that are locked.
     SELECT lower(relname), source FROM locks JOIN pg_catalog.pg_class ON oid = relation, LATERAL (
@@ -236,10 +237,10 @@ WITH RECURSIVE locks AS (
 ), code (source, is_body) AS (
     SELECT CASE WHEN is_body AND source ~ '--|/\*'
         THEN regexp_replace(
-            -- A block's own quotes hold code, and any others hold text.
-            CASE source WHEN $1 THEN regexp_replace(source, '\$\w*\$', ';') ELSE source END,
+            -- A block's own quotes hold code, and any others hold text. A comment parts words, as a space does.
+            replace(CASE source WHEN $1 THEN regexp_replace(source, '\$\w*\$', ';') ELSE source END, '*/', '*/ '),
             '(\m[Ee]''(?:[^''\\]|\\.|'''')*''|''[^'']*''|\$\w*\$(?:[^$]|\$\d)*\$\w*\$)'
-                '|--[^\n]*|/\*(?:[^*]|\*+[^*/])*\*+/',
+                '|--[^\n]*|/\*(?:[^*]|\*+[^*/]|/\*(?:[^*]|\*+[^*/])*\*+/)*\*+/',
             '\1', 'g'
         )
         ELSE source

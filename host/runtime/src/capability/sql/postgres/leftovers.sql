@@ -114,9 +114,16 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
         SELECT 'the effect of setseed()'
         FROM (SELECT random(), setseed($11 / 2 ^ 63) OFFSET 0) AS drawn (next)
         WHERE (
-            -- Code that draws numbers may seed them for itself. A materialized view may draw any number unseen.
-            SELECT NOT bool_or(source ~* '\mrandom\w*\s*\(')
-                AND (bool_or(source ~* '\msetseed\s*\(') OR NOT bool_or(source || $3 ~* '\mMATERIALIZED\s+VIEW\M'))
+            -- Code may draw more numbers than are searched, and a materialized view may do so unseen. That is taken
+            -- for a new seed only if some code can set one. 1599 is the OID of setseed.
+            SELECT bool_or(source || $3 ~* 'setseed')
+                OR NOT bool_or(source || $3 ~* '\mrandom\w*"?\s*\(|\mMATERIALIZED\s+VIEW\M')
+                OR EXISTS (
+                    SELECT FROM pg_catalog.pg_proc WHERE oid::int8 >= 16384
+                        AND coalesce(nullif(prosrc, ''), to_jsonb(pg_proc) ->> 'prosqlbody') ~* 'setseed|:funcid 1599 '
+                    UNION ALL
+                    SELECT FROM pg_catalog.pg_rewrite WHERE oid >= 16384 AND strpos(ev_action, ':funcid 1599 ') > 0
+                )
             FROM code
         ) AND NOT EXISTS (
             SELECT FROM (SELECT generate_series(1, 10000000) OFFSET 0) AS draws WHERE random() = next
