@@ -88,6 +88,7 @@ CREATE TRIGGER t AFTER INSERT ON log BEGIN INSERT INTO stamps (id) VALUES (1); E
 INSERT INTO stamps VALUES (1, 2)
 UPDATE stamps SET id = count
 SELECT * FROM stamps, totals""",
+    "CREATE VIEW LastChange AS SELECT changes()\n! INSERT INTO log SELECT * FROM lastCHANGE",
     "! INSERT INTO totals (count) VALUES (1)\n! INSERT INTO totals (total) VALUES (1)",
     *(
         f"CREATE TRIGGER t AFTER INSERT ON likes BEGIN {first}; INSERT INTO log VALUES (changes()); END\n"

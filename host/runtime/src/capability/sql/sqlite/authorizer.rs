@@ -43,7 +43,7 @@ pub(super) struct Actions {
     /// The table that an `UPDATE` statement names.
     pub(super) first_updated_table: Option<String>,
     pub(super) tables_that_triggers_delete_from: BTreeSet<String>,
-    /// The triggers and views that may run, and the tables whose defaults and checks may.
+    /// The triggers and views that may run, and the tables whose defaults and checks may, in lower case.
     pub(super) objects_with_code: BTreeSet<String>,
     refusal: Option<&'static str>,
 }
@@ -78,9 +78,9 @@ impl Actions {
             self.first_updated_table.get_or_insert_with(|| table_name.to_owned());
         }
         if let AuthAction::Insert { table_name } | AuthAction::Update { table_name, .. } = context.action {
-            self.objects_with_code.insert(table_name.to_owned());
+            self.objects_with_code.insert(table_name.to_ascii_lowercase());
         }
-        self.objects_with_code.extend(context.accessor.map(str::to_owned));
+        self.objects_with_code.extend(context.accessor.map(str::to_ascii_lowercase));
         match (context.action, context.accessor) {
             (AuthAction::Delete { table_name }, Some(_)) => {
                 self.tables_that_triggers_delete_from.insert(table_name.to_owned());

@@ -14,8 +14,8 @@ pub(super) const EARLIER_QUERY: &str = "last_insert_rowid(), changes() or total_
 /// not have written yet.
 pub(super) fn forbid(connection: &Connection, sql: &str, writes: Option<&Actions>) -> rusqlite::Result<()> {
     let is_write = writes.is_some();
-    // A count of 0 may be true, so there the text decides.
-    let zero_is_true = match writes {
+    // A count of 0 comes both before any write and after one that changed no row. Only the text tells which.
+    let allows_zero_changes = match writes {
         Some(actions) => !counts_before_writing(sql) && !schema_counts_before_writing(connection, actions)?,
         None => false,
     };
@@ -27,7 +27,7 @@ pub(super) fn forbid(connection: &Connection, sql: &str, writes: Option<&Actions
             let connection = unsafe { call.get_connection() }?;
             match (name, connection.last_insert_rowid(), connection.changes()) {
                 ("last_insert_rowid", rowid, _) if is_write && rowid != 0 => Ok(rowid),
-                ("changes", _, count) if is_write && (count > 0 || zero_is_true) => Ok(count.cast_signed()),
+                ("changes", _, count) if is_write && (count > 0 || allows_zero_changes) => Ok(count.cast_signed()),
                 _ => Err(rusqlite::Error::UserFunctionError(EARLIER_QUERY.into())),
             }
         })?;
@@ -36,7 +36,8 @@ pub(super) fn forbid(connection: &Connection, sql: &str, writes: Option<&Actions
 }
 
 fn schema_counts_before_writing(connection: &Connection, actions: &Actions) -> rusqlite::Result<bool> {
-    let mut statement = connection.prepare("SELECT name, sql FROM sqlite_schema WHERE instr(lower(sql), 'changes')")?;
+    let mut statement =
+        connection.prepare("SELECT lower(name), sql FROM sqlite_schema WHERE instr(lower(sql), 'changes')")?;
     let mut rows = statement.query([])?;
     while let Some(row) = rows.next()? {
         let text = |index| Ok::<_, rusqlite::Error>(String::from_utf8_lossy(row.get_ref(index)?.as_bytes()?));

@@ -36,7 +36,7 @@ pub(super) fn run(
         cascade::forbid(connection, text.verb, actions)?;
     }
     match as_guest(connection, |connection| answer(connection, text, request, writable)) {
-        // Those two raise their refusals as the statement runs.
+        // These refusals are raised as the statement runs, so SQLite reports them as its own errors.
         Err(SqlError::Statement(message)) if [CASCADE, EARLIER_QUERY].contains(&&*message) => {
             Err(SqlError::Forbidden(message))
         }

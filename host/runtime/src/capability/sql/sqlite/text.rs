@@ -80,15 +80,16 @@ impl<'a> Text<'a> {
     }
 }
 
-/// Whether `sql` calls `changes()`, other than in a trigger's body after one of its statements has written.
+/// Whether `sql` calls `changes()` before any write. Only an earlier statement of a trigger's body counts as one.
 pub(super) fn counts_before_writing(sql: &str) -> bool {
     let is_blank = |token: &&str| token.trim().is_empty() || token.starts_with("--") || token.starts_with("/*");
     let (mut previous, mut is_writing, mut has_written) = ("", false, false);
     let mut tokens = tokens(sql).filter(|token| !is_blank(token)).peekable();
     while let Some(token) = tokens.next() {
         // A table of that name is followed by its columns.
-        let is_no_column = |next: &&str| [")", "*", "ALL", "DISTINCT"].iter().any(|it| it.eq_ignore_ascii_case(next));
-        if token == "(" && is_name(previous, "changes") && tokens.peek().is_some_and(is_no_column) {
+        let starts_arguments =
+            |next: &&str| [")", "*", "ALL", "DISTINCT"].iter().any(|it| it.eq_ignore_ascii_case(next));
+        if token == "(" && is_name(previous, "changes") && tokens.peek().is_some_and(starts_arguments) {
             return !has_written;
         }
         if previous == ";" || previous.eq_ignore_ascii_case("BEGIN") {
