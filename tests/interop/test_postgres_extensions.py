@@ -293,6 +293,8 @@ def test_another_language_is_refused_where_a_caught_error_or_a_drop_would_hide_i
         assert psql(url, "-qc", query, "-c", "SELECT kept()").stdout.endswith("ann\n"), query
     shop.table(caught("INSERT INTO plain VALUES (1)"))
     shop.table(caught("PERFORM FROM parts, child; RAISE NOTICE 'Refresh, or delete from child'"))
+    shop.table(caught("RAISE NOTICE 'Couldn''t delete from child'"))
+    shop.table(caught("CREATE TABLE x AS SELECT n FROM filled WHERE n LIKE 'a%'; INSERT INTO x VALUES ('b')"))
     shop.table(caught("INSERT INTO child VALUES (1); UPDATE parent SET n = n"))
     shop.table(caught("INSERT INTO plain SELECT n FROM parts WHERE 'child' <> '' FOR UPDATE"))
     shop.table(caught("ALTER TABLE child ADD FOREIGN KEY (n) REFERENCES parent ON DELETE CASCADE ON UPDATE CASCADE"))
@@ -330,6 +332,10 @@ def test_a_seed_is_refused_wherever_it_is_set(sql_host, url):
     shop = sql_host(url, "write = true")
     seed = "SELECT setseed(0.5)::text AS done"
     assert "setseed() cannot carry over" in shop.error(f"CREATE MATERIALIZED VIEW kept AS {seed}")
+    shop.table("CREATE TABLE t (n float)")
+    assert psql(url, "-c", "ALTER TABLE t ADD done text DEFAULT setseed(0.5)::text").returncode == 0
+    undone = "DO $$BEGIN INSERT INTO t VALUES (random()); RAISE 'undo'; EXCEPTION WHEN others THEN END$$"
+    assert "setseed() cannot carry over" in shop.error(undone)
     shop.table(f"CREATE VIEW seeded AS {seed}")
     shop.table("CREATE MATERIALIZED VIEW kept AS TABLE seeded WITH NO DATA")
     shop.table("CREATE MATERIALIZED VIEW drawn AS SELECT random() FROM generate_series(1, 1000)")
@@ -343,6 +349,11 @@ def test_a_seed_is_refused_wherever_it_is_set(sql_host, url):
         block = f"DO $$BEGIN {steps} END$$"
         assert len({psql(url, "-c", block, "-c", "SELECT random()").stdout for _ in range(2)}) == 1, block
         assert "setseed() cannot carry over" in shop.error(block), block
+
+
+def test_a_query_may_draw_more_random_numbers_than_the_check_searches(sql_host, url):
+    many = "SELECT sum(random()) > 0 FROM generate_series(1, 4000) a, generate_series(1, 2501) b"
+    assert sql_host(url).table(many)["rows"] == [[True]]
 
 
 def test_a_dblink_connection_lasts_one_query(postgres, sql_host, url, define):

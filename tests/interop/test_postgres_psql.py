@@ -313,7 +313,7 @@ DO $$BEGIN SET statement_timeout = 0; END$$
 DO $$BEGIN EXECUTE 'SET ' || 'work_mem = 1000'; END$$
 DO $$BEGIN SET app.tenant TO 7; END$$
 DO $$BEGIN SET/* now */new.name = 7; END$$
-DO $$BEGIN SET /* a /* b */ c */ new.name = 7; END$$
+DO $$BEGIN SET /* a /* b /* c */ */ d */ new.name = 7; END$$
 DO $$BEGIN EXECUTE format('SET app.%I = 7', 'tenant'); END$$
 DO $$BEGIN EXECUTE 'SET app.' || 'tenant = 7'; END$$
 DO $$BEGIN PERFORM setseed(0.5); END$$

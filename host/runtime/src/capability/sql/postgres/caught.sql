@@ -5,8 +5,8 @@ WITH RECURSIVE writes (targets, events) AS MATERIALIZED (
     SELECT string_agg(found[1], ' '), events
     FROM regexp_replace(
         -- A RAISE's message is no command. Other strings are matched whole, since they may hold that word.
-        regexp_replace($1, '(\me''(?:[^''\\]|\\.)*''|''[^'']*'')|\mraise\s+\w*\s*''[^'';\\]*''', '\1', 'g'),
-        -- Nor is this word one in a lock, a key, a trigger or a grant.
+        regexp_replace($1, '(\me''(?:[^''\\]|\\.)*''|''[^'']*'')|\mraise\s+\w*\s*(?:''[^'';\\]*'')+', '\1', 'g'),
+        -- UPDATE writes nothing in a row lock, a key, a trigger's definition or a grant.
         '\m(?:on|for|or|before|after|of|grant|revoke)\s+update\M', '', 'g'
     ) AS text,
     (VALUES ('\M\s*(?:only\M\s*\(?\s*)?((?:"[^"]*"|\s*\.\s*|[^\s;("])*)', '(?:^|[;''$]|\m(?:begin|then|else|loop))\s*'))
@@ -21,7 +21,7 @@ WITH RECURSIVE writes (targets, events) AS MATERIALIZED (
 ), copies (sources) AS MATERIALIZED (
     -- These give a table's code another name, so any write may reach it.
     SELECT string_agg(command, ';') FROM regexp_split_to_table($1, ';') AS command
-    WHERE command ~ '\m(create|alter)\M.*\m(like|inherits?|partition|rename\s+to|view)\M'
+    WHERE command ~ '\m(create|alter)\M.*([(,]\s*like|\m(inherits?|partition(?!\s+by\M)|rename\s+to|view))\M'
 ), used (relation, events) AS (
     SELECT oid, (
         SELECT coalesce(bit_or(events), 0) FROM writes, copies

@@ -240,7 +240,8 @@ WITH RECURSIVE locks AS (
             -- A block's own quotes hold code, and any others hold text. A comment parts words, as a space does.
             replace(CASE source WHEN $1 THEN regexp_replace(source, '\$\w*\$', ';') ELSE source END, '*/', '*/ '),
             '(\m[Ee]''(?:[^''\\]|\\.|'''')*''|''[^'']*''|\$\w*\$(?:[^$]|\$\d)*\$\w*\$)'
-                '|--[^\n]*|/\*(?:[^*]|\*+[^*/]|/\*(?:[^*]|\*+[^*/])*\*+/)*\*+/',
+                -- Comments nest.
+                '|--[^\n]*' || repeat('|/\*(?:[^*]|\*+[^*/]', 8) || repeat(')*\*+/', 8),
             '\1', 'g'
         )
         ELSE source

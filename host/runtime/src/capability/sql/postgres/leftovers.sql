@@ -113,21 +113,26 @@ SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL OR (
         -- Unless the seed was changed, the next number is among those that the first seed gives.
         SELECT 'the effect of setseed()'
         FROM (SELECT random(), setseed($11 / 2 ^ 63) OFFSET 0) AS drawn (next)
-        WHERE (
-            -- Code may draw more numbers than are searched, and a materialized view may do so unseen. That is taken
-            -- for a new seed only if some code can set one. 1599 is the OID of setseed.
-            SELECT bool_or(source || $3 ~* 'setseed')
-                OR NOT bool_or(source || $3 ~* '\mrandom\w*"?\s*\(|\mMATERIALIZED\s+VIEW\M')
-                OR EXISTS (
-                    SELECT FROM pg_catalog.pg_proc WHERE oid::int8 >= 16384
-                        AND coalesce(nullif(prosrc, ''), to_jsonb(pg_proc) ->> 'prosqlbody') ~* 'setseed|:funcid 1599 '
-                    UNION ALL
-                    SELECT FROM pg_catalog.pg_rewrite WHERE oid >= 16384 AND strpos(ev_action, ':funcid 1599 ') > 0
-                )
-            FROM code
-        ) AND NOT EXISTS (
+        WHERE CASE WHEN NOT EXISTS (
             SELECT FROM (SELECT generate_series(1, 10000000) OFFSET 0) AS draws WHERE random() = next
-        )
+        ) THEN NOT EXISTS (
+            -- Code may draw more numbers than were searched, and a materialized view may do so unseen.
+            SELECT FROM code WHERE source || $3 ~* '\mrandom\w*"?\s*\(|\mMATERIALIZED\s+VIEW\M'
+        ) OR EXISTS (
+            -- Then the seed is taken as changed if any code can change it. 1599 is the OID of setseed.
+            SELECT FROM (
+                SELECT source || $3 FROM code
+                UNION ALL
+                SELECT coalesce(nullif(prosrc, ''), to_jsonb(pg_proc) ->> 'prosqlbody') FROM pg_catalog.pg_proc
+                WHERE oid >= 16384
+                UNION ALL SELECT pg_catalog.concat(ev_action, ev_qual) FROM pg_catalog.pg_rewrite WHERE oid >= 16384
+                UNION ALL SELECT adbin::text FROM pg_catalog.pg_attrdef
+                UNION ALL SELECT conbin::text FROM pg_catalog.pg_constraint
+                UNION ALL SELECT tgqual::text FROM pg_catalog.pg_trigger
+                UNION ALL SELECT pg_catalog.concat(polqual, polwithcheck) FROM pg_catalog.pg_policy
+            ) AS stored (source)
+            WHERE source ~* '\msetseed"?\s*[(''/]|:funcid 1599 '
+        ) END
     ), (
         SELECT 'the effect of dblink_connect()'
         FROM code

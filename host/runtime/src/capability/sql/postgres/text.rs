@@ -20,7 +20,11 @@ const OTHER_QUERIES: &[&str] = &["select", "with", "values", "table", "explain",
 
 /// The refusal of something that the next query would not see.
 pub(super) fn would_not_last(what: &str) -> SqlError {
-    let hint = if what.contains("setting") { "; where a function or trigger makes it, make it local" } else { "" };
+    let hint = match what {
+        _ if what.contains("setting") => "; where a function or trigger makes it, make it local",
+        _ if what.contains("setseed") => "; for repeatable values, hash a key, as in hashtext(id::text)",
+        _ => "",
+    };
     SqlError::Forbidden(format!(
         "each query commits alone, on a session that is then reset, so {what} cannot carry over{hint}"
     ))
