@@ -332,10 +332,15 @@ def test_a_seed_is_refused_wherever_it_is_set(sql_host, url):
     shop = sql_host(url, "write = true")
     seed = "SELECT setseed(0.5)::text AS done"
     assert "setseed() cannot carry over" in shop.error(f"CREATE MATERIALIZED VIEW kept AS {seed}")
+    for name in ["setseed", '"setseed"']:
+        block = f"DO $$BEGIN PERFORM {name}(0.5); CREATE MATERIALIZED VIEW one AS SELECT 1; END$$"
+        assert "setseed() cannot carry over" in shop.error(block), block
     shop.table("CREATE TABLE t (n float)")
     assert psql(url, "-c", "ALTER TABLE t ADD done text DEFAULT setseed(0.5)::text").returncode == 0
     undone = "DO $$BEGIN INSERT INTO t VALUES (random()); RAISE 'undo'; EXCEPTION WHEN others THEN END$$"
     assert "setseed() cannot carry over" in shop.error(undone)
+    # Its default alone would make the rest count as setting a seed.
+    shop.table("DROP TABLE t")
     shop.table(f"CREATE VIEW seeded AS {seed}")
     shop.table("CREATE MATERIALIZED VIEW kept AS TABLE seeded WITH NO DATA")
     shop.table("CREATE MATERIALIZED VIEW drawn AS SELECT random() FROM generate_series(1, 1000)")
