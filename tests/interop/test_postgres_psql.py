@@ -469,6 +469,8 @@ def test_what_would_not_outlast_its_query_is_refused_and_changes_nothing(postgre
     for sql in statements(WOULD_NOT_LAST):
         assert "denied: Not allowed: each query commits alone" in shop.error(sql), sql
     assert "the setting new.name" in shop.error("SELECT compute($1)", "set_config('new.name', '7', false)")
+    comment = "/* it's " * 30 + "*/ " * 30
+    assert "the setting new.name" in shop.error(f"DO $$BEGIN PERFORM '*/5'; SET {comment} new.name = 7; END$$")
     assert "LISTEN" in shop.error("SELECT compute($1)", "1, follow()")
     assert "LISTEN" in shop.error("SELECT call_by_name($1)", "follow")
     after_local = "SELECT set_config('app.tenant', '0', true), compute($1)"

@@ -240,8 +240,17 @@ WITH RECURSIVE locks AS (
             -- A block's own quotes hold code, and any others hold text. A comment parts words, as a space does.
             replace(CASE source WHEN $1 THEN regexp_replace(source, '\$\w*\$', ';') ELSE source END, '*/', '*/ '),
             '(\m[Ee]''(?:[^''\\]|\\.|'''')*''|''[^'']*''|\$\w*\$(?:[^$]|\$\d)*\$\w*\$)'
-                -- Comments nest.
-                '|--[^\n]*' || repeat('|/\*(?:[^*]|\*+[^*/]', 8) || repeat(')*\*+/', 8),
+                '|--[^\n]*' || (
+                    -- Comments nest, so the pattern must too. Marks in strings can only make it deeper than needed.
+                    SELECT repeat('|/\*(?:[^*]|\*+[^*/]', depth) || repeat(')*\*+/', depth) FROM (
+                        SELECT least(max(opened - closed) - min(opened - closed) + 1, max(opened), max(closed))
+                        FROM (
+                            SELECT count(*) FILTER (WHERE mark[1] = '/*') OVER (ORDER BY place),
+                                count(*) FILTER (WHERE mark[1] = '*/') OVER (ORDER BY place)
+                            FROM regexp_matches(source, '/\*|\*/', 'g') WITH ORDINALITY AS marks (mark, place)
+                        ) AS counts (opened, closed)
+                    ) AS bounds (bound), CAST(greatest(bound, 1) AS int) AS depth
+                ),
             '\1', 'g'
         )
         ELSE source
